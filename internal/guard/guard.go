@@ -1,0 +1,72 @@
+// Package guard makes HTTP connections to hosts that a stranger chose. Start
+// with [Config.Transport].
+package guard
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"code.dny.dev/ssrf"
+)
+
+// ErrBlocked is wrapped by the error for an address that is not public.
+var ErrBlocked = ssrf.ErrProhibitedIP
+
+// Config says whom a transport trusts. The zero value is the system's roots
+// and public addresses.
+type Config struct {
+	RootCAs *x509.CertPool
+	// AllowPrivate lists hosts that may, on any port, have non-public addresses.
+	AllowPrivate []string
+}
+
+// Transport returns a transport that checks each address as it is dialled, so
+// that no DNS answer can change between the check and the connection. It uses
+// no proxy, behind which it would see only the proxy's address.
+func (c Config) Transport() *http.Transport {
+	return &http.Transport{
+		DialContext:            c.dial,
+		TLSClientConfig:        &tls.Config{RootCAs: c.RootCAs, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout:    connectTimeout,
+		ForceAttemptHTTP2:      true,
+		MaxIdleConns:           100,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+}
+
+const connectTimeout = 10 * time.Second
+
+func (c Config) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	dialer := net.Dialer{Timeout: connectTimeout}
+	if !slices.ContainsFunc(c.AllowPrivate, func(allowed string) bool { return sameHost(allowed, host) }) {
+		dialer.Control = publicOnly().Safe
+	}
+	// RFC 6761 reserves these names for loopback; Go would send them to DNS.
+	if strings.HasSuffix(strings.ToLower(host), ".localhost") {
+		address = net.JoinHostPort("localhost", port)
+	}
+	return dialer.DialContext(ctx, network, address)
+}
+
+// publicOnly allows any port, because a DID may name one.
+func publicOnly() *ssrf.Guardian { return ssrf.New(ssrf.WithAnyPort()) }
+
+// sameHost compares a dialled host with one that a person typed.
+func sameHost(typed, host string) bool {
+	typed = strings.TrimSpace(typed)
+	if name, _, err := net.SplitHostPort(typed); err == nil {
+		typed = name
+	}
+	return strings.EqualFold(strings.Trim(typed, "[]"), host)
+}

@@ -1,0 +1,94 @@
+// Package loopback serves real TLS on this machine, for the demo and for tests.
+// Call [NewCertificate], then [Certificate.Serve].
+package loopback
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// A Certificate is self-signed for localhost and its subdomains. It is no CA,
+// so trusting it trusts nothing else.
+type Certificate struct{ TLS tls.Certificate }
+
+// NewCertificate makes one that lasts a day.
+func NewCertificate() (*Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "localhost"},
+		DNSNames:    []string{"localhost", "*.localhost"},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().Add(24 * time.Hour),
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	leaf, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, err
+	}
+	return &Certificate{tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}}, nil
+}
+
+// Pool returns roots that trust c alone.
+func (c *Certificate) Pool() *x509.CertPool {
+	pool := x509.NewCertPool()
+	pool.AddCert(c.TLS.Leaf)
+	return pool
+}
+
+// PEM returns the certificate as a CA file.
+func (c *Certificate) PEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.TLS.Leaf.Raw})
+}
+
+// A Server listens on a free loopback port.
+type Server struct {
+	Host string // localhost:PORT
+	URL  string
+	http *http.Server
+}
+
+// Serve starts a server. Its handler is made from its URL, which a verifier
+// must know.
+func (c *Certificate) Serve(handler func(url string) (http.Handler, error)) (*Server, error) {
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
+		Certificates: []tls.Certificate{c.TLS},
+		MinVersion:   tls.VersionTLS12,
+		NextProtos:   []string{"h2", "http/1.1"},
+	})
+	if err != nil {
+		return nil, err
+	}
+	host := "localhost:" + strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	s := &Server{Host: host, URL: "https://" + host, http: &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}}
+	if s.http.Handler, err = handler(s.URL); err != nil {
+		listener.Close()
+		return nil, err
+	}
+	go s.http.Serve(listener) //nolint:errcheck // it ends with Close
+	return s, nil
+}
+
+// Close stops the server and its connections.
+func (s *Server) Close() { s.http.Close() }

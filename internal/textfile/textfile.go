@@ -1,0 +1,61 @@
+// Package textfile reads the files that people save by hand. Call [Read].
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Read returns a file of at most limit bytes as UTF-8 with no byte order mark.
+func Read(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ReadFrom(file, path, limit)
+}
+
+// ReadFrom is [Read] for a stream, which errors call name.
+func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("%s is larger than %d KiB", name, limit>>10)
+	}
+	return text, nil
+}
+
+// Lines returns the lines of a small file that are not blank, without the
+// spaces around them.
+func Lines(path string) ([]string, error) {
+	text, err := Read(path, 64<<10)
+	var lines []string
+	for _, line := range strings.FieldsFunc(string(text), func(r rune) bool { return r == '\r' || r == '\n' }) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines, err
+}
+
+// Secret returns the one line of a file that holds a passphrase or a password.
+func Secret(path string) (string, error) {
+	lines, err := Lines(path)
+	switch {
+	case err != nil:
+		return "", err
+	case len(lines) == 0:
+		return "", fmt.Errorf("%s is empty", path)
+	case len(lines) > 1:
+		return "", fmt.Errorf("%s has %d lines: it must hold the secret alone, on one line", path, len(lines))
+	}
+	return lines[0], nil
+}

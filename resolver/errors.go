@@ -1,0 +1,48 @@
+package resolver
+
+import "errors"
+
+// The kinds of [Error], for [errors.Is].
+var (
+	ErrNotFound    = errors.New("no document is published there")
+	ErrRedirect    = errors.New("the host answered with a redirect, which is never followed")
+	ErrStatus      = errors.New("the host refused to serve the document")
+	ErrUnreachable = errors.New("the host could not be reached")
+	ErrTLS         = errors.New("no trusted TLS connection")
+	ErrBlocked     = errors.New("the host's address is not public")
+	ErrTooLarge    = errors.New("the document is larger than 1 MiB")
+	ErrMalformed   = errors.New("the answer is not a DID document")
+	ErrWrongID     = errors.New("the document belongs to another DID")
+	ErrProof       = errors.New("the document is not bound to its DID")
+	ErrBusy        = errors.New("too many unknown DIDs are being fetched")
+)
+
+// An Error is a failed resolution. Its text describes this machine's view of
+// the network, so it is for the operator and not for the caller.
+type Error struct {
+	URL   string
+	Kind  error // one of this package's Err values
+	Cause error // may be nil
+}
+
+func (e *Error) Error() string {
+	text := e.URL + ": " + e.Kind.Error()
+	if e.Cause != nil {
+		text += ": " + e.Cause.Error()
+	}
+	return text
+}
+
+// Unwrap returns the kind and the cause.
+func (e *Error) Unwrap() []error {
+	if e.Cause == nil {
+		return []error{e.Kind}
+	}
+	return []error{e.Kind, e.Cause}
+}
+
+// temporary reports whether the failure says nothing about the document: the
+// host's own word on it was never heard.
+func (e *Error) temporary() bool {
+	return errors.Is(e.Kind, ErrUnreachable) || errors.Is(e.Kind, ErrTLS) || errors.Is(e.Kind, ErrBusy)
+}

@@ -1,0 +1,138 @@
+package resolver
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/guard"
+)
+
+const (
+	fetchTimeout = 10 * time.Second
+
+	minLifetime     = 5 * time.Second
+	defaultLifetime = time.Minute
+	maxLifetime     = 5 * time.Minute
+
+	// Real documents have a few KiB. Those past smallDocument take turns, so that
+	// a full house of fetches cannot hold a MiB and its parse each.
+	smallDocument = 32 << 10
+	maxLargeReads = 4
+)
+
+type fetched struct {
+	doc      *did.Document
+	size     int
+	lifetime time.Duration
+}
+
+func (r *Resolver) fetch(ctx context.Context, id did.DID) (fetched, *Error) {
+	fail := func(kind, cause error) (fetched, *Error) { return fetched{}, &Error{id.URL(), kind, cause} }
+
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, id.URL(), nil)
+	if err != nil {
+		return fail(ErrUnreachable, err)
+	}
+	req.Header.Set("Accept", "application/json, application/did+json, */*;q=0.1")
+	req.Header.Set("User-Agent", "didwba")
+	resp, err := r.transport.RoundTrip(req)
+	if err != nil {
+		return fail(connectionFault(err), err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return fail(statusFault(resp))
+	}
+	if resp.ContentLength > did.MaxDocumentSize {
+		return fail(ErrTooLarge, nil)
+	}
+
+	var body bytes.Buffer
+	if _, err = body.ReadFrom(io.LimitReader(resp.Body, smallDocument)); err == nil && body.Len() == smallDocument {
+		select {
+		case r.large <- struct{}{}:
+			defer func() { <-r.large }()
+		case <-ctx.Done():
+			return fail(ErrBusy, ctx.Err())
+		}
+		_, err = body.ReadFrom(io.LimitReader(resp.Body, did.MaxDocumentSize-smallDocument+1))
+	}
+	if err != nil {
+		return fail(ErrUnreachable, err)
+	}
+	if body.Len() > did.MaxDocumentSize {
+		return fail(ErrTooLarge, nil)
+	}
+
+	doc, err := did.ParseDocument(body.Bytes())
+	switch {
+	case errors.Is(err, did.ErrMalformed):
+		return fail(ErrMalformed, err)
+	case err != nil:
+		return fail(ErrProof, err)
+	case doc.ID() != id:
+		return fail(ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
+	}
+	return fetched{doc, body.Len(), lifetime(resp.Header)}, nil
+}
+
+func connectionFault(err error) error {
+	var certificate *tls.CertificateVerificationError
+	var record tls.RecordHeaderError
+	var op *net.OpError
+	switch {
+	case errors.Is(err, guard.ErrBlocked):
+		return ErrBlocked
+	case errors.As(err, &certificate), errors.As(err, &record),
+		errors.As(err, &op) && op.Op == "remote error": // how crypto/tls reports an alert
+		return ErrTLS
+	}
+	return ErrUnreachable
+}
+
+func statusFault(resp *http.Response) (kind, cause error) {
+	status := resp.StatusCode
+	cause = fmt.Errorf("HTTP %d", status)
+	switch {
+	case status == http.StatusNotFound || status == http.StatusGone:
+		return ErrNotFound, cause
+	case status >= 300 && status < 400:
+		return ErrRedirect, fmt.Errorf("HTTP %d to %.200q", status, resp.Header.Get("Location"))
+	case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
+		return ErrUnreachable, cause
+	}
+	return ErrStatus, cause
+}
+
+// lifetime says how long a response may be cached.
+func lifetime(h http.Header) time.Duration {
+	life := defaultLifetime
+	for directive := range strings.SplitSeq(strings.ToLower(strings.Join(h.Values("Cache-Control"), ",")), ",") {
+		switch name, value, _ := strings.Cut(strings.TrimSpace(directive), "="); name {
+		case "no-store", "no-cache":
+			return minLifetime
+		case "max-age":
+			// Age is the time that the response has already spent in a CDN.
+			life = seconds(strings.Trim(value, `"`)) - seconds(h.Get("Age"))
+		}
+	}
+	return min(max(life, minLifetime), maxLifetime)
+}
+
+// seconds reads nonsense as zero and overflow as the largest value, as RFC 9111 asks.
+func seconds(s string) time.Duration {
+	n, _ := strconv.ParseUint(s, 10, 31)
+	return time.Duration(n) * time.Second //nolint:gosec // 31 bits
+}

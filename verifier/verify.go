@@ -1,0 +1,132 @@
+package verifier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/resolver"
+)
+
+// Verify is [Verifier.Middleware] for a server that writes its own answers. It
+// returns a copy of r with the caller in its context and the checked body in
+// place, or else a refusal. It spends the request's nonce, so it passes once.
+func (v *Verifier) Verify(r *http.Request) (*http.Request, *Refusal) {
+	var c claim
+	verified, refusal := v.verify(r, &c)
+	if refusal != nil {
+		refusal.Claimed, refusal.realm = c.caller, v.origins[0].Hostname()
+		if c.origin.Host != "" {
+			refusal.realm = c.origin.Hostname()
+		}
+	}
+	return verified, refusal
+}
+
+func (v *Verifier) verify(r *http.Request, c *claim) (*http.Request, *Refusal) {
+	ctx := r.Context()
+	if refusal := v.readClaim(r, c); refusal != nil {
+		return nil, refusal
+	}
+	if refusal := c.checkTime(v.config.Now()); refusal != nil {
+		return nil, refusal
+	}
+	if refusal := v.authenticate(ctx, c); refusal != nil {
+		return nil, refusal
+	}
+	if err := v.config.Authorize(c.caller, r); err != nil {
+		return nil, refuse(http.StatusForbidden, ForbiddenDID, "this DID may not make this request").because(err)
+	}
+	if refusal := v.spend(ctx, c); refusal != nil {
+		return nil, refusal
+	}
+	verified := r.WithContext(context.WithValue(ctx, callerKey{}, c.caller))
+	if c.caller.Via == ViaSignature {
+		if refusal := v.checkBody(verified, c); refusal != nil {
+			return nil, refusal
+		}
+	}
+	return verified, nil
+}
+
+func (c *claim) checkTime(now time.Time) *Refusal {
+	now = now.Truncate(time.Second) // as precise as a signature's own times
+	var fault string
+	switch age := now.Sub(c.created); {
+	case age > maxAge:
+		fault = fmt.Sprintf("the signature is %s old, and the limit is %s", age, maxAge)
+	case age < -maxLead:
+		fault = fmt.Sprintf("the signature is dated %s ahead, and the limit is %s", age.Abs(), maxLead)
+	case c.signature.HasExpires && c.signature.Expires < now.Unix():
+		fault = fmt.Sprintf("the signature expired %s ago", now.Sub(unix(c.signature.Expires)))
+	default:
+		return nil
+	}
+	return unauthorized(InvalidTimestamp, fault+"; this server's clock says "+now.UTC().Format(time.RFC3339))
+}
+
+// authenticate checks the claim against the caller's document, and against a
+// fresh copy if that fails: the key may be newer than the cache.
+func (v *Verifier) authenticate(ctx context.Context, c *claim) *Refusal {
+	id := c.caller.DID
+	doc, err := v.config.Resolver.Resolve(ctx, id)
+	if refusal := checkDocument(id, doc, err); refusal != nil {
+		return refusal
+	}
+	refusal := c.checkKey(doc)
+	source, canRefresh := v.config.Resolver.(refresher)
+	if refusal == nil || !canRefresh {
+		return refusal
+	}
+	fresh, err := source.Refresh(ctx, id)
+	if fresh == doc {
+		return refusal
+	}
+	if refusal := checkDocument(id, fresh, err); refusal != nil {
+		return refusal
+	}
+	return c.checkKey(fresh)
+}
+
+func checkDocument(id did.DID, doc *did.Document, err error) *Refusal {
+	switch {
+	case errors.Is(err, resolver.ErrBusy):
+		return unavailable(err)
+	case errors.Is(err, did.ErrProof), errors.Is(err, did.ErrBinding):
+		return unauthorized(InvalidDID, "the document at "+id.URL()+" fails its proof or key binding").because(err)
+	case err == nil && (doc == nil || doc.ID() != id):
+		err = errors.New("the resolver did not return this DID's document")
+	}
+	if err != nil {
+		// One text for every cause: the difference would map this server's network.
+		return unauthorized(InvalidDID, "no valid document for this DID could be fetched from "+id.URL()).because(err)
+	}
+	if successor, ok := doc.Successor(); ok {
+		refusal := refuse(http.StatusConflict, DIDSuperseded, "this DID has been superseded")
+		refusal.successor = successor
+		return refusal
+	}
+	if doc.Deactivated() {
+		return unauthorized(InvalidDID, "this DID is deactivated")
+	}
+	return nil
+}
+
+func (v *Verifier) spend(ctx context.Context, c *claim) *Refusal {
+	// Resolving takes time, in which the first copy's nonce could be forgotten.
+	now := v.config.Now()
+	if refusal := c.checkTime(now); refusal != nil {
+		return refusal
+	}
+	switch err := v.config.Store.Spend(ctx, Charge{Caller: c.caller.DID, Nonce: c.nonce, Now: now}); {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrReplay):
+		return unauthorized(InvalidNonce, "this nonce has been used; sign each request afresh")
+	default:
+		return unavailable(err)
+	}
+}
