@@ -5,11 +5,15 @@ package atomicfile
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 )
+
+// ErrUnsynced is the one failure of [Write] after which the new content is in place.
+var ErrUnsynced = errors.New("the file was replaced, but a crash may undo that")
 
 // Write replaces the file at path, and returns once that is on disk.
 func Write(path string, data []byte, mode fs.FileMode) error {
@@ -25,7 +29,10 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	return syncDir(dir)
+	if err := syncDir(dir); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnsynced, err)
+	}
+	return nil
 }
 
 // syncDir makes a rename durable. Windows cannot flush a folder.

@@ -30,8 +30,16 @@ type Config struct {
 // that no DNS answer can change between the check and the connection. It uses
 // no proxy, behind which it would see only the proxy's address.
 func (c Config) Transport() *http.Transport {
+	return c.transport(func(host string) bool {
+		return slices.ContainsFunc(c.AllowPrivate, func(allowed string) bool { return sameHost(allowed, host) })
+	})
+}
+
+func (c Config) transport(mayBePrivate func(host string) bool) *http.Transport {
 	return &http.Transport{
-		DialContext:            c.dial,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return c.dial(ctx, network, address, mayBePrivate)
+		},
 		TLSClientConfig:        &tls.Config{RootCAs: c.RootCAs, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
@@ -43,13 +51,13 @@ func (c Config) Transport() *http.Transport {
 
 const connectTimeout = 10 * time.Second
 
-func (c Config) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (c Config) dial(ctx context.Context, network, address string, mayBePrivate func(string) bool) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
 	}
 	dialer := net.Dialer{Timeout: connectTimeout}
-	if !slices.ContainsFunc(c.AllowPrivate, func(allowed string) bool { return sameHost(allowed, host) }) {
+	if !mayBePrivate(host) {
 		dialer.Control = publicOnly().Safe
 	}
 	// RFC 6761 reserves these names for loopback; Go would send them to DNS.

@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +11,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// ErrTooLarge is wrapped by the error for a file past its limit.
+var ErrTooLarge = errors.New("larger than the limit")
 
 // Read returns a file of at most limit bytes as UTF-8 with no byte order mark.
 func Read(path string, limit int64) ([]byte, error) {
@@ -28,27 +32,32 @@ func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	if int64(len(text)) > limit {
-		return nil, fmt.Errorf("%s is larger than %d KiB", name, limit>>10)
+		return nil, fmt.Errorf("%s is %w of %d KiB", name, ErrTooLarge, limit>>10)
 	}
 	return text, nil
 }
 
-// Lines returns the lines of a small file that are not blank, without the
-// spaces around them.
-func Lines(path string) ([]string, error) {
-	text, err := Read(path, 64<<10)
+// Lines returns the lines that are not blank, without the spaces around them.
+func Lines(text []byte) []string {
 	var lines []string
 	for _, line := range strings.FieldsFunc(string(text), func(r rune) bool { return r == '\r' || r == '\n' }) {
 		if line = strings.TrimSpace(line); line != "" {
 			lines = append(lines, line)
 		}
 	}
-	return lines, err
+	return lines
+}
+
+// ReadPEM returns a PEM file without the indentation that encoding/pem refuses.
+func ReadPEM(path string) ([]byte, error) {
+	text, err := Read(path, 4<<20)
+	return []byte(strings.Join(Lines(text), "\n") + "\n"), err
 }
 
 // Secret returns the one line of a file that holds a passphrase or a password.
 func Secret(path string) (string, error) {
-	lines, err := Lines(path)
+	text, err := Read(path, 64<<10)
+	lines := Lines(text)
 	switch {
 	case err != nil:
 		return "", err

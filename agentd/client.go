@@ -1,0 +1,184 @@
+// Package agentd is the client of the didwba daemon, which holds keys and signs
+// requests over a Unix socket.
+//
+// Call [Dial] and pass the result to signer.NewClient. No call returns a key,
+// so a program that signs this way cannot leak one. The daemon does not tell one
+// program of its user from another: any of them can ask it to sign.
+//
+// The daemon itself is in package daemon, and its key stores in package
+// keystore. Neither is linked by importing this package.
+package agentd
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/didwba/didwba/agentd/internal/api"
+	"github.com/didwba/didwba/internal/unixsock"
+	"github.com/didwba/didwba/signer"
+)
+
+// DialConfig picks a daemon and an identity. The zero value uses the environment.
+type DialConfig struct {
+	// Socket defaults to DIDWBA_SOCK, and then to the socket in [DefaultHome].
+	Socket string
+	// Identity is a name or a DID. It defaults to DIDWBA_IDENTITY, and then to the
+	// only one there is.
+	Identity string
+}
+
+// ErrNotRunning means that nothing listens on the socket.
+var ErrNotRunning = errors.New("the didwba daemon is not running")
+
+// DefaultHome returns the state folder: DIDWBA_HOME, or "didwba" in
+// [os.UserConfigDir].
+func DefaultHome() (string, error) {
+	if home := strings.TrimSpace(os.Getenv("DIDWBA_HOME")); home != "" {
+		return filepath.Abs(home)
+	}
+	config, err := os.UserConfigDir()
+	if err != nil {
+		return "", fmt.Errorf("no folder for didwba's state (set DIDWBA_HOME): %w", err)
+	}
+	return filepath.Join(config, "didwba"), nil
+}
+
+// SocketIn returns the path of the owner's socket in a state folder.
+func SocketIn(home string) string { return filepath.Join(home, "agentd.sock") }
+
+// A Client talks to one daemon and is a [signer.Signer] for one identity. It is
+// safe for concurrent use, and reconnects after the daemon restarts.
+type Client struct {
+	socket    string
+	identity  string
+	transport *http.Transport
+}
+
+// Dial returns a client once the daemon has confirmed the identity. It starts
+// no daemon: 'didwba agentd start' does.
+func Dial(ctx context.Context, config DialConfig) (*Client, error) {
+	c, err := NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	identity, err := c.Identity(ctx)
+	if errors.Is(err, ErrNotRunning) {
+		return nil, fmt.Errorf("%w; start it with 'didwba agentd start'", err)
+	} else if err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.identity = identity.Name // so that a second identity, made later, changes nothing
+	return c, nil
+}
+
+// NewClient is [Dial] without the first contact, for managing a daemon that may
+// have no identity yet.
+func NewClient(config DialConfig) (*Client, error) {
+	c := &Client{
+		socket:   cmp.Or(config.Socket, strings.TrimSpace(os.Getenv("DIDWBA_SOCK"))),
+		identity: strings.TrimSpace(cmp.Or(config.Identity, os.Getenv("DIDWBA_IDENTITY"))),
+	}
+	if c.socket == "" {
+		home, err := DefaultHome()
+		if err != nil {
+			return nil, err
+		}
+		c.socket = SocketIn(home)
+	}
+	if err := unixsock.CheckPath(c.socket); err != nil {
+		return nil, err
+	}
+	c.transport = &http.Transport{
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := unixsock.Dial(ctx, c.socket)
+			if errors.Is(err, unixsock.ErrNoListener) {
+				return nil, fmt.Errorf("%w at %s", ErrNotRunning, c.socket)
+			}
+			return conn, err
+		},
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     30 * time.Second, // sooner than the daemon would close one
+		DisableCompression:  true,
+	}
+	return c, nil
+}
+
+// Close closes idle connections.
+func (c *Client) Close() error {
+	c.transport.CloseIdleConnections()
+	return nil
+}
+
+// Sign implements [signer.Signer].
+func (c *Client) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
+	if !utf8.ValidString(r.URL) { // JSON would change the bytes
+		return signer.Signed{}, fmt.Errorf("%w: the URL is not UTF-8", signer.ErrInvalidRequest)
+	}
+	reply, err := call[api.SignReply](ctx, c, http.MethodPost, "sign", api.Sign{Identity: c.identity, Request: r})
+	if err != nil {
+		return signer.Signed{}, err
+	}
+	header := make(http.Header, len(reply.Headers))
+	for name, value := range reply.Headers {
+		header.Set(name, value)
+	}
+	return signer.Signed{Header: header}, nil
+}
+
+// Identity returns the identity that c signs for.
+func (c *Client) Identity(ctx context.Context) (Identity, error) {
+	return call[Identity](ctx, c, http.MethodGet, "identity?name="+url.QueryEscape(c.identity), nil)
+}
+
+// callTimeout outlasts every wait of the daemon's own, and ends a wait on a frozen one.
+const callTimeout = 2 * time.Minute
+
+func call[Reply any](ctx context.Context, c *Client, method, route string, message any) (reply Reply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var body []byte
+	if message != nil {
+		if body, err = json.Marshal(message); err != nil {
+			return reply, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, "http://agentd/v1/"+route, bytes.NewReader(body))
+	if err != nil {
+		return reply, err
+	}
+	resp, err := c.transport.RoundTrip(req)
+	if errors.Is(err, ErrNotRunning) {
+		return reply, err
+	} else if err != nil {
+		return reply, fmt.Errorf("talking to the daemon at %s: %w", c.socket, err)
+	}
+	defer resp.Body.Close()
+	if body, err = io.ReadAll(resp.Body); err != nil {
+		return reply, fmt.Errorf("reading the daemon's answer: %w", err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		refusal := &Error{}
+		if json.Unmarshal(body, refusal) != nil || refusal.Code == "" {
+			return reply, fmt.Errorf("%s answered HTTP %d, and not as a didwba daemon would", c.socket, resp.StatusCode)
+		}
+		return reply, refusal
+	}
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return reply, fmt.Errorf("reading the daemon's answer: %w", err)
+	}
+	return reply, nil
+}

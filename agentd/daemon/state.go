@@ -1,0 +1,153 @@
+package daemon
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/atomicfile"
+)
+
+const stateVersion = 1
+
+// state is the content of state.json. It holds nothing secret. Its types are
+// not the socket's, so that neither format changes by accident with the other.
+type state struct {
+	Version    int      `json:"version"`
+	Identities []record `json:"identities"`
+}
+
+type record struct {
+	Name        string           `json:"name"`
+	DID         did.DID          `json:"did"`
+	Store       agentd.StoreName `json:"store"`
+	Created     time.Time        `json:"created"`
+	Document    string           `json:"document"` // a string keeps its bytes
+	Keys        []keyRecord      `json:"keys"`
+	RequestKey  string           `json:"request_key"` // the ID of one of Keys
+	Publication publication      `json:"publication,omitzero"`
+}
+
+type keyRecord struct {
+	ID         string `json:"id"`
+	Thumbprint string `json:"thumbprint"`
+	// Entry is random, so that two homes on one keyring never share an entry.
+	Entry string `json:"entry"`
+}
+
+type publication struct {
+	Dir  string `json:"dir"`
+	Live bool   `json:"live"`
+}
+
+func (r *record) public() agentd.Identity {
+	return agentd.Identity{
+		Name: r.Name, DID: r.DID, Store: r.Store, Created: r.Created,
+		KeyID: r.RequestKey, Document: r.Document, Publication: agentd.Publication(r.Publication),
+	}
+}
+
+// find returns the identity with a name or a DID, or the only one for "".
+func (s *state) find(name string) (*record, error) {
+	if name == "" && len(s.Identities) == 1 {
+		return &s.Identities[0], nil
+	}
+	for i := range s.Identities {
+		if r := &s.Identities[i]; strings.EqualFold(r.Name, name) || r.DID.String() == name {
+			return r, nil
+		}
+	}
+	switch {
+	case len(s.Identities) == 0:
+		return nil, errorf(agentd.CodeNotFound, "there is no identity yet; make one with 'didwba new HOST/PATH'")
+	case name == "":
+		return nil, errorf(agentd.CodeAmbiguous, "there are several identities (%s); pick one with --identity or DIDWBA_IDENTITY", s.names())
+	}
+	return nil, errorf(agentd.CodeNotFound, "no identity is named %.200q; there are: %s", name, s.names())
+}
+
+func (s *state) names() string {
+	var names []string
+	for i := range s.Identities {
+		if i == 10 {
+			return strings.Join(names, ", ") + ", ..."
+		}
+		names = append(names, s.Identities[i].Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// A stateFile serves snapshots without a lock, so that signing never waits for
+// a write.
+type stateFile struct {
+	path    string
+	writing sync.Mutex
+	current atomic.Pointer[state]
+}
+
+func openState(path string) (*stateFile, error) {
+	s := &state{Version: stateVersion}
+	text, err := os.ReadFile(path)
+	if err == nil {
+		s, err = decodeState(text)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("cannot use %s, and left it as it is: %w", path, err)
+	}
+	f := &stateFile{path: path}
+	f.current.Store(s)
+	return f, nil
+}
+
+func decodeState(text []byte) (*state, error) {
+	// The version is read alone, since a later one may have another shape.
+	var header struct {
+		Version int `json:"version"`
+	}
+	switch err := json.Unmarshal(text, &header); {
+	case err != nil:
+		return nil, err
+	case header.Version > stateVersion:
+		return nil, fmt.Errorf("its format %d is from a newer didwba; this one reads up to %d", header.Version, stateVersion)
+	case header.Version < 1:
+		return nil, errors.New("it has no format version")
+	}
+	s := &state{}
+	return s, json.Unmarshal(text, s)
+}
+
+// get returns the current state, which must not be changed.
+func (f *stateFile) get() *state { return f.current.Load() }
+
+// update applies change to a copy, which takes effect once it is on disk.
+// change must replace a record's slices, and not write into them.
+func (f *stateFile) update(change func(*state) error) error {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	next := *f.get()
+	next.Identities = slices.Clone(next.Identities)
+	if err := change(&next); err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(next, "", "  ")
+	if err != nil {
+		return err
+	}
+	err = atomicfile.Write(f.path, append(text, '\n'), 0o600)
+	if err == nil || errors.Is(err, atomicfile.ErrUnsynced) {
+		f.current.Store(&next)
+	}
+	if err != nil {
+		return fmt.Errorf("saving the state: %w", err)
+	}
+	return nil
+}

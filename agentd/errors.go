@@ -1,0 +1,38 @@
+package agentd
+
+import "errors"
+
+// An Error is the daemon's refusal of a call.
+type Error struct {
+	Code    Code   `json:"error"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// A Code is a kind of [Error] that a caller can act on.
+type Code string
+
+// The codes. A later daemon may add more.
+const (
+	CodeBadRequest       Code = "bad_request"
+	CodeForbidden        Code = "forbidden"
+	CodeNotFound         Code = "not_found"          // no such identity or route
+	CodeAmbiguous        Code = "ambiguous_identity" // there are several, and none was named
+	CodeExists           Code = "exists"
+	CodeNeedPassphrase   Code = "passphrase_needed"     // the file store; see [Client.Unlock]
+	CodeNewPassphrase    Code = "new_passphrase_needed" // the file store is yet to be made
+	CodeWrongPassphrase  Code = "wrong_passphrase"
+	CodeStoreLocked      Code = "store_locked"
+	CodeStoreUnreachable Code = "store_unreachable"
+	CodeKeyMissing       Code = "key_missing"
+	CodeInternal         Code = "internal"
+)
+
+// CodeOf returns the code of the [Error] in err's chain, or "".
+func CodeOf(err error) Code {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Code
+	}
+	return ""
+}

@@ -1,0 +1,220 @@
+package keystore
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"filippo.io/age"
+
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/atomicfile"
+	"github.com/didwba/didwba/internal/textfile"
+)
+
+// The master file is an ordinary age identity file under the passphrase, and
+// each key is encrypted to that identity. So scrypt runs once, and the age
+// command alone can read a key: age -d -i master.age ENTRY.key.age.
+const (
+	masterName    = "master.age"
+	masterVersion = "# didwba file store 1"
+	keySuffix     = ".key.age"
+)
+
+// FileConfig describes a [File].
+type FileConfig struct {
+	Dir string
+	// PassphraseFile, if set, is read whenever the store needs its passphrase, so
+	// that it works unattended. Otherwise [File.Unlock] must be called.
+	PassphraseFile string
+	// WorkFactor is the log₂ of scrypt's cost for a new store. The default is
+	// age's: about a second and 256 MiB.
+	WorkFactor int
+}
+
+// A File is a folder of age files under one passphrase.
+type File struct {
+	config FileConfig
+	mu     sync.Mutex
+	master *age.X25519Identity // nil while locked
+}
+
+// NewFile returns a locked store. It touches no file yet.
+func NewFile(c FileConfig) *File { return &File{config: c} }
+
+// Unlock opens the store, or makes it with this passphrase if there is none.
+func (f *File) Unlock(passphrase string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.unlock(passphrase)
+}
+
+// Put implements [Store].
+func (f *File) Put(_ context.Context, entry string, key *did.PrivateKey) error {
+	if err := checkEntryName(entry); err != nil {
+		return err
+	}
+	master, err := f.open()
+	if err != nil {
+		return err
+	}
+	return f.write(entry+keySuffix, encodeEntry(key), master.Recipient())
+}
+
+// Get implements [Store].
+func (f *File) Get(_ context.Context, entry string) (*did.PrivateKey, error) {
+	if err := checkEntryName(entry); err != nil {
+		return nil, err
+	}
+	sealed, err := os.ReadFile(f.path(entry + keySuffix))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %w", ErrMissing, err)
+	} else if err != nil {
+		return nil, err
+	}
+	master, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	text, err := decrypt(sealed, master)
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged or from another store: %w", f.path(entry+keySuffix), err)
+	}
+	return decodeEntry(text)
+}
+
+// Delete implements [Store]. It needs no passphrase.
+func (f *File) Delete(_ context.Context, entry string) error {
+	if err := checkEntryName(entry); err != nil {
+		return err
+	}
+	if err := os.Remove(f.path(entry + keySuffix)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (f *File) path(name string) string { return filepath.Join(f.config.Dir, name) }
+
+func (f *File) open() (*age.X25519Identity, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.master != nil {
+		return f.master, nil
+	}
+	need := ErrNeedPassphrase
+	if sealed, err := f.readMaster(); err != nil {
+		return nil, err
+	} else if sealed == nil {
+		need = ErrNewPassphrase
+	}
+	if f.config.PassphraseFile == "" {
+		return nil, need
+	}
+	passphrase, err := textfile.Secret(f.config.PassphraseFile)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", need, err)
+	}
+	if err := f.unlock(passphrase); err != nil {
+		return nil, err
+	}
+	return f.master, nil
+}
+
+// readMaster returns nil only for a store that never existed: a new master
+// file could not open the keys of an old one.
+func (f *File) readMaster() ([]byte, error) {
+	sealed, err := os.ReadFile(f.path(masterName))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return sealed, err
+	}
+	files, _ := os.ReadDir(f.config.Dir) // no folder, no keys
+	for _, file := range files {
+		if strings.HasSuffix(file.Name(), keySuffix) {
+			return nil, fmt.Errorf("%w: %s, which opens the other files there, is gone", ErrMissing, f.path(masterName))
+		}
+	}
+	return nil, nil
+}
+
+func (f *File) unlock(passphrase string) error {
+	sealed, err := f.readMaster()
+	if err != nil {
+		return err
+	}
+	if sealed == nil {
+		return f.create(passphrase)
+	}
+	identity, err := age.NewScryptIdentity(passphrase)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrWrongPassphrase, err)
+	}
+	text, err := decrypt(sealed, identity)
+	if errors.Is(err, age.ErrIncorrectIdentity) {
+		return ErrWrongPassphrase
+	} else if err != nil {
+		return fmt.Errorf("%s is damaged: %w", f.path(masterName), err)
+	}
+	version, secret, _ := strings.Cut(text, "\n")
+	master, err := age.ParseX25519Identity(strings.TrimSpace(secret))
+	if version != masterVersion || err != nil {
+		return fmt.Errorf("%s was not written by this version of didwba", f.path(masterName))
+	}
+	f.master = master
+	return nil
+}
+
+func (f *File) create(passphrase string) error {
+	recipient, err := age.NewScryptRecipient(passphrase)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNewPassphrase, err)
+	}
+	if f.config.WorkFactor != 0 {
+		recipient.SetWorkFactor(f.config.WorkFactor)
+	}
+	master, err := age.GenerateX25519Identity()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(f.config.Dir, 0o700); err != nil {
+		return err
+	}
+	if err := f.write(masterName, masterVersion+"\n"+master.String()+"\n", recipient); err != nil {
+		return err
+	}
+	f.master = master
+	return nil
+}
+
+func (f *File) write(name, text string, recipient age.Recipient) error {
+	var sealed bytes.Buffer
+	w, err := age.Encrypt(&sealed, recipient)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, text)
+	if err := cmp.Or(err, w.Close()); err != nil {
+		return err
+	}
+	return atomicfile.Write(f.path(name), sealed.Bytes(), 0o600)
+}
+
+func decrypt(sealed []byte, identity age.Identity) (string, error) {
+	if !bytes.HasPrefix(sealed, []byte("age-encryption.org/")) {
+		return "", errors.New("not an age file") // age's own error would quote it
+	}
+	r, err := age.Decrypt(bytes.NewReader(sealed), identity)
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(r)
+	return string(text), err
+}

@@ -1,0 +1,113 @@
+package agentd
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/didwba/didwba/agentd/internal/api"
+	"github.com/didwba/didwba/did"
+)
+
+// A StoreName says where an identity's keys are kept.
+type StoreName string
+
+// The stores.
+const (
+	StoreKeyring StoreName = "keyring"
+	StoreFile    StoreName = "file"
+)
+
+// An Identity is the public part of what the daemon holds.
+type Identity struct {
+	Name    string    `json:"name"`
+	DID     did.DID   `json:"did"`
+	Store   StoreName `json:"store"`
+	Created time.Time `json:"created"`
+	// KeyID is the DID URL of the key that signs requests.
+	KeyID string `json:"key"`
+	// Document is did.json, byte for byte. [Client.List] leaves it out.
+	Document    string      `json:"document,omitempty"`
+	Publication Publication `json:"publication,omitzero"`
+}
+
+// A Publication is where a document was last written, and with what outcome.
+type Publication struct {
+	// Dir is the absolute path of a web root.
+	Dir string `json:"dir"`
+	// Live says that the public URL then served this document.
+	Live bool `json:"live"`
+}
+
+// Status describes a running daemon.
+type Status struct {
+	PID        int    `json:"pid"`
+	Version    string `json:"version"`
+	Socket     string `json:"socket"`
+	Identities int    `json:"identities"`
+}
+
+// A CreateRequest asks for a new identity. See [did.Template].
+type CreateRequest struct {
+	Location string      `json:"location"`
+	Profile  did.Profile `json:"profile,omitempty"`
+	W3CProof bool        `json:"w3c_proof,omitempty"`
+	// Name defaults to the last segment of the location.
+	Name string `json:"name,omitempty"`
+	// Store defaults to the daemon's own setting.
+	Store StoreName `json:"store,omitempty"`
+}
+
+// An ImportRequest names a folder with a document and its PEM keys. The daemon
+// reads it, so that no key crosses the socket.
+type ImportRequest struct {
+	Dir   string    `json:"dir"` // absolute
+	Name  string    `json:"name,omitempty"`
+	Store StoreName `json:"store,omitempty"`
+}
+
+// Imported is the result of an import.
+type Imported struct {
+	Identity
+	// Skipped says which key files were left behind, and why.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// Status asks the daemon about itself.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return call[Status](ctx, c, http.MethodGet, "status", nil)
+}
+
+// Stop ends the daemon, and returns once another could start in its place.
+func (c *Client) Stop(ctx context.Context) error { return c.post(ctx, "stop", api.Empty{}) }
+
+// Unlock gives the daemon the file store's passphrase, or sets that of a new store.
+func (c *Client) Unlock(ctx context.Context, passphrase string) error {
+	return c.post(ctx, "unlock", api.Unlock{Passphrase: passphrase})
+}
+
+// List returns every identity, oldest first.
+func (c *Client) List(ctx context.Context) ([]Identity, error) {
+	return call[[]Identity](ctx, c, http.MethodGet, "identities", nil)
+}
+
+// Create has the daemon make an identity. It never replaces one.
+func (c *Client) Create(ctx context.Context, r CreateRequest) (Identity, error) {
+	return call[Identity](ctx, c, http.MethodPost, "identities", r)
+}
+
+// Import has the daemon copy an identity that another tool made.
+func (c *Client) Import(ctx context.Context, r ImportRequest) (Imported, error) {
+	return call[Imported](ctx, c, http.MethodPost, "import", r)
+}
+
+// SetPublication records where the named identity was published.
+func (c *Client) SetPublication(ctx context.Context, name string, p Publication) error {
+	return c.post(ctx, "publication?name="+url.QueryEscape(name), p)
+}
+
+func (c *Client) post(ctx context.Context, route string, message any) error {
+	_, err := call[api.Empty](ctx, c, http.MethodPost, route, message)
+	return err
+}
