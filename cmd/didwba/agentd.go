@@ -1,0 +1,117 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/daemon"
+	"github.com/didwba/didwba/agentd/keystore"
+	"github.com/didwba/didwba/cmd/didwba/internal/launch"
+)
+
+func agentdCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:        "agentd",
+		Usage:       "control the daemon that holds the keys",
+		Description: "Other commands start it when they need it.\n\nExample: didwba agentd status",
+		Subcommands: []*cli.Command{{
+			Name:        "run",
+			Usage:       "run the daemon in the foreground",
+			Description: "Example: DIDWBA_PASSPHRASE_FILE=/run/secrets/didwba didwba agentd run",
+			Action:      u.runDaemon,
+		}, {
+			Name:        "start",
+			Usage:       "start the daemon in the background, unless it is running",
+			Description: "Example: didwba agentd start && ./my-agent",
+			Action:      u.startDaemon,
+		}, {
+			Name:        "stop",
+			Usage:       "stop the daemon",
+			Description: "Example: didwba agentd stop",
+			Action:      u.stopDaemon,
+		}, {
+			Name:        "status",
+			Usage:       "describe the daemon; fails if it is not running",
+			Description: "Example: didwba agentd status --json",
+			Flags:       []cli.Flag{jsonFlag()},
+			Action:      u.daemonStatus,
+		}},
+	}
+}
+
+func (u *ui) runDaemon(c *cli.Context) (err error) {
+	config := daemon.Config{
+		Socket:  setting("DIDWBA_SOCK"),
+		File:    keystore.FileConfig{PassphraseFile: setting("DIDWBA_PASSPHRASE_FILE")},
+		Version: currentBuild().String(),
+		Logger:  slog.New(slog.NewTextHandler(u.stderr, nil)),
+	}
+	if config.Home, err = agentd.DefaultHome(); err != nil {
+		return err
+	}
+	if config.DefaultStore, err = storeSetting(); err != nil {
+		return err
+	}
+	d, err := daemon.Start(c.Context, config)
+	if errors.Is(err, daemon.ErrRunning) {
+		return withHint(err, "stop it with 'didwba agentd stop'")
+	} else if err != nil {
+		return err
+	}
+	return d.Wait()
+}
+
+func (u *ui) startDaemon(c *cli.Context) error {
+	s, err := u.connect(c)
+	if err != nil {
+		return err
+	}
+	if err := launch.Daemon(c.Context, s.client); err != nil {
+		return explain(err)
+	}
+	u.notef("the daemon is running")
+	return nil
+}
+
+func (u *ui) stopDaemon(c *cli.Context) error {
+	s, err := u.connect(c)
+	if err != nil {
+		return err
+	}
+	switch err := s.client.Stop(c.Context); {
+	case errors.Is(err, agentd.ErrNotRunning):
+		u.notef("%v", err)
+	case err != nil:
+		return explain(err)
+	default:
+		u.notef("the daemon has stopped")
+	}
+	return nil
+}
+
+type statusResult struct {
+	Running bool `json:"running"`
+	*agentd.Status
+}
+
+func (u *ui) daemonStatus(c *cli.Context) error {
+	s, err := u.connect(c)
+	if err != nil {
+		return err
+	}
+	status, err := s.client.Status(c.Context)
+	if errors.Is(err, agentd.ErrNotRunning) {
+		if c.Bool("json") {
+			err = errors.Join(err, u.json(statusResult{}))
+		}
+		return withHint(err, "start it with 'didwba agentd start'")
+	} else if err != nil {
+		return explain(err)
+	}
+	return u.result(c, statusResult{true, &status}, fmt.Sprintf("running\npid         %d\nsocket      %s\nversion     %s\nidentities  %d",
+		status.PID, status.Socket, status.Version, status.Identities))
+}

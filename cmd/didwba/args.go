@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// prepare gives every command the same handling of wrong usage. A command's
+// ArgsUsage is its arity: one word an argument, in brackets if optional.
+func prepare(commands []*cli.Command) {
+	for _, command := range commands {
+		command.OnUsageError, command.HideHelpCommand = onUsageError, true
+		if command.Action == nil {
+			command.Action = needCommand
+			prepare(command.Subcommands)
+			continue
+		}
+		action, words := command.Action, strings.Fields(command.ArgsUsage)
+		required := len(words) - strings.Count(" "+command.ArgsUsage, " [")
+		command.Action = func(c *cli.Context) error {
+			switch n := c.NArg(); {
+			case n < required:
+				return usagef(c, "missing %s", words[n])
+			case n > len(words):
+				return usagef(c, "unexpected argument %q", c.Args().Get(len(words)))
+			}
+			return action(c)
+		}
+	}
+}
+
+func needCommand(c *cli.Context) error {
+	if c.NArg() == 0 {
+		var names []string
+		for _, command := range c.Command.VisibleCommands() {
+			names = append(names, command.Name)
+		}
+		return usagef(c, "name a command: %s", strings.Join(names, ", "))
+	}
+	return usagef(c, "unknown command %q", c.Args().First())
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error { return usage(c, err) }
+
+func usage(c *cli.Context, err error) error {
+	return withHint(withStatus(err, exitUsage), "see '%s --help'", c.Command.HelpName)
+}
+
+func usagef(c *cli.Context, format string, args ...any) error {
+	return usage(c, fmt.Errorf(format, args...))
+}
+
+// reorder returns args as command, flags, "--", arguments. The CLI library
+// stops reading flags at the first argument, and would drop the rest in silence.
+func reorder(commands []*cli.Command, args []string) []string {
+	takesValue := valueFlags(commands, map[string]bool{})
+	var path, flags, operands []string
+	help := false
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		next := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) })
+		switch name := strings.TrimLeft(arg, "-"); {
+		case arg == "--":
+			operands, i = append(operands, args[i+1:]...), len(args)
+		case arg == "-h" || arg == "--help" || arg == "help" && len(commands) > 0:
+			help = true
+		case arg == "--version" && path == nil:
+			return []string{"version"}
+		case next >= 0 && operands == nil:
+			path, commands = append(path, arg), commands[next].Subcommands
+		case name == arg || name == "":
+			operands = append(operands, arg)
+		case takesValue[name] && i+1 < len(args):
+			flags, i = append(flags, arg, args[i+1]), i+1
+		case takesValue[name]:
+			return append(path, arg) // for the library's "flag needs an argument"
+		case len(arg) > 2 && strings.Contains("XHd", arg[1:2]) && !takesValue[strings.Split(name, "=")[0]]:
+			flags = append(flags, arg[:2], arg[2:]) // curl's -XPOST
+		default:
+			flags = append(flags, arg)
+		}
+	}
+	switch {
+	case len(commands) > 0 && operands != nil:
+		return append(path, operands[0]) // the unknown command is the first fault
+	case help:
+		return append(path, "--help")
+	}
+	return slices.Concat(path, flags, []string{"--"}, operands)
+}
+
+func valueFlags(commands []*cli.Command, names map[string]bool) map[string]bool {
+	for _, command := range commands {
+		for _, flag := range command.Flags {
+			if _, isSwitch := flag.(*cli.BoolFlag); !isSwitch {
+				for _, name := range flag.Names() {
+					names[name] = true
+				}
+			}
+		}
+		valueFlags(command.Subcommands, names)
+	}
+	return names
+}

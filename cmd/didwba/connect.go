@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/cmd/didwba/internal/launch"
+	"github.com/didwba/didwba/internal/unixsock"
+	"github.com/didwba/didwba/signer"
+)
+
+// A session is the command's use of the daemon. It starts the daemon and opens
+// the file store when a call turns out to need that.
+type session struct {
+	ui     *ui
+	client *agentd.Client
+}
+
+func (u *ui) connect(c *cli.Context) (*session, error) {
+	client, err := agentd.NewClient(agentd.DialConfig{Identity: c.String("identity")})
+	if errors.Is(err, unixsock.ErrTooLong) {
+		return nil, withHint(err, "use a shorter DIDWBA_HOME, or set DIDWBA_SOCK to a short path and run 'didwba agentd start'")
+	}
+	return &session{u, client}, err
+}
+
+// ask makes one call, again after each obstacle that it can clear.
+func ask[T any](ctx context.Context, s *session, call func(context.Context) (T, error)) (T, error) {
+	result, err := call(ctx)
+	if errors.Is(err, agentd.ErrNotRunning) {
+		if setting("DIDWBA_SOCK") != "" {
+			return result, withHint(err, "DIDWBA_SOCK is set, so none is started for you; run 'didwba agentd start'")
+		}
+		if err = launch.Daemon(ctx, s.client); err == nil {
+			result, err = call(ctx)
+		}
+	}
+	switch agentd.CodeOf(err) {
+	case agentd.CodeNeedPassphrase, agentd.CodeNewPassphrase, agentd.CodeWrongPassphrase:
+		if err = s.unlock(ctx, err); err == nil {
+			result, err = call(ctx)
+		}
+	}
+	return result, explain(err)
+}
+
+// Sign implements [signer.Signer].
+func (s *session) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
+	return ask(ctx, s, func(ctx context.Context) (signer.Signed, error) { return s.client.Sign(ctx, r) })
+}
+
+// unlock answers the daemon's wish for a passphrase, or returns that wish.
+func (s *session) unlock(ctx context.Context, wish error) error {
+	passphrase, err := s.ui.passphrase(ctx, "the file store", agentd.CodeOf(wish) == agentd.CodeNewPassphrase)
+	if errors.Is(err, errNoPassphrase) {
+		return withHint(wish, "%v", err)
+	} else if err != nil {
+		return err
+	}
+	return s.client.Unlock(ctx, passphrase)
+}
+
+// explain adds the next step to a daemon's error.
+func explain(err error) error {
+	switch agentd.CodeOf(err) {
+	case agentd.CodeForbidden:
+		return withStatus(err, exitRefused)
+	case agentd.CodeAmbiguous:
+		return withStatus(err, exitUsage)
+	case agentd.CodeStoreLocked:
+		return withHint(err, "unlock it, for example by logging in to the desktop, and try again")
+	case agentd.CodeStoreUnreachable:
+		return withHint(err, "if the daemon was started outside your desktop session, run 'didwba agentd stop' and try again")
+	case agentd.CodeKeyMissing:
+		return withHint(err, "no replacement is made; put the store back as it was, or make a new identity")
+	}
+	return err
+}
+
+// storeSetting returns the store that new keys go to; "" leaves it to the daemon.
+func storeSetting() (agentd.StoreName, error) {
+	switch name := agentd.StoreName(strings.ToLower(setting("DIDWBA_STORE"))); name {
+	case "", agentd.StoreKeyring, agentd.StoreFile:
+		return name, nil
+	default:
+		return "", withStatus(fmt.Errorf("DIDWBA_STORE is %q: want keyring or file", name), exitUsage)
+	}
+}
+
+// offerFileStore is for a command that could not store a new key.
+func offerFileStore(err error) error {
+	if code := agentd.CodeOf(err); code == agentd.CodeStoreUnreachable || code == agentd.CodeStoreLocked {
+		return withHint(err, "to keep keys in an encrypted file instead, set DIDWBA_STORE=file (and DIDWBA_PASSPHRASE_FILE to run unattended)")
+	}
+	return err
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/cmd/didwba/internal/curl"
+	"github.com/didwba/didwba/internal/guard"
+	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/signer"
+)
+
+func fetchCommand(u *ui) *cli.Command {
+	var options curl.Options
+	return &cli.Command{
+		Name:      "fetch",
+		Usage:     "send a signed request and print the response's body",
+		ArgsUsage: "URL",
+		Description: "Redirects are followed; one to another origin is not signed. A 401 or 403 exits\n" +
+			"with status 3, and any other error status with 1.\n\n" +
+			"Example: didwba fetch -H 'Content-Type: application/json' -d '{\"city\":\"Oslo\"}' https://api.example.com/weather",
+		Flags: append(append(curlFlags(&options),
+			&cli.StringFlag{Name: "auth", Value: "auto", Usage: "the `KIND` of header: auto, signature or legacy"},
+			&cli.DurationFlag{Name: "timeout", Usage: "give up after `DURATION` in all", DefaultText: "a minute for the answer to start"},
+			identityFlag(), jsonFlag()), networkFlags()...),
+		Action: func(c *cli.Context) error { return u.fetch(c, &options) },
+	}
+}
+
+func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
+	mode, err := authMode(c)
+	if err != nil {
+		return err
+	}
+	r, err := u.request(c, options)
+	if err != nil {
+		return err
+	}
+	req, err := http.NewRequestWithContext(c.Context, r.Method, r.Address.String(), bytes.NewReader(r.Body))
+	if err != nil {
+		return usage(c, withoutURL(err))
+	}
+	req.Header, req.Host = r.Header, r.Target.Host
+	if _, named := req.Header["User-Agent"]; !named {
+		req.Header.Set("User-Agent", "didwba")
+	}
+	trust, err := network(c)
+	if err != nil {
+		return err
+	}
+	s, err := u.connect(c)
+	if err != nil {
+		return err
+	}
+	client := &http.Client{Timeout: c.Duration("timeout"), Transport: &signer.Transport{
+		Signer: s,
+		Base:   trust.Around(r.Address.Origin, cmp.Or(c.Duration("timeout"), time.Minute)),
+		Mode:   mode,
+		OnLegacy: func(origin string) {
+			u.notef("%s seems to know only the legacy header, so falling back to it; that header does not cover the method, path or body", origin)
+		},
+	}}
+	resp, err := client.Do(req)
+	if err != nil {
+		return explainNetwork(withoutURL(err))
+	}
+	defer resp.Body.Close()
+	if err := u.printResponse(c, resp); err != nil {
+		return fmt.Errorf("reading the response: %w", err)
+	}
+	return statusError(resp, r.Address.Origin)
+}
+
+// withoutURL drops the URL that net/http adds, whose query may hold a secret.
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+func explainNetwork(err error) error {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return withHint(err, "for a private CA, use --ca-file")
+	}
+	if errors.Is(err, guard.ErrBlocked) {
+		return withHint(err, "a redirect led to a non-public address; if you trust its host, add --allow-private HOST")
+	}
+	return err
+}
+
+type fetchResult struct {
+	Status  int         `json:"status"`
+	URL     string      `json:"url"`
+	Headers http.Header `json:"headers"`
+	Body    *string     `json:"body,omitempty"`
+	Binary  []byte      `json:"body_base64,omitempty"`
+}
+
+func (u *ui) printResponse(c *cli.Context, resp *http.Response) error {
+	if !c.Bool("json") {
+		_, err := io.Copy(u.stdout, resp.Body)
+		return err
+	}
+	const limit = 64 << 20
+	body, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
+	if err != nil {
+		return err
+	} else if len(body) > limit {
+		return errors.New("--json takes a body of at most 64 MiB")
+	}
+	result := fetchResult{Status: resp.StatusCode, URL: resp.Request.URL.String(), Headers: resp.Header, Binary: body}
+	if utf8.Valid(body) {
+		result.Body, result.Binary = new(string(body)), nil
+	}
+	result.Headers.Del(wire.HeaderAuthInfo) // both carry tokens
+	result.Headers.Del(wire.HeaderAuthorization)
+	return u.json(result)
+}
+
+func statusError(resp *http.Response, asked wire.Origin) error {
+	if resp.StatusCode < http.StatusBadRequest {
+		return nil
+	}
+	origin := wire.OriginOf(resp.Request.URL)
+	err := fmt.Errorf("%s answered %d %s", origin, resp.StatusCode, http.StatusText(resp.StatusCode))
+	for _, challenge := range wire.Challenges(resp.Header) {
+		code := challenge.Params["error"]
+		if code == "" {
+			continue
+		}
+		err = fmt.Errorf("%w: %s: %s", err, code, challenge.Params["error_description"])
+		switch code {
+		case "invalid_did", "invalid_verification_method":
+			err = withHint(err, "the server must be able to fetch your current document; 'didwba publish' checks that it is live")
+		case "invalid_timestamp":
+			err = withHint(err, "check this machine's clock")
+		}
+		break
+	}
+	if wait := resp.Header.Get("Retry-After"); wait != "" {
+		err = withHint(err, "the server says to retry after %.40s (seconds, or a date)", wait)
+	}
+	if resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden {
+		return err
+	}
+	if origin != asked {
+		err = withHint(err, "a redirect to another origin is not signed; if you trust %s, fetch from it directly", origin)
+	}
+	return withStatus(err, exitRefused)
+}

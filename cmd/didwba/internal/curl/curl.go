@@ -1,0 +1,130 @@
+// Package curl reads -X, -H, -d and --data-binary as curl does, so that a
+// command here and its twin there describe the same bytes. Collect the flags in
+// an [Options], then call [Options.Request].
+package curl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/wire"
+)
+
+// ErrUsage is wrapped by the error for a flag that cannot be right.
+var ErrUsage = errors.New("bad request")
+
+// Options are the flags as given, in order.
+type Options struct {
+	Method  string
+	Headers []string
+	Data    []Data
+}
+
+// Data is one -d or --data-binary.
+type Data struct {
+	Value  string
+	Binary bool
+}
+
+// A Request is what curl would send.
+type Request struct {
+	Method string
+	// Target has the host of any "-H Host:". Address is where the URL points.
+	Target, Address wire.Target
+	Header          http.Header
+	Body            []byte
+}
+
+// Request reads any files that the options name, and stdin for "@-".
+func (o *Options) Request(url string, stdin io.Reader) (*Request, error) {
+	address, err := wire.ParseTarget(strings.TrimSpace(url))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUsage, err)
+	}
+	r := &Request{Method: cmp.Or(o.Method, http.MethodGet), Target: address, Address: address, Header: http.Header{}}
+	if !httpguts.ValidHeaderFieldName(r.Method) { // both are tokens
+		return nil, fmt.Errorf("%w: %q is not an HTTP method", ErrUsage, r.Method)
+	}
+	for _, header := range o.Headers {
+		if err := r.addHeaders(header, stdin); err != nil {
+			return nil, err
+		}
+	}
+	if host := r.Header.Get("Host"); host != "" {
+		if r.Target, err = wire.ParseTarget(address.Origin.Scheme + "://" + host + address.URI); err != nil {
+			return nil, fmt.Errorf("%w: Host: %w", ErrUsage, err)
+		}
+		r.Header.Del("Host")
+	}
+	if len(o.Data) == 0 {
+		return r, nil
+	}
+
+	r.Method = cmp.Or(o.Method, http.MethodPost)
+	if _, named := r.Header["Content-Type"]; !named {
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	for _, data := range o.Data {
+		part, err := data.read(stdin)
+		if err != nil {
+			return nil, fmt.Errorf("reading the body: %w", err)
+		}
+		if len(r.Body) > 0 {
+			r.Body = append(r.Body, '&')
+		}
+		r.Body = append(r.Body, part...)
+	}
+	return r, nil
+}
+
+func (d Data) read(stdin io.Reader) (content []byte, err error) {
+	switch path, isFile := strings.CutPrefix(d.Value, "@"); {
+	case !isFile:
+		return []byte(d.Value), nil
+	case path == "-":
+		content, err = io.ReadAll(stdin)
+	default:
+		content, err = os.ReadFile(path)
+	}
+	if !d.Binary { // -d drops these from a file; nothing else about a body is tidied
+		content = slices.DeleteFunc(content, func(c byte) bool { return c == '\r' || c == '\n' || c == 0 })
+	}
+	return content, err
+}
+
+func (r *Request) addHeaders(value string, stdin io.Reader) (err error) {
+	const limit = 1 << 20
+	text := []byte(value)
+	if value == "@-" {
+		text, err = textfile.ReadFrom(stdin, "the input", limit)
+	} else if path, isFile := strings.CutPrefix(value, "@"); isFile {
+		text, err = textfile.Read(path, limit)
+	}
+	if err != nil {
+		return fmt.Errorf("reading headers: %w", err)
+	}
+	for _, line := range textfile.Lines(text) {
+		name, value, hasColon := strings.Cut(line, ":")
+		name, sendEmpty := strings.CutSuffix(name, ";")
+		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
+		switch {
+		case hasColon == sendEmpty || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value):
+			// The line is not quoted, since it may hold a token.
+			return fmt.Errorf("%w: a header must look like 'Name: value'", ErrUsage)
+		case value == "" && !sendEmpty:
+			r.Header[name] = nil // "Name:" suppresses a default
+		default:
+			r.Header.Add(name, value)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+// Command didwba makes did:wba identities, signs requests with them and checks
+// the requests of others. Run "didwba help", or "didwba demo" to see it work.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, newUI(), os.Args[1:]))
+}
+
+func commands(u *ui) []*cli.Command {
+	return []*cli.Command{
+		newCommand(u), importCommand(u), listCommand(u), showCommand(u), publishCommand(u),
+		signCommand(u), fetchCommand(u),
+		resolveCommand(u), inspectCommand(u), verifyCommand(u),
+		agentdCommand(u), demoCommand(u), versionCommand(u),
+	}
+}
+
+func run(ctx context.Context, u *ui, args []string) int {
+	app := &cli.App{
+		Name:      "didwba",
+		Usage:     "identities for agents on the web",
+		UsageText: "didwba COMMAND [ARGUMENTS] [FLAGS]",
+		Description: "Start with 'didwba demo', then 'didwba new' and 'didwba publish'.\n" +
+			"Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused.",
+		Commands:        commands(u),
+		Action:          needCommand,
+		OnUsageError:    onUsageError,
+		ExitErrHandler:  func(*cli.Context, error) {}, // report decides
+		HideHelpCommand: true,
+		Writer:          u.stdout,
+		ErrWriter:       u.stderr,
+	}
+	prepare(app.Commands)
+	return u.report(app.RunContext(ctx, append([]string{app.Name}, reorder(app.Commands, args)...)))
+}

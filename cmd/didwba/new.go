@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/did"
+)
+
+func newCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:      "new",
+		Usage:     "make an identity, with its keys in the OS keyring",
+		ArgsUsage: "HOST[:PORT][/PATH]",
+		Description: "Name a place where you can serve a file over HTTPS. With DIDWBA_STORE=file\n" +
+			"the keys go to an encrypted file instead.\n\n" +
+			"Example: didwba new example.com/agents/alice",
+		Flags: []cli.Flag{
+			nameFlag(),
+			&cli.StringFlag{Name: "profile", Value: "e1", Usage: "the `KIND` of DID: e1, k1, plain or web"},
+			switchFlag("w3c-proof", "write the proof for W3C libraries; the official SDKs, as of 0.9.2, refuse that form"),
+			jsonFlag(),
+		},
+		Action: u.create,
+	}
+}
+
+func (u *ui) create(c *cli.Context) error {
+	request := agentd.CreateRequest{
+		Location: c.Args().First(),
+		Profile:  did.Profile(strings.ToLower(strings.TrimSpace(c.String("profile")))),
+		W3CProof: c.Bool("w3c-proof"),
+		Name:     c.String("name"),
+	}
+	if _, err := did.FromURL(request.Location); err != nil {
+		return usage(c, err)
+	}
+	var err error
+	if request.Store, err = storeSetting(); err != nil {
+		return err
+	}
+	s, err := u.connect(c)
+	if err != nil {
+		return err
+	}
+	identity, err := ask(c.Context, s, func(ctx context.Context) (agentd.Identity, error) { return s.client.Create(ctx, request) })
+	if agentd.CodeOf(err) == agentd.CodeBadRequest {
+		return usage(c, err)
+	} else if err != nil {
+		return offerFileStore(err)
+	}
+	if err := u.result(c, identity, identity.DID.String()); err != nil {
+		return err
+	}
+	u.notef("made %s, with its keys in the %s store", identity.Name, identity.Store)
+	u.notef("verifiers will look for its document at %s", identity.DID.URL())
+	u.notef("next, with the folder that %s serves in place of ./site, run:", identity.DID.Host())
+	u.notef("  didwba publish --identity %s --dir ./site", identity.Name)
+	return nil
+}
