@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/signer"
 )
 
@@ -35,8 +36,10 @@ func NewAgent(location string) *Agent {
 
 // NewRequest returns a signed request to hand to a handler. url is absolute.
 func (a *Agent) NewRequest(method, url, body string) *http.Request {
-	r := httptest.NewRequestWithContext(context.Background(), method, url, strings.NewReader(body))
-	signed, err := a.Sign(r.Context(), signer.Request{Method: method, URL: url, BodyDigest: signer.Digest([]byte(body))})
+	target, err := wire.ParseTarget(url) // the host must be sent as it is signed
+	check(err)
+	r := httptest.NewRequestWithContext(context.Background(), method, target.String(), strings.NewReader(body))
+	signed, err := a.Sign(r.Context(), signer.Request{Method: r.Method, URL: url, BodyDigest: signer.Digest([]byte(body))})
 	check(err)
 	maps.Copy(r.Header, signed.Header)
 	return r
