@@ -76,5 +76,6 @@ func sameHost(typed, host string) bool {
 	if name, _, err := net.SplitHostPort(typed); err == nil {
 		typed = name
 	}
-	return strings.EqualFold(strings.Trim(typed, "[]"), host)
+	// An empty host dials this machine, and a stray comma must not allow that.
+	return host != "" && strings.EqualFold(strings.Trim(typed, "[]"), host)
 }
