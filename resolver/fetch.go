@@ -37,26 +37,26 @@ type fetched struct {
 }
 
 func (r *Resolver) fetch(ctx context.Context, id did.DID) (fetched, *Error) {
-	fail := func(kind, cause error) (fetched, *Error) { return fetched{}, &Error{id.URL(), kind, cause} }
+	fail := func(kind, cause error) *Error { return &Error{id.URL(), kind, cause} }
 
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, id.URL(), nil)
 	if err != nil {
-		return fail(ErrUnreachable, err)
+		return fetched{}, fail(ErrUnreachable, err)
 	}
 	req.Header.Set("Accept", "application/json, application/did+json, */*;q=0.1")
 	req.Header.Set("User-Agent", "didwba")
 	resp, err := r.transport.RoundTrip(req)
 	if err != nil {
-		return fail(connectionFault(err), err)
+		return fetched{}, fail(connectionFault(err), err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fail(statusFault(resp))
+		return fetched{}, fail(statusFault(resp))
 	}
 	if resp.ContentLength > did.MaxDocumentSize {
-		return fail(ErrTooLarge, nil)
+		return fetched{}, fail(ErrTooLarge, nil)
 	}
 
 	var body bytes.Buffer
@@ -65,25 +65,25 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID) (fetched, *Error) {
 		case r.large <- struct{}{}:
 			defer func() { <-r.large }()
 		case <-ctx.Done():
-			return fail(ErrBusy, ctx.Err())
+			return fetched{}, fail(ErrBusy, ctx.Err())
 		}
 		_, err = body.ReadFrom(io.LimitReader(resp.Body, did.MaxDocumentSize-smallDocument+1))
 	}
 	if err != nil {
-		return fail(ErrUnreachable, err)
+		return fetched{}, fail(ErrUnreachable, err)
 	}
 	if body.Len() > did.MaxDocumentSize {
-		return fail(ErrTooLarge, nil)
+		return fetched{}, fail(ErrTooLarge, nil)
 	}
 
 	doc, err := did.ParseDocument(body.Bytes())
 	switch {
 	case errors.Is(err, did.ErrMalformed):
-		return fail(ErrMalformed, err)
+		return fetched{}, fail(ErrMalformed, err)
 	case err != nil:
-		return fail(ErrProof, err)
+		return fetched{}, fail(ErrProof, err)
 	case doc.ID() != id:
-		return fail(ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
+		return fetched{}, fail(ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
 	}
 	return fetched{doc, body.Len(), lifetime(resp.Header)}, nil
 }
