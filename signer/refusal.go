@@ -45,7 +45,7 @@ func knowsOnlyLegacy(resp *http.Response) bool {
 		}
 	}
 	// The old Python middleware sends no challenge, only "Missing authorization header".
-	return bytes.Contains(bytes.ToLower(peek(resp)), []byte("authorization header"))
+	return len(challenges) == 0 && bytes.Contains(bytes.ToLower(peek(resp)), []byte("authorization header"))
 }
 
 // peek returns the start of the body, and leaves all of it to be read.

@@ -16,7 +16,9 @@ type Mode int
 
 const (
 	// Auto sends a signature, and tries the legacy header once if the refusal
-	// shows that the server knows only that.
+	// shows that the server knows only that. Over plain http it does so for
+	// loopback hosts alone: anyone on the path could forge the refusal, and spend
+	// the header on that host's https.
 	Auto Mode = iota
 	// SignatureOnly never sends the legacy header.
 	SignatureOnly
@@ -144,7 +146,7 @@ func (e *exchange) run() (*http.Response, error) {
 		}
 		signing.Nonce = challengeNonce(resp.Header)
 		switch {
-		case e.t.Mode == Auto && !signing.Legacy && mayAuthorize && knowsOnlyLegacy(resp):
+		case e.t.Mode == Auto && !signing.Legacy && mayAuthorize && e.origin.Secure() && knowsOnlyLegacy(resp):
 			signing.Legacy = true
 			if e.t.OnLegacy != nil {
 				e.t.OnLegacy(e.origin.String())
