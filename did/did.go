@@ -60,21 +60,22 @@ func FromURL(location string) (DID, error) {
 		rest = after
 	}
 	rest = strings.TrimRight(rest, "/")
-	rest = strings.TrimSuffix(strings.TrimSuffix(rest, "/.well-known/did.json"), "/did.json")
-	host, path, hasPath := strings.Cut(rest, "/")
-	host = strings.TrimSuffix(strings.ToLower(host), ":443")
+	host, path, hasPath := strings.Cut(strings.TrimSuffix(rest, "/did.json"), "/")
+	host = strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(host), "%3a", ":"), ":443")
 	switch {
 	case strings.HasPrefix(host, "did:"):
 		return DID{}, fmt.Errorf("%w: want a location such as example.com/agents/alice, not a DID", ErrSyntax)
 	case strings.Contains(host, "@"):
 		return DID{}, fmt.Errorf("%w: a location has no user name or password", ErrSyntax)
+	case strings.ContainsAny(rest, "?#"):
+		return DID{}, fmt.Errorf("%w: a location has no query or fragment", ErrSyntax)
 	case strings.HasPrefix(host, "["):
 		return DID{}, fmt.Errorf("%w: %w", ErrSyntax, errIPHost)
 	case strings.Contains(path, ":"):
 		return DID{}, fmt.Errorf("%w: %w", ErrSyntax, errSegment)
 	}
 	s := wbaPrefix + strings.ReplaceAll(host, ":", "%3A")
-	if hasPath {
+	if hasPath && path != ".well-known" { // where a bare domain's document is
 		s += ":" + strings.ReplaceAll(path, "/", ":")
 	}
 	return Parse(s)

@@ -7,6 +7,7 @@ import (
 	"crypto/elliptic"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,6 +47,9 @@ func newPublicKey(curve Curve, point []byte) (PublicKey, error) {
 		if len(point) != ed25519.PublicKeySize {
 			return PublicKey{}, fmt.Errorf("an Ed25519 key has 32 bytes, not %d", len(point))
 		}
+		if hasSmallOrder(point) {
+			return PublicKey{}, errors.New("a placeholder or small-order Ed25519 key, which anyone could sign for")
+		}
 		return PublicKey{curve: curve, point: point}, nil
 	case Secp256k1:
 		key, err := secp256k1.ParsePubKey(point)
@@ -64,6 +68,24 @@ func newPublicKey(curve Curve, point []byte) (PublicKey, error) {
 		return PublicKey{curve: curve, point: point, p256: key}, nil
 	}
 	return PublicKey{}, fmt.Errorf("curve %.40q is not supported for signatures", curve)
+}
+
+// hasSmallOrder knows every spelling of the eight Ed25519 points, all zeros
+// among them, for which crypto/ed25519 accepts signatures made with no secret.
+func hasSmallOrder(point []byte) bool {
+	y := [ed25519.PublicKeySize]byte(point)
+	y[len(y)-1] &^= 0x80 // the sign of x
+	switch hex.EncodeToString(y[:]) {
+	case "0000000000000000000000000000000000000000000000000000000000000000",
+		"0100000000000000000000000000000000000000000000000000000000000000",
+		"26e8958fc2b227b045c3f489f2ef98f0d5dfac05d3c63339b13802886d53fc05",
+		"c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a",
+		"ecffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
+		"edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
+		"eeffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f":
+		return true
+	}
+	return false
 }
 
 // uncompressed left-pads coordinates of at most 32 bytes into a SEC 1 point.

@@ -55,6 +55,8 @@ func parseKeyBlock(block *pem.Block) (*PrivateKey, error) {
 		return NewPrivateKey(Secp256k1, block.Bytes)
 	case "ANP SECP256R1 PRIVATE KEY":
 		return NewPrivateKey(P256, block.Bytes)
+	case "OPENSSH PRIVATE KEY":
+		return nil, fmt.Errorf("%w in PKCS #8 or SEC 1: OpenSSH's format is not read", ErrNotSigningKey)
 	}
 	return nil, ErrNotSigningKey
 }

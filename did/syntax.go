@@ -8,12 +8,12 @@ import (
 )
 
 var (
-	errMethod      = errors.New("it must start with did:wba: or did:web:")
+	errMethod      = errors.New("it must start with 'did:wba:' or 'did:web:'")
 	errHost        = errors.New("the host must be a DNS name: labels of letters, digits and inner hyphens (international names in their xn-- form)")
 	errIPHost      = errors.New("the host must be a DNS name, not an IP address")
 	errPort        = errors.New("the port must be a number from 1 to 65535")
 	errEmpty       = errors.New("a path segment is empty")
-	errDots        = errors.New("a path segment is . or ..")
+	errDots        = errors.New("a path segment is '.' or '..'")
 	errSegment     = errors.New("a path segment may hold only letters, digits, '-', '_' and '.'")
 	errEscape      = errors.New("a path segment has a broken escape, or an escaped separator or control character")
 	errFingerprint = errors.New("a last segment that starts with e1_ or k1_ must be a 43-character key fingerprint")
