@@ -63,6 +63,9 @@ func (m *Message) appendValue(base []byte, component string) (_ []byte, ok bool)
 	case ContentDigest:
 		component = HeaderContentDigest // spares the lookup an allocation
 	}
+	if strings.HasPrefix(component, "@") { // no header may stand in for a derived component
+		return base, false
+	}
 	if strings.EqualFold(component, "host") { // net/http keeps it out of Header
 		return append(base, m.Host...), true
 	}

@@ -73,7 +73,7 @@ func ParseLegacy(header string) (*Legacy, error) {
 	switch version, err := strconv.ParseFloat(fields["v"], 64); {
 	case fields["v"] == "":
 		l.members = []string{"service", "aud"}
-	case err != nil:
+	case err != nil || strings.Trim(fields["v"], "0123456789.") != "": // ParseFloat also reads NaN
 		return nil, errors.New("the v field is not a version number")
 	case version < 1.1:
 		l.members = []string{"service"}

@@ -31,8 +31,12 @@ type Signature struct {
 	Value      []byte
 }
 
-// Covers reports whether the signature includes a component.
+// Covers reports whether the signature includes a component. Header names match
+// in any letter case, and derived components exactly.
 func (s *Signature) Covers(component string) bool {
+	if strings.HasPrefix(component, "@") {
+		return slices.Contains(s.Components, component)
+	}
 	return slices.ContainsFunc(s.Components, func(c string) bool { return strings.EqualFold(c, component) })
 }
 

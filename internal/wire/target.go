@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -89,10 +90,15 @@ func ParseTarget(rawURL string) (Target, error) {
 	if strings.ContainsFunc(host, func(r rune) bool { return r > '~' }) {
 		return Target{}, errors.New("the URL's host is not ASCII: write it in its xn-- form")
 	}
-	if u, err := url.Parse("https://" + host); err != nil || u.Host != host || u.Hostname() == "" {
+	if u, err := url.Parse("https://" + host); err != nil || u.Host != host || u.Hostname() == "" || !validPort(u.Port()) {
 		return Target{}, errors.New("the URL has no valid host and port")
 	}
 	return Target{NewOrigin(scheme, host), host, uri}, nil
+}
+
+func validPort(port string) bool {
+	n, err := strconv.ParseUint(port, 10, 16)
+	return port == "" || err == nil && n > 0
 }
 
 // String returns the URL as it is signed.
