@@ -40,10 +40,47 @@ func needCommand(c *cli.Context) error {
 		}
 		return usagef(c, "name a command: %s", strings.Join(names, ", "))
 	}
-	return usagef(c, "unknown command %q", c.Args().First())
+	typed := c.Args().First()
+	err := fmt.Errorf("unknown command %q", typed)
+	for _, command := range c.Command.VisibleCommands() {
+		if resembles(strings.ToLower(typed), command.Name) {
+			return usage(c, withHint(err, "did you mean '%s'?", command.Name))
+		}
+	}
+	return usage(c, err)
 }
 
-func onUsageError(c *cli.Context, err error, _ bool) error { return usage(c, err) }
+// resembles reports whether typed is name cut short, run on or with its letters swapped.
+func resembles(typed, name string) bool {
+	return len(typed) > 2 && (strings.HasPrefix(name, typed) || strings.HasPrefix(typed, name) ||
+		slices.Equal(slices.Sorted(strings.SplitSeq(typed, "")), slices.Sorted(strings.SplitSeq(name, ""))))
+}
+
+// onUsageError rewords the errors of package flag, which spell --dir as -dir
+// and say only "parse error" of a duration.
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
+		return usagef(c, "unknown flag %s", dashed(name))
+	}
+	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
+		return usagef(c, "%s needs a value", dashed(name))
+	}
+	for _, flag := range c.Command.Flags {
+		if duration, ok := flag.(*cli.DurationFlag); ok {
+			if before, ok := strings.CutSuffix(err.Error(), " for flag -"+duration.Name+": parse error"); ok {
+				return usagef(c, "--%s is %s: want a duration with its unit, such as 30s or 2m", duration.Name, strings.TrimPrefix(before, "invalid value "))
+			}
+		}
+	}
+	return usage(c, err)
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
 
 func usage(c *cli.Context, err error) error {
 	return withHint(withStatus(err, exitUsage), "see '%s --help'", c.Command.HelpName)
@@ -77,7 +114,7 @@ func reorder(commands []*cli.Command, args []string) []string {
 			flags, i = append(flags, arg, args[i+1]), i+1
 		case takesValue[name]:
 			return append(path, arg) // for the library's "flag needs an argument"
-		case len(arg) > 2 && strings.Contains("XHd", arg[1:2]) && !takesValue[strings.Split(name, "=")[0]]:
+		case len(arg) > 2 && strings.ContainsAny(arg[1:2], "XHd") && !takesValue[strings.Split(name, "=")[0]]:
 			flags = append(flags, arg[:2], arg[2:]) // curl's -XPOST
 		default:
 			flags = append(flags, arg)

@@ -62,7 +62,11 @@ func (s *session) unlock(ctx context.Context, wish error) error {
 	} else if err != nil {
 		return err
 	}
-	return s.client.Unlock(ctx, passphrase)
+	err = s.client.Unlock(ctx, passphrase)
+	if path := setting("DIDWBA_PASSPHRASE_FILE"); path != "" && agentd.CodeOf(err) == agentd.CodeWrongPassphrase {
+		return withHint(err, "it was read from %s, which DIDWBA_PASSPHRASE_FILE names", path)
+	}
+	return err
 }
 
 // explain adds the next step to a daemon's error.

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -46,7 +47,14 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(c.Context, r.Method, r.Address.String(), bytes.NewReader(r.Body))
+	ctx, patience := c.Context, time.Minute
+	if timeout := c.Duration("timeout"); timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
+		defer cancel()
+		patience += timeout
+	}
+	req, err := http.NewRequestWithContext(ctx, r.Method, r.Address.String(), bytes.NewReader(r.Body))
 	if err != nil {
 		return usage(c, withoutURL(err))
 	}
@@ -62,9 +70,9 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 	if err != nil {
 		return err
 	}
-	client := &http.Client{Timeout: c.Duration("timeout"), Transport: &signer.Transport{
+	client := &http.Client{CheckRedirect: checkRedirect, Transport: &signer.Transport{
 		Signer: s,
-		Base:   trust.Around(r.Address.Origin, cmp.Or(c.Duration("timeout"), time.Minute)),
+		Base:   trust.Around(r.Address.Origin, patience),
 		Mode:   mode,
 		OnLegacy: func(origin string) {
 			u.notef("%s seems to know only the legacy header, so falling back to it; that header does not cover the method, path or body", origin)
@@ -72,13 +80,24 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 	}}
 	resp, err := client.Do(req)
 	if err != nil {
-		return explainNetwork(withoutURL(err))
+		return cmp.Or(context.Cause(ctx), explainNetwork(withoutURL(err)))
 	}
 	defer resp.Body.Close()
 	if err := u.printResponse(c, resp); err != nil {
-		return fmt.Errorf("reading the response: %w", err)
+		return fmt.Errorf("reading the response: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	return statusError(resp, r.Address.Origin)
+}
+
+// checkRedirect takes back the Referer that net/http adds, which would tell the
+// next host the last URL with its query.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	const limit = 10
+	if len(via) > limit {
+		return fmt.Errorf("stopped after %d redirects", limit)
+	}
+	next.Header["Referer"] = via[0].Header["Referer"]
+	return nil
 }
 
 // withoutURL drops the URL that net/http adds, whose query may hold a secret.

@@ -91,7 +91,7 @@ func (u *ui) publish(c *cli.Context) error {
 		return err
 	}
 	advice := publish.Advice(notLive, doc.ID())
-	if c.IsSet("wait") || c.Context.Err() != nil {
+	if c.IsSet("wait") || c.Err() != nil {
 		return withHint(fmt.Errorf("not live: %w", notLive), "%s", advice)
 	}
 	u.notef("not live yet: %v", notLive)

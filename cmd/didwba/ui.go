@@ -26,14 +26,19 @@ type ui struct {
 func newUI() *ui {
 	u := &ui{os.Stdin, os.Stdout, os.Stderr}
 	if isTerminal(os.Stdout) {
-		u.stdout = transform.NewWriter(os.Stdout, runes.Map(func(r rune) rune {
-			if r == '\n' || r == '\t' {
-				return r
-			}
-			return inert(r)
-		}))
+		u.stdout = inertWriter(os.Stdout)
 	}
 	return u
+}
+
+// inertWriter passes on text with its lines and tabs, and no other control.
+func inertWriter(terminal io.Writer) io.Writer {
+	return transform.NewWriter(terminal, runes.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' {
+			return r
+		}
+		return inert(r)
+	}))
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) } //nolint:gosec // descriptors are small

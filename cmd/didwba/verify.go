@@ -64,6 +64,9 @@ func (u *ui) verify(c *cli.Context, options *curl.Options) (err error) {
 			return usagef(c, "--at is %q: want a time with its zone, such as 2026-01-31T12:00:00Z", c.String("at"))
 		}
 	}
+	if c.String("document") == "-" && options.StdinUses() > 0 {
+		return usage(c, curl.ErrStdinTwice)
+	}
 	r, err := u.request(c, options)
 	if err != nil {
 		return err

@@ -22,6 +22,9 @@ import (
 // ErrUsage is wrapped by the error for a flag that cannot be right.
 var ErrUsage = errors.New("bad request")
 
+// ErrStdinTwice is for a second reader of stdin, which would find it empty.
+var ErrStdinTwice = fmt.Errorf("%w: stdin can be read only once; put the other input in a file", ErrUsage)
+
 // Options are the flags as given, in order.
 type Options struct {
 	Method  string
@@ -44,8 +47,26 @@ type Request struct {
 	Body            []byte
 }
 
+// StdinUses counts the options that say "@-".
+func (o *Options) StdinUses() (n int) {
+	for _, header := range o.Headers {
+		if header == "@-" {
+			n++
+		}
+	}
+	for _, data := range o.Data {
+		if data.Value == "@-" {
+			n++
+		}
+	}
+	return n
+}
+
 // Request reads any files that the options name, and stdin for "@-".
 func (o *Options) Request(url string, stdin io.Reader) (*Request, error) {
+	if o.StdinUses() > 1 {
+		return nil, ErrStdinTwice
+	}
 	address, err := wire.ParseTarget(strings.TrimSpace(url))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUsage, err)
@@ -60,8 +81,8 @@ func (o *Options) Request(url string, stdin io.Reader) (*Request, error) {
 		}
 	}
 	if host := r.Header.Get("Host"); host != "" {
-		if r.Target, err = wire.ParseTarget(address.Origin.Scheme + "://" + host + address.URI); err != nil {
-			return nil, fmt.Errorf("%w: Host: %w", ErrUsage, err)
+		if r.Target, err = wire.ParseTarget(address.Origin.Scheme + "://" + host + address.URI); err != nil || r.Target.Host != host {
+			return nil, fmt.Errorf("%w: the Host header must be a host with an optional port", ErrUsage)
 		}
 		r.Header.Del("Host")
 	}
@@ -101,27 +122,33 @@ func (d Data) read(stdin io.Reader) (content []byte, err error) {
 	return content, err
 }
 
-func (r *Request) addHeaders(value string, stdin io.Reader) (err error) {
+func (r *Request) addHeaders(option string, stdin io.Reader) (err error) {
 	const limit = 1 << 20
-	text := []byte(value)
-	if value == "@-" {
+	text := []byte(option)
+	if option == "@-" {
 		text, err = textfile.ReadFrom(stdin, "the input", limit)
-	} else if path, isFile := strings.CutPrefix(value, "@"); isFile {
+	} else if path, isFile := strings.CutPrefix(option, "@"); isFile {
 		text, err = textfile.Read(path, limit)
 	}
 	if err != nil {
 		return fmt.Errorf("reading headers: %w", err)
 	}
-	for _, line := range textfile.Lines(text) {
+	for i, line := range textfile.Lines(text) {
 		name, value, hasColon := strings.Cut(line, ":")
 		name, sendEmpty := strings.CutSuffix(name, ";")
 		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
 		switch {
 		case hasColon == sendEmpty || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value):
 			// The line is not quoted, since it may hold a token.
-			return fmt.Errorf("%w: a header must look like 'Name: value'", ErrUsage)
+			err := fmt.Errorf("%w: a header must look like 'Name: value'", ErrUsage)
+			if strings.HasPrefix(option, "@") {
+				err = fmt.Errorf("%w, and header %d of %s does not", err, i+1, option)
+			}
+			return err
 		case value == "" && !sendEmpty:
-			r.Header[name] = nil // "Name:" suppresses a default
+			if r.Header[name] == nil { // "Name:" suppresses a default, and no earlier -H
+				r.Header[name] = nil
+			}
 		default:
 			r.Header.Add(name, value)
 		}

@@ -55,7 +55,7 @@ func checkReplaceable(path string, doc *did.Document, replaceKeys bool) error {
 		return fmt.Errorf("%s exists and is not a DID document, so it was left alone; move it away first", path)
 	case existing.ID != doc.ID().String():
 		return fmt.Errorf("%s holds the document of another DID, %.200q, so it was left alone; check --dir, or move it away first", path, existing.ID)
-	case existing.Err != nil:
+	case existing.Document == nil:
 		return nil // ours, and broken
 	case existing.Document.Deactivated() && !doc.Deactivated():
 		return fmt.Errorf("%s says that this DID is deactivated, and publishing would revive it; move it away first if you mean to", path)
