@@ -33,6 +33,9 @@ func CheckPath(path string) error {
 // Dial connects to the socket at path.
 func Dial(ctx context.Context, path string) (net.Conn, error) {
 	const wsaConnectionRefused = syscall.Errno(10061) // Windows's own number
+	if err := CheckPath(path); err != nil {
+		return nil, err
+	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, wsaConnectionRefused) {
 		return nil, ErrNoListener
