@@ -51,10 +51,11 @@ type File struct {
 func NewFile(c FileConfig) *File { return &File{config: c} }
 
 // Unlock opens the store, or makes it with this passphrase if there is none.
+// Spaces around it are dropped, as they are from a passphrase file.
 func (f *File) Unlock(passphrase string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.unlock(passphrase)
+	return f.unlock(strings.TrimSpace(passphrase))
 }
 
 // Put implements [Store].
@@ -123,7 +124,9 @@ func (f *File) open() (*age.X25519Identity, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", need, err)
 	}
-	if err := f.unlock(passphrase); err != nil {
+	if err := f.unlock(passphrase); errors.Is(err, ErrWrongPassphrase) {
+		return nil, fmt.Errorf("%w in %s", err, f.config.PassphraseFile)
+	} else if err != nil {
 		return nil, err
 	}
 	return f.master, nil
@@ -208,12 +211,11 @@ func (f *File) write(name, text string, recipient age.Recipient) error {
 }
 
 func decrypt(sealed []byte, identity age.Identity) (string, error) {
-	if !bytes.HasPrefix(sealed, []byte("age-encryption.org/")) {
-		return "", errors.New("not an age file") // age's own error would quote it
-	}
 	r, err := age.Decrypt(bytes.NewReader(sealed), identity)
-	if err != nil {
-		return "", err
+	if errors.Is(err, age.ErrIncorrectIdentity) {
+		return "", age.ErrIncorrectIdentity
+	} else if err != nil {
+		return "", errors.New("it has no valid age header") // age's own error can quote the file
 	}
 	text, err := io.ReadAll(r)
 	return string(text), err

@@ -31,13 +31,13 @@ func NewKeyring() *Keyring { return &Keyring{calls: make(chan struct{}, maxKeyri
 
 // Put implements [Store].
 func (k *Keyring) Put(ctx context.Context, entry string, key *did.PrivateKey) error {
-	_, err := k.call(ctx, func() (string, error) { return "", keyring.Set(keyringService, entry, encodeEntry(key)) })
+	_, err := k.call(ctx, entry, func() (string, error) { return "", keyring.Set(keyringService, entry, encodeEntry(key)) })
 	return err
 }
 
 // Get implements [Store].
 func (k *Keyring) Get(ctx context.Context, entry string) (*did.PrivateKey, error) {
-	text, err := k.call(ctx, func() (string, error) { return keyring.Get(keyringService, entry) })
+	text, err := k.call(ctx, entry, func() (string, error) { return keyring.Get(keyringService, entry) })
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (k *Keyring) Get(ctx context.Context, entry string) (*did.PrivateKey, error
 
 // Delete implements [Store].
 func (k *Keyring) Delete(ctx context.Context, entry string) error {
-	_, err := k.call(ctx, func() (string, error) { return "", keyring.Delete(keyringService, entry) })
+	_, err := k.call(ctx, entry, func() (string, error) { return "", keyring.Delete(keyringService, entry) })
 	if errors.Is(err, ErrMissing) {
 		return nil
 	}
@@ -54,7 +54,10 @@ func (k *Keyring) Delete(ctx context.Context, entry string) error {
 }
 
 // call runs op, which takes no context, under a deadline, and names its failure.
-func (k *Keyring) call(ctx context.Context, op func() (string, error)) (string, error) {
+func (k *Keyring) call(ctx context.Context, entry string, op func() (string, error)) (string, error) {
+	if err := checkEntryName(entry); err != nil {
+		return "", err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, keyringDeadline, fmt.Errorf("no answer within %s", keyringDeadline))
 	defer cancel()
 	locked, err := probeKeyring(ctx)

@@ -61,7 +61,7 @@ func decodeEntry(text string) (*did.PrivateKey, error) {
 }
 
 func checkEntryName(entry string) error {
-	if entry == "" || strings.Trim(strings.ToLower(entry), "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+	if entry == "" || strings.Trim(entry, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789") != "" {
 		return fmt.Errorf("bad entry name %q", entry)
 	}
 	return nil
