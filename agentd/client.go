@@ -129,7 +129,9 @@ func (c *Client) Sign(ctx context.Context, r signer.Request) (signer.Signed, err
 		return signer.Signed{}, fmt.Errorf("%w: the URL is not UTF-8", signer.ErrInvalidRequest)
 	}
 	reply, err := call[api.SignReply](ctx, c, http.MethodPost, "sign", api.Sign{Identity: c.identity, Request: r})
-	if err != nil {
+	if CodeOf(err) == CodeBadRequest {
+		return signer.Signed{}, invalidRequest{err}
+	} else if err != nil {
 		return signer.Signed{}, err
 	}
 	header := make(http.Header, len(reply.Headers))
@@ -144,21 +146,40 @@ func (c *Client) Identity(ctx context.Context) (Identity, error) {
 	return call[Identity](ctx, c, http.MethodGet, "identity?name="+url.QueryEscape(c.identity), nil)
 }
 
+// encode refuses what the daemon would, whose answer a broken pipe could hide.
+func encode(message any) ([]byte, error) {
+	if message == nil {
+		return nil, nil
+	}
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false) // or each & of a URL would take six bytes
+	if err := encoder.Encode(message); err != nil {
+		return nil, err
+	}
+	if body.Len() > api.MaxMessageSize {
+		return nil, &Error{Code: CodeBadRequest, Message: fmt.Sprintf("the message is larger than the limit of %d KiB", api.MaxMessageSize>>10)}
+	}
+	return body.Bytes(), nil
+}
+
 // callTimeout outlasts every wait of the daemon's own, and ends a wait on a frozen one.
 const callTimeout = 2 * time.Minute
 
 func call[Reply any](ctx context.Context, c *Client, method, route string, message any) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var body []byte
-	if message != nil {
-		if body, err = json.Marshal(message); err != nil {
-			return reply, err
-		}
+	body, err := encode(message)
+	if err != nil {
+		return reply, err
 	}
 	req, err := http.NewRequestWithContext(ctx, method, "http://agentd/v1/"+route, bytes.NewReader(body))
 	if err != nil {
 		return reply, err
+	}
+	if route == "sign" {
+		// Has net/http try again if a restart has just closed the connection.
+		req.Header["Idempotency-Key"] = nil
 	}
 	resp, err := c.transport.RoundTrip(req)
 	if errors.Is(err, ErrNotRunning) {

@@ -1,6 +1,10 @@
 package agentd
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/didwba/didwba/signer"
+)
 
 // An Error is the daemon's refusal of a call.
 type Error struct {
@@ -28,6 +32,12 @@ const (
 	CodeKeyMissing       Code = "key_missing"
 	CodeInternal         Code = "internal"
 )
+
+// invalidRequest matches [signer.ErrInvalidRequest], as the same refusal would
+// from a signer in this process.
+type invalidRequest struct{ error }
+
+func (e invalidRequest) Unwrap() []error { return []error{e.error, signer.ErrInvalidRequest} }
 
 // CodeOf returns the code of the [Error] in err's chain, or "".
 func CodeOf(err error) Code {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+	"unicode/utf8"
 
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/did"
@@ -84,6 +85,9 @@ func (c *Client) Stop(ctx context.Context) error { return c.post(ctx, "stop", ap
 
 // Unlock gives the daemon the file store's passphrase, or sets that of a new store.
 func (c *Client) Unlock(ctx context.Context, passphrase string) error {
+	if !utf8.ValidString(passphrase) { // JSON would change the bytes
+		return &Error{Code: CodeBadRequest, Message: "the passphrase is not UTF-8"}
+	}
 	return c.post(ctx, "unlock", api.Unlock{Passphrase: passphrase})
 }
 

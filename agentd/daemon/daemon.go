@@ -103,6 +103,7 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 		defer close(d.done)
 		defer d.stop()
 		err := d.serve(ctx, listener, d.ownerRoutes())
+		d.state.close()
 		c.Logger.Info("stopped")
 		d.err = errors.Join(err, lock.Close())
 		d.answerStoppers()

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,18 +10,18 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/agentd/keystore"
+	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/signer"
 )
-
-const maxMessageSize = 64 << 10
 
 // route adapts a typed function to JSON over HTTP. A GET has no message.
 func route[Message, Reply any](d *Daemon, f func(*http.Request, Message) (Reply, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var message Message
 		if r.Method != http.MethodGet {
-			if err := decode(http.MaxBytesReader(w, r.Body, maxMessageSize), &message); err != nil {
+			if err := decode(r.Body, &message); err != nil {
 				d.reply(w, nil, errorf(agentd.CodeBadRequest, "bad message: %v", err))
 				return
 			}
@@ -33,7 +34,11 @@ func route[Message, Reply any](d *Daemon, f func(*http.Request, Message) (Reply,
 // decode refuses unknown members, because ignoring a misspelled "body_sha256"
 // would sign something other than what was meant.
 func decode(body io.Reader, message any) error {
-	decoder := json.NewDecoder(body)
+	text, err := textfile.ReadFrom(body, "it", api.MaxMessageSize)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	switch err := decoder.Decode(message); {
 	case errors.Is(err, io.EOF):

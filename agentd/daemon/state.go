@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -15,9 +14,13 @@ import (
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/atomicfile"
+	"github.com/didwba/didwba/internal/textfile"
 )
 
-const stateVersion = 1
+const (
+	stateVersion = 1
+	maxStateSize = 1 << 30
+)
 
 // state is the content of state.json. It holds nothing secret. Its types are
 // not the socket's, so that neither format changes by accident with the other.
@@ -91,12 +94,13 @@ func (s *state) names() string {
 type stateFile struct {
 	path    string
 	writing sync.Mutex
+	closed  bool // guarded by writing
 	current atomic.Pointer[state]
 }
 
 func openState(path string) (*stateFile, error) {
 	s := &state{Version: stateVersion}
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path, maxStateSize)
 	if err == nil {
 		s, err = decodeState(text)
 	}
@@ -122,17 +126,34 @@ func decodeState(text []byte) (*state, error) {
 		return nil, errors.New("it has no format version")
 	}
 	s := &state{}
-	return s, json.Unmarshal(text, s)
+	if err := json.Unmarshal(text, s); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(s.Identities, func(r record) bool { return r.DID.IsZero() }); i >= 0 {
+		return nil, fmt.Errorf("its identity number %d has no DID", i+1)
+	}
+	return s, nil
 }
 
 // get returns the current state, which must not be changed.
 func (f *stateFile) get() *state { return f.current.Load() }
+
+// close ends all writing. A request can outlast the drain, and must not then
+// write over the state of the home's next daemon.
+func (f *stateFile) close() {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	f.closed = true
+}
 
 // update applies change to a copy, which takes effect once it is on disk.
 // change must replace a record's slices, and not write into them.
 func (f *stateFile) update(change func(*state) error) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
+	if f.closed {
+		return errors.New("the daemon has stopped")
+	}
 	next := *f.get()
 	next.Identities = slices.Clone(next.Identities)
 	if err := change(&next); err != nil {

@@ -4,6 +4,9 @@ package api
 
 import "github.com/didwba/didwba/signer"
 
+// MaxMessageSize bounds the body of a request, in bytes.
+const MaxMessageSize = 64 << 10
+
 // Sign is the body of POST /v1/sign.
 type Sign struct {
 	Identity string `json:"identity,omitempty"`
