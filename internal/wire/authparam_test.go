@@ -35,13 +35,13 @@ func TestOtherSchemesHideNoChallenge(t *testing.T) {
 		{ours}, {`Basic realm="`, ours}, {ours + `, Basic realm="`}, {`Basic realm="DIDWba nonce=x", ` + ours},
 		{"Negotiate YQ==, " + ours}, {"Negotiate YWI=, " + ours}, {"Negotiate YW/+, " + ours},
 	} {
-		var nonces string
+		var nonces []string
 		for _, c := range wire.Challenges(http.Header{wire.HeaderChallenge: lines}) {
 			if c.Is(wire.Scheme) {
-				nonces += c.Params["nonce"]
+				nonces = append(nonces, c.Params["nonce"])
 			}
 		}
-		if nonces != "n" {
+		if len(nonces) != 1 || nonces[0] != "n" {
 			t.Errorf("%q: got %q", lines, nonces)
 		}
 	}

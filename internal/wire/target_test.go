@@ -43,7 +43,7 @@ func TestParseTarget(t *testing.T) {
 
 func TestParseOrigin(t *testing.T) {
 	for raw, want := range map[string]string{
-		" HTTPS://API.example.com:443/\r\n": "https://api.example.com", "http://LocalHost:80": "http://localhost",
+		"\tHTTPS://API.example.com:443/\r\n": "https://api.example.com", "http://LocalHost:80": "http://localhost",
 		"http://a.localhost:1": "http://a.localhost:1", "http://127.0.0.2": "http://127.0.0.2", "http://[::1]:1": "http://[::1]:1",
 	} {
 		if got, err := wire.ParseOrigin(raw); err != nil || got.String() != want {
