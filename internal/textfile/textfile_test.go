@@ -63,7 +63,7 @@ func TestSecret(t *testing.T) {
 			t.Errorf("%q: got %q, %v", saved, got, err)
 		}
 	}
-	for saved, want := range map[string]string{" \n": "is empty", "hunter2\nb": "has 2 lines", strings.Repeat("hunter2", 10<<10): "64 KiB"} {
+	for saved, want := range map[string]string{"\r\n\r\n": "is empty", "hunter2\nb": "has 2 lines", strings.Repeat("hunter2", 10<<10): "64 KiB"} {
 		if _, err := textfile.Secret(save(t, saved)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.20q: got %v", saved, err)
 		}
