@@ -60,7 +60,7 @@ func network(c *cli.Context) (guard.Config, error) {
 		return config, fmt.Errorf("reading the system's certificates: %w", err)
 	}
 	if !config.RootCAs.AppendCertsFromPEM(text) {
-		return config, withHint(fmt.Errorf("%s holds no PEM certificate", path), "convert a binary one with 'openssl x509 -inform der -in FILE'")
+		return config, withHint(fmt.Errorf("%s holds no PEM certificate", path), "want text with a BEGIN CERTIFICATE line; convert a binary file with 'openssl x509 -inform der -in FILE'")
 	}
 	return config, nil
 }

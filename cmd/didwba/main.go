@@ -32,7 +32,11 @@ func run(ctx context.Context, u *ui, args []string) int {
 		Usage:     "identities for agents on the web",
 		UsageText: "didwba COMMAND [ARGUMENTS] [FLAGS]",
 		Description: "Start with 'didwba demo', then 'didwba new' and 'didwba publish'.\n" +
-			"Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused.",
+			"Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused.\n\n" +
+			"DIDWBA_HOME             the state folder\n" +
+			"DIDWBA_SOCK             the socket of a daemon that is started separately\n" +
+			"DIDWBA_STORE            where new keys go: keyring (the default) or file\n" +
+			"DIDWBA_PASSPHRASE_FILE  a file with the file store's passphrase, in place of a prompt",
 		Commands:        commands(u),
 		Action:          needCommand,
 		OnUsageError:    onUsageError,

@@ -71,6 +71,9 @@ func (u *ui) verify(c *cli.Context, options *curl.Options) (err error) {
 	if err != nil {
 		return err
 	}
+	if !r.Target.Origin.Secure() {
+		return usagef(c, "no verifier accepts plain http beyond loopback; give the public https URL that the caller signed")
+	}
 	// Somewhat more is read than is allowed, so that the verifier does the refusing.
 	document, err := u.readInput(c.String("document"), 8*did.MaxDocumentSize)
 	if err != nil {

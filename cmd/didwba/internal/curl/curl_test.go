@@ -27,8 +27,8 @@ type sent struct{ method, host, contentType, xa, body string }
 
 func describe(method, host string, h http.Header, body []byte) sent {
 	var xa string
-	for _, value := range h["X-A"] {
-		xa += "<" + value + ">"
+	if values := h["X-A"]; values != nil {
+		xa = "<" + strings.Join(values, "><") + ">"
 	}
 	return sent{method, host, h.Get("Content-Type"), xa, string(body)}
 }
