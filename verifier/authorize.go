@@ -12,11 +12,20 @@ import (
 // An Authorizer decides whether an authenticated caller may make a request. An
 // error means no: the caller gets a 403, and the log gets the error. It runs
 // before the nonce and the body are checked, so it must not read the body or
-// change anything.
-type Authorizer func(Caller, *http.Request) error
+// change anything. Package policy makes one from patterns or a file.
+type Authorizer func(Caller, *http.Request) (Permit, error)
+
+// A Permit is the terms on which a caller is admitted. It may be zero.
+type Permit struct {
+	// Level is passed on as [Caller.Level].
+	Level string
+	// Quotas are all spent by the request. Past any of them it gets a 429. No two
+	// may have the same Pool and Per.
+	Quotas []Quota
+}
 
 // AnyCaller admits every DID. Anyone with a domain name can make any number.
-func AnyCaller(Caller, *http.Request) error { return nil }
+func AnyCaller(Caller, *http.Request) (Permit, error) { return Permit{}, nil }
 
 var errNotListed = errors.New("the DID is not on the allow list")
 
@@ -26,11 +35,11 @@ func AllowDIDs(ids ...did.DID) Authorizer {
 	for _, id := range ids {
 		allowed[id] = true
 	}
-	return func(c Caller, _ *http.Request) error {
+	return func(c Caller, _ *http.Request) (Permit, error) {
 		if !allowed[c.DID] {
-			return errNotListed
+			return Permit{}, errNotListed
 		}
-		return nil
+		return Permit{}, nil
 	}
 }
 
@@ -40,10 +49,10 @@ func AllowDIDs(ids ...did.DID) Authorizer {
 func AllowPrefix(prefix did.DID) Authorizer {
 	below := prefix.String() + ":"
 	refusal := fmt.Errorf("the DID is not below %s", prefix)
-	return func(c Caller, _ *http.Request) error {
+	return func(c Caller, _ *http.Request) (Permit, error) {
 		if c.DID != prefix && !strings.HasPrefix(c.DID.String(), below) {
-			return refusal
+			return Permit{}, refusal
 		}
-		return nil
+		return Permit{}, nil
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/verifier/internal/issuer"
 )
 
 // A claim is what a request says about itself, before any of it is believed.
@@ -22,6 +23,9 @@ type claim struct {
 
 	signature wire.Signature // for ViaSignature
 	legacy    *wire.Legacy   // for ViaLegacy
+	token     *issuer.Token  // for ViaToken
+
+	key did.PublicKey // set once the claim is proved
 }
 
 func (v *Verifier) readClaim(r *http.Request, c *claim) *Refusal {
@@ -38,8 +42,8 @@ func (v *Verifier) readClaim(r *http.Request, c *claim) *Refusal {
 	if _, ok := wire.CutScheme(authorization, wire.Scheme); ok {
 		return v.readLegacy(authorization, c)
 	}
-	if _, ok := wire.CutScheme(authorization, "Bearer"); ok {
-		return unauthorized(InvalidAccessToken, "this server issues no tokens; sign the request")
+	if token, ok := wire.CutScheme(authorization, "Bearer"); ok {
+		return v.readToken(token, c)
 	}
 	return unauthorized(InvalidRequest, "the request is not signed")
 }

@@ -13,10 +13,13 @@ import (
 // checkKey verifies the signature with the key that doc gives for the claim.
 func (c *claim) checkKey(doc *did.Document) *Refusal {
 	key, ok := doc.AuthenticationKey(c.caller.KeyID)
-	if !ok {
+	c.key = key
+	switch {
+	case c.caller.Via == ViaToken:
+		return c.checkTokenKey(key, ok)
+	case !ok:
 		return unauthorized(InvalidVerificationMethod, "the DID's document does not list this key as one that may authenticate")
-	}
-	if c.caller.Via == ViaSignature {
+	case c.caller.Via == ViaSignature:
 		return c.checkSignature(key)
 	}
 	// The SDKs sign the host name in whichever case they were given it.

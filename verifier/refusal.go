@@ -14,7 +14,7 @@ import (
 // A Code is the protocol's name for a refusal.
 type Code string
 
-// The codes of did:wba, and Unavailable for a fault on the server's side.
+// The codes of did:wba. The last two are this package's own.
 const (
 	InvalidRequest            Code = "invalid_request"
 	InvalidContentDigest      Code = "invalid_content_digest"
@@ -26,6 +26,7 @@ const (
 	InvalidAccessToken        Code = "invalid_access_token" //nolint:gosec // a name, not a token
 	DIDSuperseded             Code = "did_superseded"
 	ForbiddenDID              Code = "forbidden_did"
+	QuotaExceeded             Code = "quota_exceeded"
 	Unavailable               Code = "temporarily_unavailable"
 )
 
@@ -41,6 +42,7 @@ type Refusal struct {
 	Claimed Caller
 
 	realm      string
+	nonce      string // to sign next
 	successor  did.DID
 	retryAfter time.Duration
 }
@@ -76,6 +78,7 @@ type refusalJSON struct {
 	Code   int    `json:"code"`
 	Error  Code   `json:"error"`
 	Detail string `json:"error_description"`
+	Nonce  string `json:"nonce,omitempty"`
 }
 
 // supersededJSON follows the method specification, whose "code" is a string.
@@ -95,13 +98,13 @@ func (r *Refusal) Write(w http.ResponseWriter) {
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Cache-Control", "no-store")
 	if r.Status == http.StatusUnauthorized {
-		h.Set(wire.HeaderChallenge, wire.Scheme+" "+wire.FormatParamList("realm", r.realm, "error", string(r.Code), "error_description", r.Detail))
+		h.Set(wire.HeaderChallenge, wire.Scheme+" "+wire.FormatParamList("realm", r.realm, "error", string(r.Code), "error_description", r.Detail, "nonce", r.nonce))
 		h.Set(wire.HeaderAccept, wire.AcceptSignature)
 	}
 	if r.retryAfter > 0 {
 		h.Set("Retry-After", strconv.Itoa(int((r.retryAfter+time.Second-1)/time.Second)))
 	}
-	var body any = refusalJSON{r.Status, r.Code, r.Detail}
+	var body any = refusalJSON{r.Status, r.Code, r.Detail, r.nonce}
 	if r.Code == DIDSuperseded {
 		subject := strings.TrimPrefix(r.Claimed.DID.Stable().String(), "did:wba:")
 		body = supersededJSON{r.Code, r.Code, r.Detail, r.Claimed.DID, r.successor, subject}

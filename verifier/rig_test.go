@@ -64,11 +64,12 @@ func newRig(tb testing.TB, adjust func(*rig, *Config)) *rig {
 
 // authorizer and admits are the tests' only use of an Authorizer's signature.
 func authorizer(decide func(Caller) error) Authorizer {
-	return func(c Caller, _ *http.Request) error { return decide(c) }
+	return func(c Caller, _ *http.Request) (Permit, error) { return Permit{}, decide(c) }
 }
 
 func admits(a Authorizer, id did.DID) bool {
-	return a(Caller{DID: id}, httptest.NewRequest(http.MethodGet, target, nil)) == nil
+	_, err := a(Caller{DID: id}, httptest.NewRequest(http.MethodGet, target, nil))
+	return err == nil
 }
 
 // A draft is a request to sign. Its zero value is a good POST from alice.
@@ -149,6 +150,8 @@ func (g *rig) expect(d draft, status int, code Code) *httptest.ResponseRecorder 
 			c[0].Params["error"] != string(code) || c[0].Params["error_description"] == "" {
 			g.Errorf("challenge %q", w.Header().Values("WWW-Authenticate"))
 		}
+	case http.StatusTooManyRequests:
+		delete(want, "Retry-After") // it varies, so each test checks it
 	case http.StatusServiceUnavailable:
 		want["Retry-After"] = "1"
 	}

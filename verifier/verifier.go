@@ -1,25 +1,29 @@
 // Package verifier authenticates the callers of an HTTP server by their DIDs.
 //
 // Call [New], wrap a handler with [Verifier.Middleware], and ask [CallerFrom]
-// who called. Package verifiertest makes callers for tests.
+// who called. Package policy has levels, routes and quotas, package redisstore
+// shares state among replicas, and package verifiertest makes callers for tests.
 //
 // Checks run from cheap to dear: syntax, origin, coverage and time; the
-// caller's document; the signature; the [Authorizer]; the nonce; the body. So
-// only an admitted caller can fill the replay store or a buffer.
+// caller's document; the signature; the [Authorizer]; nonce and quotas; the body.
+// So only an admitted caller can fill the replay store or a buffer.
 package verifier
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/resolver"
+	"github.com/didwba/didwba/verifier/internal/issuer"
 )
 
 const (
@@ -39,18 +43,39 @@ type Config struct {
 	// Authorize decides who is admitted. Anyone can make a DID, so a good
 	// signature proves who called and nothing more.
 	Authorize Authorizer
+	// Open, if set, picks the requests that pass unchecked and with no caller.
+	Open func(*http.Request) bool
 	// Resolver finds callers' documents. The default is [resolver.New] with a zero
 	// config. If it also has a method Refresh of the same shape, that is called
 	// when a cached document does not verify a request.
 	Resolver Resolver
-	// Store remembers spent nonces. The default is in this process's memory.
+	// Store keeps spent nonces and quotas. The default is this process's memory,
+	// which a restart empties. So then a signature dated before the second in which
+	// the verifier was made gets a challenge, which an honest client answers.
 	Store Store
+	// TokenLifetime, if set, turns on bearer tokens that last so long, from a second
+	// to a day. One is issued after each good signature. It is good for any request
+	// to its origin while its key is in the caller's document and Authorize agrees.
+	TokenLifetime time.Duration
+	// ServerNonces accepts only nonces from this server's challenges, at the cost
+	// of a second round trip for each signed request.
+	ServerNonces bool
+	// Secrets, of 32 bytes or more, protect tokens and server nonces. The first
+	// issues and all are accepted. Replicas must share them. The default is a random one.
+	Secrets [][]byte
 	// AllowLegacy accepts the old "Authorization: DIDWba" header. It covers neither
 	// method, path nor body: whoever sees one first can spend it on any request.
 	AllowLegacy bool
 	// MaxBodySize bounds a signed body, which is held in memory until its digest
 	// is checked. The default is 10 MiB.
 	MaxBodySize int64
+	// InsecureSkipBody leaves the body unread and unchecked, for forward
+	// authentication, which cannot see it. Whoever can alter a request on its way
+	// can then replace its body.
+	InsecureSkipBody bool
+	// InsecureSkipRestartCheck admits signatures from before the verifier was made,
+	// for judging recorded requests.
+	InsecureSkipRestartCheck bool
 	// Logger gets the whole cause of each refusal, which callers are not told.
 	// The default is [slog.Default].
 	Logger *slog.Logger
@@ -71,6 +96,11 @@ type refresher interface {
 type Verifier struct {
 	config  Config
 	origins []wire.Origin
+	issuer  atomic.Pointer[issuer.Issuer]
+
+	// Both are set for the in-memory store, which knows only this process's time.
+	remembersFrom time.Time
+	nonceScope    string
 }
 
 // New checks c and returns a verifier.
@@ -82,6 +112,8 @@ func New(c Config) (*Verifier, error) {
 		return nil, errors.New("verifier: Authorize is required; to admit every DID, use verifier.AnyCaller")
 	case c.MaxBodySize < 0:
 		return nil, errors.New("verifier: MaxBodySize is negative")
+	case c.TokenLifetime != 0 && (c.TokenLifetime < time.Second || c.TokenLifetime > maxTokenLifetime):
+		return nil, errors.New("verifier: a token's lifetime must be from a second to a day")
 	}
 	v := &Verifier{}
 	for _, s := range c.Origins {
@@ -98,38 +130,22 @@ func New(c Config) (*Verifier, error) {
 		c.Resolver = resolver.New(resolver.Config{})
 	}
 	if c.Store == nil {
-		c.Store = newMemoryStore(maxNonces)
+		c.Store, v.nonceScope = newMemoryStore(maxNonces), rand.Text()
+		if !c.InsecureSkipRestartCheck {
+			v.remembersFrom = c.Now().Truncate(time.Second)
+		}
 	}
+	if c.Secrets == nil {
+		c.Secrets = [][]byte{[]byte(rand.Text() + rand.Text())}
+	}
+	if err := v.SetSecrets(c.Secrets); err != nil {
+		return nil, err
+	}
+	c.Secrets = nil
 	c.MaxBodySize = cmp.Or(c.MaxBodySize, defaultMaxBodySize)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	v.config = c
 	return v, nil
-}
-
-// A Caller is who sent a request.
-type Caller struct {
-	DID did.DID
-	// KeyID is the DID URL of the key that signed.
-	KeyID string
-	// Via is how the caller proved it. Only [ViaSignature] covers the request.
-	Via Via
-}
-
-// A Via is a kind of credential.
-type Via string
-
-// The kinds of credential.
-const (
-	ViaSignature Via = "signature"
-	ViaLegacy    Via = "legacy"
-)
-
-type callerKey struct{}
-
-// CallerFrom returns the caller that [Verifier.Middleware] admitted.
-func CallerFrom(ctx context.Context) (Caller, bool) {
-	caller, ok := ctx.Value(callerKey{}).(Caller)
-	return caller, ok
 }
 
 // Middleware calls next for admitted requests, and answers all others itself.
@@ -141,6 +157,7 @@ func (v *Verifier) Middleware(next http.Handler) http.Handler {
 			refusal.Write(w)
 			return
 		}
+		v.IssueToken(w.Header(), verified)
 		next.ServeHTTP(w, verified)
 	})
 }

@@ -55,7 +55,7 @@ func TestProfiles(t *testing.T) {
 func TestVerify(t *testing.T) {
 	g := newRig(t, nil)
 	r := g.request(draft{})
-	want := Caller{DID: g.alice.Document.ID(), KeyID: g.alice.Request.ID, Via: ViaSignature}
+	want := Caller{DID: g.alice.Document.ID(), KeyID: g.alice.Request.ID, Via: ViaSignature, BodyChecked: true}
 	verified, refusal := g.v.Verify(r)
 	if refusal != nil {
 		t.Fatal(refusal.Reason())
@@ -66,7 +66,7 @@ func TestVerify(t *testing.T) {
 	if _, ok := CallerFrom(r.Context()); ok {
 		t.Error("the original request has a caller")
 	}
-	if verified, refusal = g.v.Verify(r); verified != nil || refusal.Code != InvalidNonce || refusal.Claimed != want {
+	if verified, refusal = g.v.Verify(r); verified != nil || refusal.Code != InvalidNonce || refusal.Claimed.KeyID != want.KeyID {
 		t.Errorf("second time: %v, %+v", verified, refusal)
 	}
 }

@@ -14,13 +14,20 @@ import (
 // Verify is [Verifier.Middleware] for a server that writes its own answers. It
 // returns a copy of r with the caller in its context and the checked body in
 // place, or else a refusal. It spends the request's nonce, so it passes once.
+// A request to an open route comes back as it is, with no caller.
 func (v *Verifier) Verify(r *http.Request) (*http.Request, *Refusal) {
+	if v.config.Open != nil && v.config.Open(r) {
+		return r, nil
+	}
 	var c claim
 	verified, refusal := v.verify(r, &c)
 	if refusal != nil {
 		refusal.Claimed, refusal.realm = c.caller, v.origins[0].Hostname()
 		if c.origin.Host != "" {
 			refusal.realm = c.origin.Hostname()
+		}
+		if v.config.ServerNonces && refusal.Status == http.StatusUnauthorized && refusal.nonce == "" {
+			refusal.nonce = v.issuer.Load().Nonce(v.config.Now())
 		}
 	}
 	return verified, refusal
@@ -37,14 +44,18 @@ func (v *Verifier) verify(r *http.Request, c *claim) (*http.Request, *Refusal) {
 	if refusal := v.authenticate(ctx, c); refusal != nil {
 		return nil, refusal
 	}
-	if err := v.config.Authorize(c.caller, r); err != nil {
-		return nil, refuse(http.StatusForbidden, ForbiddenDID, "this DID may not make this request").because(err)
+	permit, err := v.config.Authorize(c.caller, r)
+	if err != nil {
+		return nil, refuse(http.StatusForbidden, ForbiddenDID, "the caller is authenticated, but this server's policy does not allow its DID this request").because(err)
 	}
-	if refusal := v.spend(ctx, c); refusal != nil {
+	c.caller.Level = permit.Level
+	if refusal := v.spend(ctx, c, permit.Quotas); refusal != nil {
 		return nil, refusal
 	}
-	verified := r.WithContext(context.WithValue(ctx, callerKey{}, c.caller))
-	if c.caller.Via == ViaSignature {
+	a := &admission{c.caller, c.origin, c.key}
+	a.caller.BodyChecked = c.caller.Via == ViaSignature && !v.config.InsecureSkipBody
+	verified := r.WithContext(context.WithValue(ctx, admissionKey{}, a))
+	if a.caller.BodyChecked {
 		if refusal := v.checkBody(verified, c); refusal != nil {
 			return nil, refusal
 		}
@@ -53,6 +64,12 @@ func (v *Verifier) verify(r *http.Request, c *claim) (*http.Request, *Refusal) {
 }
 
 func (c *claim) checkTime(now time.Time) *Refusal {
+	if c.token != nil {
+		if now.Before(c.token.Expires) {
+			return nil
+		}
+		return unauthorized(InvalidAccessToken, "the token has expired; sign the request")
+	}
 	now = now.Truncate(time.Second) // as precise as a signature's own times
 	var fault string
 	switch age := now.Sub(c.created); {
@@ -115,15 +132,28 @@ func checkDocument(id did.DID, doc *did.Document, err error) *Refusal {
 	return nil
 }
 
-func (v *Verifier) spend(ctx context.Context, c *claim) *Refusal {
+func (v *Verifier) spend(ctx context.Context, c *claim, quotas []Quota) *Refusal {
+	if c.token != nil && len(quotas) == 0 {
+		return nil
+	}
 	// Resolving takes time, in which the first copy's nonce could be forgotten.
 	now := v.config.Now()
 	if refusal := c.checkTime(now); refusal != nil {
 		return refusal
 	}
-	switch err := v.config.Store.Spend(ctx, Charge{Caller: c.caller.DID, Nonce: c.nonce, Now: now}); {
+	if c.token == nil {
+		if refusal := v.checkNonceSource(c, now); refusal != nil {
+			return refusal
+		}
+	}
+	err := v.config.Store.Spend(ctx, Charge{Caller: c.caller.DID, Nonce: c.nonce, Quotas: quotas, Now: now})
+	switch over, isOver := errors.AsType[*QuotaError](err); {
 	case err == nil:
 		return nil
+	case isOver:
+		refusal := refuse(http.StatusTooManyRequests, QuotaExceeded, over.Error())
+		refusal.retryAfter = max(over.RetryAfter, time.Second)
+		return refusal
 	case errors.Is(err, ErrReplay):
 		return unauthorized(InvalidNonce, "this nonce has been used; sign each request afresh")
 	default:
