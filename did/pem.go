@@ -26,7 +26,7 @@ func ParsePrivateKey(data []byte) (*PrivateKey, error) {
 	}
 	// Pasted keys gain indentation, which encoding/pem does not expect.
 	var trimmed []byte
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\r' || r == '\n' }) {
 		trimmed = append(append(trimmed, strings.TrimSpace(line)...), '\n')
 	}
 	for block, rest := pem.Decode(trimmed); block != nil; block, rest = pem.Decode(rest) {
