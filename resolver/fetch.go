@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -36,7 +37,8 @@ type fetched struct {
 	lifetime time.Duration
 }
 
-func (r *Resolver) fetch(ctx context.Context, id did.DID) (fetched, *Error) {
+// fetch gets and checks id's document. A large one needs a place in large.
+func (r *Resolver) fetch(ctx context.Context, id did.DID, large chan struct{}) (fetched, *Error) {
 	fail := func(kind, cause error) *Error { return &Error{id.URL(), kind, cause} }
 
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
@@ -62,15 +64,15 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID) (fetched, *Error) {
 	var body bytes.Buffer
 	if _, err = body.ReadFrom(io.LimitReader(resp.Body, smallDocument)); err == nil && body.Len() == smallDocument {
 		select {
-		case r.large <- struct{}{}:
-			defer func() { <-r.large }()
+		case large <- struct{}{}:
+			defer func() { <-large }()
 		case <-ctx.Done():
 			return fetched{}, fail(ErrBusy, ctx.Err())
 		}
 		_, err = body.ReadFrom(io.LimitReader(resp.Body, did.MaxDocumentSize-smallDocument+1))
 	}
 	if err != nil {
-		return fetched{}, fail(ErrUnreachable, err)
+		return fetched{}, fail(ErrUnreachable, cmp.Or(ctx.Err(), err))
 	}
 	if body.Len() > did.MaxDocumentSize {
 		return fetched{}, fail(ErrTooLarge, nil)

@@ -126,7 +126,7 @@ func TestColdFetchBounds(t *testing.T) {
 func TestLargeDocumentsTakeTurns(t *testing.T) {
 	gated(t, func(t *testing.T, r *Resolver, g *gate, large *did.Document) {
 		for range maxLargeReads {
-			r.large <- struct{}{}
+			r.largeCold <- struct{}{}
 		}
 		small := document("agents.test/bob")
 		g.bodies <- small.JSON()
@@ -134,11 +134,11 @@ func TestLargeDocumentsTakeTurns(t *testing.T) {
 		g.bodies <- padded(large, 2*smallDocument)
 		_ = wantError(t, r, large.ID(), ErrBusy, "deadline")
 
-		<-r.large
+		<-r.largeCold
 		time.Sleep(failureLifetime)
 		g.bodies <- padded(large, 2*smallDocument)
-		if _, err := r.Resolve(t.Context(), large.ID()); err != nil || len(r.large) != maxLargeReads-1 {
-			t.Errorf("%v, with %d places taken", err, len(r.large))
+		if _, err := r.Resolve(t.Context(), large.ID()); err != nil || len(r.largeCold) != maxLargeReads-1 {
+			t.Errorf("%v, with %d places taken", err, len(r.largeCold))
 		}
 	})
 }

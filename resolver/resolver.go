@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/x509"
 	"net/http"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -42,6 +43,9 @@ type Config struct {
 	// AllowPrivate lists host names that may, on any port, resolve to loopback,
 	// private or other non-public addresses.
 	AllowPrivate []string
+	// LookupIP replaces the system's resolver, but for localhost names. Its
+	// answers must be public too. Package doh has one for DNS over HTTPS.
+	LookupIP func(ctx context.Context, host string) ([]netip.Addr, error)
 	// Now replaces the cache's clock.
 	Now func() time.Time
 }
@@ -52,7 +56,9 @@ type Resolver struct {
 	timeout   time.Duration
 	now       func() time.Time
 	cache     *otter.Cache[did.DID, *entry]
-	large     chan struct{} // a place for each large document being read
+	// A place for each large document being read. Cold fetches have their own,
+	// so that slow strangers cannot keep a cached document from being renewed.
+	largeCold, largeKnown chan struct{}
 
 	mu      sync.Mutex
 	flights map[did.DID]*flight
@@ -90,16 +96,17 @@ type flight struct {
 
 // New returns a resolver with an empty cache.
 func New(c Config) *Resolver {
-	transport := guard.Config{RootCAs: c.RootCAs, AllowPrivate: slices.Clone(c.AllowPrivate)}.Transport()
+	transport := guard.Config{RootCAs: c.RootCAs, AllowPrivate: slices.Clone(c.AllowPrivate), LookupIP: c.LookupIP}.Transport()
 	// By default HTTP/2 buffers 4 MiB of each body that nobody is reading yet.
 	transport.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: smallDocument, MaxReadFrameSize: 16 << 10}
 	r := &Resolver{
-		transport: transport,
-		timeout:   fetchTimeout,
-		now:       c.Now,
-		large:     make(chan struct{}, maxLargeReads),
-		flights:   map[did.DID]*flight{},
-		coldAt:    map[string]int{},
+		transport:  unpooled{transport},
+		timeout:    fetchTimeout,
+		now:        c.Now,
+		largeCold:  make(chan struct{}, maxLargeReads),
+		largeKnown: make(chan struct{}, maxLargeReads),
+		flights:    map[did.DID]*flight{},
+		coldAt:     map[string]int{},
 		// Admission by frequency keeps a flood of new DIDs from evicting regulars.
 		cache: otter.Must(&otter.Options[did.DID, *entry]{
 			MaximumWeight: cacheBytes,
@@ -176,16 +183,18 @@ func (r *Resolver) join(ctx context.Context, id did.DID, force bool) (*flight, e
 	}
 
 	host, cold := id.Host(), !previous.usable(now)
+	large := r.largeKnown
 	if cold {
 		if r.cold >= maxColdFetches || r.coldAt[host] >= maxColdFetchesPerHost {
 			return nil, &Error{URL: id.URL(), Kind: ErrBusy}
 		}
 		r.countCold(host, +1)
+		large = r.largeCold
 	}
 	r.flights[id] = f
 	go func() {
 		// The fetch belongs to every waiter, so it outlives the first one's context.
-		f.entry = r.update(context.WithoutCancel(ctx), id, previous)
+		f.entry = r.update(context.WithoutCancel(ctx), id, previous, large)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.cache.Set(id, f.entry)
@@ -206,8 +215,8 @@ func (r *Resolver) countCold(host string, delta int) {
 }
 
 // update fetches id and returns the entry that follows previous.
-func (r *Resolver) update(ctx context.Context, id did.DID, previous entry) *entry {
-	got, err := r.fetch(ctx, id)
+func (r *Resolver) update(ctx context.Context, id did.DID, previous entry, large chan struct{}) *entry {
+	got, err := r.fetch(ctx, id, large)
 	now := r.now()
 	next := &entry{refreshedAt: previous.refreshedAt}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"net"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ type Config struct {
 	RootCAs *x509.CertPool
 	// AllowPrivate lists hosts that may, on any port, have non-public addresses.
 	AllowPrivate []string
+	// LookupIP replaces the system's resolver, but for localhost names and IP
+	// literals. Its answers are checked like any other.
+	LookupIP func(ctx context.Context, host string) ([]netip.Addr, error)
 }
 
 // Transport returns a transport that checks each address as it is dialled, so
@@ -47,24 +51,6 @@ func (c Config) transport(mayBePrivate func(host string) bool) *http.Transport {
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: 64 << 10,
 	}
-}
-
-const connectTimeout = 10 * time.Second
-
-func (c Config) dial(ctx context.Context, network, address string, mayBePrivate func(string) bool) (net.Conn, error) {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
-	dialer := net.Dialer{Timeout: connectTimeout}
-	if !mayBePrivate(host) {
-		dialer.Control = publicOnly().Safe
-	}
-	// RFC 6761 reserves these names for loopback; Go would send them to DNS.
-	if strings.HasSuffix(strings.ToLower(host), ".localhost") {
-		address = net.JoinHostPort("localhost", port)
-	}
-	return dialer.DialContext(ctx, network, address)
 }
 
 // publicOnly allows any port, because a DID may name one.
