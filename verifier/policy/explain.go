@@ -1,5 +1,7 @@
 package policy
 
+import "github.com/didwba/didwba/did"
+
 // An Outcome is what becomes of a request.
 type Outcome string
 
@@ -49,4 +51,48 @@ type Quota struct {
 	// Pool names the callers who share the quota. If empty, the DID has it to itself.
 	Pool string `json:"pool,omitempty"`
 	Rate string `json:"rate"`
+}
+
+// Explain returns what [Policy.Open] and then [Policy.Authorize] make of a
+// request. A zero id is an unsigned request. The target is as in a request line:
+// a path with any query, or a URL.
+func (p *Policy) Explain(id did.DID, method, target string) Decision {
+	d := Decision{Outcome: OutcomeOpen, Rules: []Rule{}, Quotas: []Quota{}, Reason: "the route is open, so the request is not authenticated"}
+	if !p.routes.open(method, target) {
+		d.addCaller(p, id, method, target)
+	}
+	matched, _ := p.routes.match(nil, method, target) // an error is the reason already, or comes after it
+	for _, r := range matched {
+		if r != nil {
+			d.Rules = append(d.Rules, r.rule())
+		}
+	}
+	return d
+}
+
+func (d *Decision) addCaller(p *Policy, id did.DID, method, target string) {
+	e, err := p.admit(id, method, target)
+	switch {
+	case e == nil:
+	case e.level == nil:
+		d.Rules = append(d.Rules, Rule{KindDeny, e.text, "", e.line})
+	default:
+		d.Level = e.level.name
+		d.Rules = append(d.Rules, Rule{KindLevel, e.text, d.Level, e.line})
+	}
+	if err != nil {
+		d.Outcome, d.Reason = OutcomeDeny, err.Error()
+		return
+	}
+	d.Outcome, d.Reason = OutcomeAllow, "the DID has the level "+d.Level+", and the request needs none higher"
+	for _, q := range e.level.permit(id).Quotas {
+		d.Quotas = append(d.Quotas, Quota{q.Pool, q.Rate.String()})
+	}
+}
+
+func (r *route) rule() Rule {
+	if r.isOpen() {
+		return Rule{KindRoute, r.String(), "", r.line}
+	}
+	return Rule{KindRoute, r.String(), r.needs.name, r.line}
 }

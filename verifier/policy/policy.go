@@ -1,9 +1,16 @@
-// Package policy decides who may call what.
+// Package policy decides who may call what: levels of callers, a deny list,
+// routes and quotas, from patterns or a YAML file. docs/policy.md describes both.
+//
+// Call [New], and set the Authorize and Open fields of a [verifier.Config] to
+// the methods of those names.
 package policy
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/verifier"
@@ -14,24 +21,97 @@ const MaxFileSize = 8 << 20
 
 // A Config is the sources of a policy.
 type Config struct {
-	File  []byte
+	// File is a policy in YAML. It may be nil.
+	File []byte
+	// Allow gives the level "default" to patterns: a DID, a prefix that ends in
+	// ":*", or "*". That level is the lowest, unless File places it. A pattern
+	// that File lists too keeps the level it has there.
 	Allow []string
+	// Quota, unless zero, replaces the file's top-level quota per DID.
 	Quota verifier.Rate
 }
 
-// A Policy is immutable.
-type Policy struct{}
-
-// New compiles a policy.
-func New(Config) (*Policy, error) { return nil, errors.ErrUnsupported }
-
-// Authorize is a [verifier.Authorizer].
-func (*Policy) Authorize(verifier.Caller, *http.Request) (verifier.Permit, error) {
-	return verifier.Permit{}, errors.ErrUnsupported
+// A Policy is immutable, and safe for concurrent use.
+type Policy struct {
+	levels  []*level // highest first
+	allowed index
+	denied  index
+	routes  routes
 }
 
-// Open reports whether a request needs no caller.
-func (*Policy) Open(*http.Request) bool { return false }
+var (
+	errUseless  = errors.New("the policy admits nobody and opens nothing: allow a pattern, give a level some callers, or open a route")
+	errUnsigned = errors.New("the request is not signed, and is not to an open route")
+	errNoLevel  = errors.New("no level lists the DID")
+)
 
-// Explain gives a decision with its grounds.
-func (*Policy) Explain(did.DID, string, string) Decision { return Decision{Outcome: OutcomeDeny} }
+// New compiles a policy. An error in the file's text starts with "line N: ".
+func New(c Config) (*Policy, error) {
+	if c.Quota != (verifier.Rate{}) && (c.Quota.Limit <= 0 || c.Quota.Per <= 0) {
+		return nil, fmt.Errorf("the quota %s must have a positive limit and window", c.Quota)
+	}
+	p := &Policy{allowed: index{}, denied: index{}}
+	if err := p.load(c); err != nil {
+		return nil, err
+	}
+	if (len(p.allowed) == 0 || p.denied[key{scope: everyone}] != nil) && !p.routes.anyOpen {
+		return nil, errUseless
+	}
+	return p, nil
+}
+
+// Open reports whether a request needs no caller: whether every reading of its
+// path is on an open route.
+func (p *Policy) Open(r *http.Request) bool {
+	return p.routes.open(cmp.Or(r.Method, http.MethodGet), target(r))
+}
+
+// Authorize is a [verifier.Authorizer]. Its error names the rule at fault, and
+// holds nothing of the request.
+func (p *Policy) Authorize(c verifier.Caller, r *http.Request) (verifier.Permit, error) {
+	e, err := p.admit(c.DID, cmp.Or(r.Method, http.MethodGet), target(r))
+	if err != nil {
+		return verifier.Permit{}, err
+	}
+	return e.level.permit(c.DID), nil
+}
+
+// admit also returns the pattern that decided who the caller is, if one did.
+func (p *Policy) admit(id did.DID, method, target string) (*entry, error) {
+	if id.IsZero() {
+		return nil, errUnsigned
+	}
+	if e := p.denied.denial(id); e != nil {
+		return e, fmt.Errorf("the DID is denied by %s (line %d)", e.text, e.line)
+	}
+	e := p.allowed.grant(id)
+	if e == nil {
+		return nil, errNoLevel
+	}
+	matched, err := p.routes.match(make([]*route, 0, 4), method, target)
+	if err != nil {
+		return e, err
+	}
+	for _, r := range matched {
+		if r != nil && r.needs != nil && e.level.rank > r.needs.rank {
+			return e, fmt.Errorf("the route %s (line %d) needs the level %s, and the DID has %s", r, r.line, r.needs.name, e.level.name)
+		}
+	}
+	return e, nil
+}
+
+func (p *Policy) level(name string) *level {
+	if i := slices.IndexFunc(p.levels, func(l *level) bool { return l.name == name }); i >= 0 {
+		return p.levels[i]
+	}
+	return nil
+}
+
+// target prefers what arrived: r.URL has been decoded, and may have been
+// rewritten by a router.
+func target(r *http.Request) string {
+	if r.RequestURI != "" {
+		return r.RequestURI
+	}
+	return r.URL.RequestURI()
+}
