@@ -15,6 +15,9 @@
 //   - Every maxmemory-policy but noeviction drops live keys when memory is full, and
 //     callers can fill it. The volatile policies do too, since all keys here expire.
 //     The store warns of such a setting when it first connects.
+//
+// Nonces expire by Redis's clock and signatures by each verifier's, so keep the
+// verifiers' clocks together.
 package redisstore
 
 import (
