@@ -70,6 +70,7 @@ func asSaved(text []byte) map[string][]byte {
 		"clean":        text,
 		"BOM and CRLF": append([]byte("\ufeff"), crlf...),
 		"UTF-16":       testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)),
+		"CR":           bytes.ReplaceAll(crlf, []byte("\n"), nil),
 		"indented":     bytes.ReplaceAll(text, []byte("\n"), []byte("\n \t")),
 	}
 }

@@ -40,7 +40,7 @@ func (e exchange) run(t *testing.T) {
 	host, target, _ := strings.Cut(rest, "/")
 	handler := testenv.Must(verifier.New(verifier.Config{
 		Origins: []string{scheme + "://" + host}, Authorize: verifier.AnyCaller, AllowLegacy: true, Resolver: e,
-		Now: func() time.Time { return e.Now }, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		InsecureSkipRestartCheck: true, Now: func() time.Time { return e.Now }, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})).Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, _ := verifier.CallerFrom(r.Context())
 		var body bytes.Buffer

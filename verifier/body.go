@@ -31,7 +31,7 @@ func (v *Verifier) checkBody(r *http.Request, c *claim) *Refusal {
 		case err != nil:
 			return refuse(http.StatusBadRequest, InvalidRequest, "the body could not be read").because(err)
 		}
-		r.Body = io.NopCloser(&body)
+		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(&body), int64(body.Len()), nil
 	}
 	if r.Header[wire.HeaderContentDigest] != nil {
 		if err := wire.CheckDigest(r.Header, body.Bytes()); err != nil {

@@ -31,10 +31,10 @@ type claim struct {
 func (v *Verifier) readClaim(r *http.Request, c *claim) *Refusal {
 	host := cmp.Or(r.Host, r.URL.Host)
 	var ok bool
-	if c.origin, ok = v.originFor(host, r.TLS != nil); !ok {
+	if c.origin, ok = wire.MatchOrigin(v.origins, host, r.TLS != nil); !ok {
 		return unauthorized(InvalidRequest, fmt.Sprintf("this server does not answer for the host %.100q; send to and sign for %s", host, v.origins[0]))
 	}
-	c.message = wire.Message{Method: r.Method, Scheme: c.origin.Scheme, Host: host, URI: rawTarget(r), Header: r.Header}
+	c.message = wire.Message{Method: r.Method, Scheme: c.origin.Scheme, Host: host, URI: wire.RequestTarget(r), Header: r.Header}
 	if r.Header[wire.HeaderSignatureInput] != nil || r.Header[wire.HeaderSignature] != nil {
 		return v.readSignature(r, c)
 	}
@@ -46,17 +46,6 @@ func (v *Verifier) readClaim(r *http.Request, c *claim) *Refusal {
 		return v.readToken(token, c)
 	}
 	return unauthorized(InvalidRequest, "the request is not signed")
-}
-
-// originFor finds the configured origin that a Host header names. The scheme
-// comes from the configuration, since a proxy may have ended TLS.
-func (v *Verifier) originFor(host string, overTLS bool) (found wire.Origin, ok bool) {
-	for _, origin := range v.origins {
-		if wire.NewOrigin(origin.Scheme, host) == origin && (!ok || overTLS == (origin.Scheme == "https")) {
-			found, ok = origin, true
-		}
-	}
-	return found, ok
 }
 
 func (v *Verifier) readSignature(r *http.Request, c *claim) *Refusal {
@@ -109,18 +98,6 @@ func (c *claim) setCaller(keyID string, via Via) *Refusal {
 	}
 	c.caller = Caller{DID: id, KeyID: keyID, Via: via}
 	return nil
-}
-
-// rawTarget returns the path and query as they arrived. r.URL has been decoded,
-// and may have been rewritten by a router.
-func rawTarget(r *http.Request) string {
-	if strings.HasPrefix(r.RequestURI, "/") {
-		return r.RequestURI
-	}
-	if absolute, err := wire.ParseTarget(r.RequestURI); err == nil {
-		return absolute.URI
-	}
-	return r.URL.RequestURI() // a request that no server has read
 }
 
 // unix keeps a hostile 15-digit time within what time.Time can subtract.

@@ -66,7 +66,7 @@ func network(c *cli.Context) (guard.Config, error) {
 }
 
 func newResolver(config guard.Config) *resolver.Resolver {
-	return resolver.New(resolver.Config{RootCAs: config.RootCAs, AllowPrivate: config.AllowPrivate})
+	return resolver.New(resolver.Config{RootCAs: config.RootCAs, AllowPrivate: config.AllowPrivate, LookupIP: config.LookupIP})
 }
 
 // setting returns an environment variable without the spaces that an env file may add.

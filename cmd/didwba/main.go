@@ -22,6 +22,7 @@ func commands(u *ui) []*cli.Command {
 		newCommand(u), importCommand(u), listCommand(u), showCommand(u), publishCommand(u),
 		signCommand(u), fetchCommand(u),
 		resolveCommand(u), inspectCommand(u), verifyCommand(u),
+		gatewayCommand(u), policyCommand(u),
 		agentdCommand(u), demoCommand(u), versionCommand(u),
 	}
 }

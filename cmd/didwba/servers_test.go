@@ -59,11 +59,11 @@ func startServers(t testing.TB, work string) []string {
 	}
 }
 
-func notAdmin(_ verifier.Caller, r *http.Request) error {
+func notAdmin(_ verifier.Caller, r *http.Request) (verifier.Permit, error) {
 	if r.URL.Path == "/admin" {
-		return errors.New("nobody is an administrator")
+		return verifier.Permit{}, errors.New("nobody is an administrator")
 	}
-	return nil
+	return verifier.Permit{}, nil
 }
 
 func onlyLegacy(next http.Handler) http.Handler {

@@ -85,6 +85,8 @@ func (u *ui) verify(c *cli.Context, options *curl.Options) (err error) {
 		Resolver:    documentFile(document),
 		AllowLegacy: true,
 		Now:         func() time.Time { return now },
+
+		InsecureSkipRestartCheck: true,
 	})
 	if err != nil {
 		return usage(c, err)

@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"strconv"
@@ -38,6 +39,17 @@ func ParseOrigin(s string) (Origin, error) {
 		return Origin{}, fmt.Errorf("%s: plain http is allowed for loopback hosts only", t.Origin)
 	}
 	return t.Origin, nil
+}
+
+// MatchOrigin finds the origin that a Host header names. The scheme comes from
+// the list, since a proxy may have ended TLS.
+func MatchOrigin(origins []Origin, host string, overTLS bool) (found Origin, ok bool) {
+	for _, origin := range origins {
+		if NewOrigin(origin.Scheme, host) == origin && (!ok || overTLS == (origin.Scheme == "https")) {
+			found, ok = origin, true
+		}
+	}
+	return found, ok
 }
 
 func (o Origin) String() string { return o.Scheme + "://" + o.Host }
@@ -99,6 +111,18 @@ func ParseTarget(rawURL string) (Target, error) {
 func validPort(port string) bool {
 	n, err := strconv.ParseUint(port, 10, 16)
 	return port == "" || err == nil && n > 0
+}
+
+// RequestTarget returns a request's path and query as they arrived. r.URL has
+// been decoded, and may have been rewritten by a router.
+func RequestTarget(r *http.Request) string {
+	if strings.HasPrefix(r.RequestURI, "/") {
+		return r.RequestURI
+	}
+	if absolute, err := ParseTarget(r.RequestURI); err == nil {
+		return absolute.URI
+	}
+	return r.URL.RequestURI() // a request that no server has read
 }
 
 // String returns the URL as it is signed.

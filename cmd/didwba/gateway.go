@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway"
+	"github.com/didwba/didwba/cmd/didwba/internal/serve"
+	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/verifier/redisstore"
+)
+
+const gatewayAddress = "127.0.0.1:8400"
+
+func gatewayCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:  "gateway",
+		Usage: "put did:wba authentication in front of any HTTP service",
+		Description: "The service gets the caller in X-Didwba-Did. SIGHUP reloads the policy, the\n" +
+			"secrets and the certificate.\n\n" +
+			"Example: didwba gateway --origin https://api.example.com --upstream http://127.0.0.1:8080 --allow 'did:wba:example.com:*'",
+		Flags: slices.Concat(
+			grouped("Basics",
+				listFlag("origin", "the public `URL` that callers sign for (required)"),
+				&cli.StringFlag{Name: "upstream", Usage: "the service's `URL`, or unix:PATH"},
+				&cli.StringFlag{Name: "policy", Usage: "the YAML `FILE` with levels, routes, quotas and a deny list"}),
+			grouped("Basics", ruleFlags()...),
+			grouped("Credentials",
+				switchFlag("tokens", "issue bearer tokens, which spare callers a signature per request"),
+				&cli.DurationFlag{Name: "token-lifetime", Value: 15 * time.Minute, Usage: "a token lasts `DURATION`"},
+				switchFlag("server-nonces", "accept only nonces from this gateway's challenges"),
+				switchFlag("legacy", "accept the old DIDWba header, which covers neither method, path nor body"),
+				&cli.StringFlag{Name: "max-body", Value: "10MiB", Usage: "refuse a signed body above `SIZE`"}),
+			grouped("Fleet",
+				&cli.StringFlag{Name: "redis", Usage: "share nonces and quotas in the Redis or Valkey at `URL`", EnvVars: []string{"DIDWBA_REDIS"}},
+				&cli.StringFlag{Name: "redis-password-file", Usage: "read its password from `FILE`"},
+				&cli.StringFlag{Name: "redis-prefix", Usage: "start its keys with `TEXT`", DefaultText: "didwba:"},
+				&cli.StringFlag{Name: "secret-file", Usage: "the `FILE` of secrets for tokens and server nonces, one a line; the first issues"},
+				&cli.StringFlag{Name: "metrics-listen", Usage: "serve /metrics, /healthz and /readyz on `ADDR`"}),
+			grouped("Proxying",
+				switchFlag("forward-auth", "answer the questions of nginx, Caddy or Traefik, in place of --upstream"),
+				switchFlag("allow-unchecked-body", "with --forward-auth, pass requests whose body cannot be checked"),
+				listFlag("trusted-proxy", "believe X-Forwarded headers from this address or `CIDR`, in place of loopback"),
+				&cli.DurationFlag{Name: "upstream-timeout", Value: 5 * time.Minute, Usage: "wait `DURATION` for a response to start"},
+				switchFlag("upstream-own-host", "send the upstream its own name as Host, in place of the origin's")),
+			grouped("Resolving", append(networkFlags(), &cli.StringFlag{Name: "doh", Usage: "look callers' hosts up by DNS over HTTPS at `URL`"})...),
+			serverFlags(gatewayAddress+", or the port of an http origin")),
+		Action: u.gateway,
+	}
+}
+
+func (u *ui) gateway(c *cli.Context) error {
+	hangups := catchHangups()
+	origins, err := publicOrigins(c)
+	if err != nil {
+		return err
+	}
+	config, err := gatewayConfig(c)
+	if err != nil {
+		return err
+	}
+	serving, err := u.serverConfig(c, origins, config.RootCAs)
+	if err != nil {
+		return err
+	}
+	if serving.Listen == "" {
+		serving.Listen = defaultAddress(origins[0])
+	}
+	log := serving.Logger
+	config.Verifier.Logger = log
+	if c.String("redis") != "" {
+		store, err := openRedis(c, config)
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		config.Verifier.Store = store
+		if c.Bool("tokens") && config.SecretFile == "" {
+			log.Warn("with no --secret-file, other replicas will refuse this one's tokens")
+		}
+	}
+	g, err := gateway.New(c.Context, config)
+	if err != nil {
+		return err
+	}
+	server, err := serve.Listen(c.Context, serving)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if address := c.String("metrics-listen"); address != "" {
+		admin, err := serve.Listen(c.Context, serve.Config{Listen: address, Logger: log})
+		if err != nil {
+			return fmt.Errorf("--metrics-listen: %w", err)
+		}
+		defer admin.Close()
+		log.Info("serving metrics", "address", admin.Addr().String())
+		go func() { // it outlasts the drain, to report it
+			if err := admin.Serve(context.WithoutCancel(c.Context), g.Admin(c.Context)); err != nil {
+				log.Error("the metrics listener failed", "cause", err)
+			}
+		}()
+	}
+	go reloadOn(c.Context, hangups, log, func() error { return errors.Join(g.Reload(), server.Reload()) })
+	log.Info("listening", "address", server.Addr().String(), "origin", origins[0].String())
+	return server.Serve(c.Context, g)
+}
+
+// defaultAddress lets a trial on this machine name its port once.
+func defaultAddress(origin wire.Origin) string {
+	if port := (&url.URL{Host: origin.Host}).Port(); origin.Scheme == "http" && port != "" {
+		if net.ParseIP(origin.Hostname()) != nil {
+			return origin.Host
+		}
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return gatewayAddress
+}
+
+func openRedis(c *cli.Context, g gateway.Config) (_ *redisstore.Store, err error) {
+	config := redisstore.Config{URL: c.String("redis"), Prefix: c.String("redis-prefix"), Logger: g.Verifier.Logger}
+	if u, err := url.Parse(config.URL); err == nil && (u.Scheme == "rediss" || u.Scheme == "valkeys") {
+		config.RootCAs = g.RootCAs
+	}
+	if path := c.String("redis-password-file"); path != "" {
+		if config.Password, err = textfile.Secret(path); err != nil {
+			return nil, fmt.Errorf("--redis-password-file: %w", err)
+		}
+	}
+	store, err := redisstore.New(c.Context, config)
+	if err != nil {
+		return nil, usagef(c, "--redis: %w", err)
+	}
+	return store, nil
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway"
+	"github.com/didwba/didwba/resolver/doh"
+	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/verifier/policy"
+)
+
+// ruleFlags are a policy without a file.
+func ruleFlags() []cli.Flag {
+	return []cli.Flag{
+		listFlag("allow", "admit `PATTERN`: a DID, a prefix that ends in :*, or * for every DID"),
+		&cli.StringFlag{Name: "quota", Usage: "hold each DID to `N/UNIT`, per second, minute or hour"},
+	}
+}
+
+// rules reads [ruleFlags].
+func rules(c *cli.Context, file string) (r gateway.Rules, err error) {
+	r = gateway.Rules{File: file, Allow: list(c, "allow")}
+	if r.File == "" && len(r.Allow) == 0 {
+		return r, usagef(c, "say who may call, with --allow or --policy; --allow '*' admits every DID")
+	}
+	if len(r.Allow) > 0 {
+		if _, err := policy.New(policy.Config{Allow: r.Allow}); err != nil {
+			return r, usagef(c, "--allow: %w", err)
+		}
+	}
+	if c.IsSet("quota") {
+		if r.Quota, err = verifier.ParseRate(c.String("quota")); err != nil {
+			return r, usagef(c, "--quota: %w", err)
+		}
+	}
+	return r, nil
+}
+
+// checkCompanions refuses a flag that would do nothing without another.
+func checkCompanions(c *cli.Context, pairs ...[2]string) error {
+	for _, pair := range pairs {
+		if c.IsSet(pair[0]) && !c.IsSet(pair[1]) {
+			return usagef(c, "--%s needs --%s", pair[0], pair[1])
+		}
+	}
+	return nil
+}
+
+func gatewayConfig(c *cli.Context) (g gateway.Config, err error) {
+	if err := checkCompanions(c, [2]string{"allow-unchecked-body", "forward-auth"}, [2]string{"token-lifetime", "tokens"},
+		[2]string{"redis-password-file", "redis"}, [2]string{"redis-prefix", "redis"}); err != nil {
+		return g, err
+	}
+	g = gateway.Config{
+		Verifier:           verifier.Config{Origins: list(c, "origin"), AllowLegacy: c.Bool("legacy"), ServerNonces: c.Bool("server-nonces")},
+		SecretFile:         c.String("secret-file"),
+		AllowUncheckedBody: c.Bool("allow-unchecked-body"),
+	}
+	switch {
+	case c.Bool("forward-auth") == c.IsSet("upstream"):
+		return g, usagef(c, "give either --upstream, the URL of the service to protect, or --forward-auth")
+	case g.Verifier.ServerNonces && c.String("redis") != "" && g.SecretFile == "":
+		return g, usagef(c, "--server-nonces with --redis needs --secret-file, so that replicas accept each other's nonces")
+	case c.Duration("token-lifetime") <= 0:
+		return g, usagef(c, "--token-lifetime must be positive")
+	case c.Bool("tokens"):
+		g.Verifier.TokenLifetime = c.Duration("token-lifetime")
+	}
+	if c.IsSet("upstream") {
+		if g.Upstream, err = gateway.ParseUpstream(c.String("upstream")); err != nil {
+			return g, usagef(c, "--upstream: %w", err)
+		}
+		g.Upstream.Timeout, g.Upstream.OwnHost = c.Duration("upstream-timeout"), c.Bool("upstream-own-host")
+	}
+	if g.Policy, err = rules(c, c.String("policy")); err != nil {
+		return g, err
+	}
+	if g.Verifier.MaxBodySize, err = size(c, "max-body"); err != nil {
+		return g, err
+	}
+	if g.TrustedProxies, err = trustedProxies(c); err != nil {
+		return g, err
+	}
+	trust, err := network(c)
+	if err != nil {
+		return g, err
+	}
+	if c.IsSet("doh") {
+		client, err := doh.New(c.String("doh"), trust.RootCAs)
+		if err != nil {
+			return g, usagef(c, "--doh: %w", err)
+		}
+		trust.LookupIP = client.LookupIP
+	}
+	g.RootCAs, g.Verifier.Resolver = trust.RootCAs, newResolver(trust)
+	return g, nil
+}
+
+func trustedProxies(c *cli.Context) (prefixes []netip.Prefix, err error) {
+	texts := list(c, "trusted-proxy")
+	if len(texts) == 0 {
+		texts = []string{"127.0.0.0/8", "::1"}
+	}
+	for _, text := range texts {
+		prefix, err := netip.ParsePrefix(text)
+		if address, errAddress := netip.ParseAddr(text); errAddress == nil {
+			prefix, err = address.Prefix(address.BitLen())
+		}
+		if err != nil {
+			return nil, usagef(c, "--trusted-proxy is %q: want an address or a range such as 10.0.0.0/8", text)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	return prefixes, nil
+}
+
+// size reads a number of bytes, KiB or MiB.
+func size(c *cli.Context, name string) (int64, error) {
+	text, shift := strings.ToLower(strings.TrimSpace(c.String(name))), 0
+	if number, ok := strings.CutSuffix(text, "kib"); ok {
+		text, shift = number, 10
+	} else if number, ok := strings.CutSuffix(text, "mib"); ok {
+		text, shift = number, 20
+	}
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	if err != nil || n <= 0 {
+		return 0, usagef(c, "--%s is %q: want a size such as 512KiB or 10MiB", name, c.String(name))
+	}
+	return n << shift, nil
+}

@@ -1,0 +1,76 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// metrics take their labels from fixed sets: never a DID, a path or a method.
+type metrics struct {
+	registry *prometheus.Registry
+	requests *prometheus.CounterVec
+	seconds  *prometheus.HistogramVec
+	reloads  *prometheus.CounterVec
+}
+
+func newMetrics() *metrics {
+	m := &metrics{
+		registry: prometheus.NewRegistry(),
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "didwba_requests_total", Help: "Requests, by decision, kind of credential and error code.",
+		}, []string{"decision", "via", "code"}),
+		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "didwba_request_duration_seconds", Help: "Time to the end of the response, the upstream's included.",
+			Buckets: prometheus.ExponentialBuckets(0.00025, 4, 9),
+		}, []string{"decision"}),
+		reloads: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "didwba_reloads_total", Help: "Reloads of the policy and the secrets, by result.",
+		}, []string{"result"}),
+	}
+	m.registry.MustRegister(m.requests, m.seconds, m.reloads,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func (m *metrics) observe(o *outcome, took time.Duration) {
+	code := ""
+	if o.fault != nil {
+		code = string(o.fault.Code)
+	}
+	m.requests.WithLabelValues(o.decision(), string(o.caller.Via), code).Inc()
+	m.seconds.WithLabelValues(o.decision()).Observe(took.Seconds())
+}
+
+func (m *metrics) reloaded(err error) {
+	result := "ok"
+	if err != nil {
+		result = "failed"
+	}
+	m.reloads.WithLabelValues(result).Inc()
+}
+
+// Admin serves metrics, health and readiness, for a listener of its own. The
+// gateway is ready while its store answers, until serving ends.
+func (g *Gateway) Admin(serving context.Context) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(g.metrics.registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		store, remote := g.config.Verifier.Store.(interface{ Ping(context.Context) error })
+		switch {
+		case serving.Err() != nil:
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+		case remote && store.Ping(r.Context()) != nil:
+			http.Error(w, "Redis is unreachable", http.StatusServiceUnavailable)
+		default:
+			fmt.Fprintln(w, "ok")
+		}
+	})
+	return mux
+}

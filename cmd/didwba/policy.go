@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/verifier/policy"
+)
+
+func policyCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:      "policy",
+		Usage:     "check a gateway's policy, and explain its decision on a request",
+		ArgsUsage: "FILE",
+		Description: "It is offline. A request that would be refused exits with status 3.\n\n" +
+			"Example: didwba policy policy.yaml --did did:wba:example.com:alice --request 'POST /orders'",
+		Flags: append(ruleFlags(),
+			&cli.StringFlag{Name: "did", Usage: "the caller's `DID`", DefaultText: "an unsigned request"},
+			&cli.StringFlag{Name: "request", Usage: "the request, as `'METHOD PATH'`", DefaultText: "GET /"},
+			jsonFlag()),
+		Action: u.policy,
+	}
+}
+
+type policyResult struct {
+	Valid bool `json:"valid"`
+}
+
+func (u *ui) policy(c *cli.Context) error {
+	r, err := rules(c, c.Args().First())
+	if err != nil {
+		return err
+	}
+	p, err := r.Load()
+	if err != nil {
+		return err
+	}
+	if !c.IsSet("did") && !c.IsSet("request") {
+		return u.result(c, policyResult{true}, "the policy is valid")
+	}
+	var id did.DID
+	if c.IsSet("did") {
+		if id, err = did.Parse(strings.TrimSpace(c.String("did"))); err != nil {
+			return usage(c, err)
+		}
+	}
+	method, target, ok := requestLine(cmp.Or(c.String("request"), "/"))
+	if !ok {
+		return usagef(c, "--request wants a method and a path, such as 'POST /orders'")
+	}
+	decision := p.Explain(id, method, target)
+	if err := u.result(c, decision, describeDecision(decision)); err != nil {
+		return err
+	}
+	if decision.Outcome == policy.OutcomeDeny {
+		return withStatus(errors.New("the gateway would refuse this request"), exitRefused)
+	}
+	return nil
+}
+
+// requestLine reads "[METHOD] PATH", where a URL may stand for the path.
+func requestLine(text string) (method, target string, ok bool) {
+	words := strings.Fields(text)
+	if len(words) == 1 {
+		words = []string{http.MethodGet, words[0]}
+	}
+	if len(words) != 2 {
+		return "", "", false
+	}
+	if absolute, err := wire.ParseTarget(words[1]); err == nil {
+		words[1] = absolute.URI
+	}
+	return strings.ToUpper(words[0]), words[1], strings.HasPrefix(words[1], "/")
+}
+
+func describeDecision(d policy.Decision) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: %s\n", d.Outcome, d.Reason)
+	for _, rule := range d.Rules {
+		where := "--allow"
+		if rule.Line > 0 {
+			where = fmt.Sprint("line ", rule.Line)
+		}
+		fmt.Fprintf(&text, "  %-5s  %s (%s)\n", rule.Kind, strings.TrimSuffix(rule.Text+" -> "+rule.Level, " -> "), where)
+	}
+	for _, quota := range d.Quotas {
+		fmt.Fprintf(&text, "  quota  %s for %s\n", quota.Rate, cmp.Or(quota.Pool, "this DID"))
+	}
+	return text.String()
+}

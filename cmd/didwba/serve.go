@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"crypto/x509"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/crypto/acme"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/cmd/didwba/internal/serve"
+	"github.com/didwba/didwba/internal/wire"
+)
+
+// serverFlags are those of every command that serves the public.
+func serverFlags(defaultListen string) []cli.Flag {
+	return grouped("Serving",
+		&cli.StringFlag{Name: "listen", Usage: "listen on `ADDR`, such as :443", DefaultText: defaultListen},
+		&cli.StringFlag{Name: "tls-cert", Usage: "serve HTTPS with the PEM chain in `FILE`"},
+		&cli.StringFlag{Name: "tls-key", Usage: "the PEM `FILE` with that certificate's key"},
+		switchFlag("acme", "get certificates from a CA, and so accept its terms; it must reach --listen on port 443"),
+		&cli.StringFlag{Name: "acme-directory", Value: acme.LetsEncryptURL, Usage: "the CA's `URL`"},
+		&cli.StringFlag{Name: "acme-email", Usage: "the `ADDRESS` that the CA may write to"},
+		&cli.StringFlag{Name: "acme-cache", Usage: "keep certificates and their keys in `DIR`", DefaultText: "acme in the home"},
+		&cli.DurationFlag{Name: "drain", Usage: "at SIGTERM, give requests in flight `DURATION`", DefaultText: "20s"},
+		&cli.StringFlag{Name: "log-format", Value: "text", Usage: "log as `FORMAT`: text or json"},
+	)
+}
+
+// grouped puts flags under one heading of the help.
+func grouped(heading string, flags ...cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		switch f := flag.(type) {
+		case *cli.StringFlag:
+			f.Category = heading
+		case *cli.StringSliceFlag:
+			f.Category = heading
+		case *cli.BoolFlag:
+			f.Category = heading
+		case *cli.DurationFlag:
+			f.Category = heading
+		}
+	}
+	return flags
+}
+
+// serverConfig reads [serverFlags], for a server with these public origins.
+func (u *ui) serverConfig(c *cli.Context, origins []wire.Origin, roots *x509.CertPool) (serve.Config, error) {
+	config := serve.Config{Listen: c.String("listen"), CertFile: c.String("tls-cert"), KeyFile: c.String("tls-key"), DrainTime: c.Duration("drain")}
+	switch format := strings.ToLower(strings.TrimSpace(c.String("log-format"))); format {
+	case "text":
+		config.Logger = slog.New(slog.NewTextHandler(u.stderr, nil))
+	case "json":
+		config.Logger = slog.New(slog.NewJSONHandler(u.stderr, nil))
+	default:
+		return config, usagef(c, "--log-format is %q: want text or json", format)
+	}
+	if !c.Bool("acme") {
+		return config, nil
+	}
+	if config.Listen == "" {
+		return config, usagef(c, "--acme needs an address that the CA can reach, such as --listen :443")
+	}
+	config.ACME = serve.ACME{Directory: c.String("acme-directory"), Email: c.String("acme-email"), CacheDir: c.String("acme-cache"), RootCAs: roots}
+	for _, origin := range origins {
+		config.ACME.Hosts = append(config.ACME.Hosts, origin.Hostname())
+	}
+	if config.ACME.CacheDir == "" {
+		home, err := agentd.DefaultHome()
+		if err != nil {
+			return config, err
+		}
+		config.ACME.CacheDir = filepath.Join(home, "acme")
+	}
+	return config, nil
+}
+
+// publicOrigins reads --origin.
+func publicOrigins(c *cli.Context) (origins []wire.Origin, err error) {
+	for _, text := range list(c, "origin") {
+		origin, err := wire.ParseOrigin(text)
+		if err != nil {
+			return nil, usagef(c, "--origin: %w", err)
+		}
+		origins = append(origins, origin)
+	}
+	if origins == nil {
+		return nil, usagef(c, "name the URL that callers use with --origin, such as https://api.example.com")
+	}
+	return origins, nil
+}
+
+// catchHangups keeps SIGHUP from ending the process, until [reloadOn] takes over.
+func catchHangups() <-chan os.Signal {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return hangups
+}
+
+func reloadOn(ctx context.Context, hangups <-chan os.Signal, log *slog.Logger, reload func() error) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangups:
+		}
+		if err := reload(); err != nil {
+			log.Error("reload failed; what could not be read stays as it was", "cause", err)
+		} else {
+			log.Info("reloaded")
+		}
+	}
+}
