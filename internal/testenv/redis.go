@@ -15,7 +15,7 @@ import (
 	"github.com/valkey-io/valkey-go"
 )
 
-// RedisPort, as an argument of [Redis], stands for the server's port.
+// RedisPort stands for the server's port in the arguments of [Redis].
 const RedisPort = "<port>"
 
 // A RedisServer is a real redis-server on loopback, which saves nothing.
