@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -39,7 +40,10 @@ type entry struct {
 
 // An index finds a DID's pattern with one look-up for each of the DID's segments
 // and labels, however many patterns it holds.
-type index map[key]*entry
+type index struct {
+	by   [everyone + 1]map[string]*entry
+	size int
+}
 
 func parseDIDPattern(text string) (key, error) {
 	switch lower := strings.ToLower(text); lower {
@@ -128,7 +132,7 @@ func stable(location string) string {
 }
 
 // deny files a pattern under the names that [index.denial] looks for.
-func (x index) deny(k key, e *entry) {
+func (x *index) deny(k key, e *entry) {
 	if k.scope == oneDID || k.scope == belowDID {
 		k.name = location(k.name)
 		if k.scope == belowDID {
@@ -140,45 +144,45 @@ func (x index) deny(k key, e *entry) {
 }
 
 // add keeps the first entry for a key, and returns the one that it kept.
-func (x index) add(k key, e *entry) *entry {
-	if x[k] == nil {
-		x[k] = e
+func (x *index) add(k key, e *entry) *entry {
+	if first := x.by[k.scope][k.name]; first != nil {
+		return first
 	}
-	return x[k]
+	if x.by[k.scope] == nil {
+		x.by[k.scope] = map[string]*entry{}
+	}
+	x.by[k.scope][k.name] = e
+	x.size++
+	return e
 }
 
-// denial returns the deny pattern that covers any spelling of id, or nil.
-func (x index) denial(id did.DID) *entry {
-	if len(x) == 0 {
+// denial returns the deny pattern that covers any spelling of a canonical DID, or nil.
+func (x *index) denial(name string) *entry {
+	if x.size == 0 {
 		return nil
 	}
-	at := location(canonical(id))
-	return x.find(id, stable(at), at)
+	at := location(name)
+	return x.find(name, stable(at), at)
 }
 
-// grant returns the most specific pattern that covers id, or nil.
-func (x index) grant(id did.DID) *entry {
-	name := canonical(id)
-	return x.find(id, name, name)
-}
+// grant returns the most specific pattern that covers a canonical DID, or nil.
+func (x *index) grant(name string) *entry { return x.find(name, name, name) }
 
-func (x index) find(id did.DID, exact, prefix string) *entry {
-	if e := x[key{oneDID, exact}]; e != nil {
+func (x *index) find(name, exact, prefix string) *entry {
+	if e := x.by[oneDID][exact]; e != nil {
 		return e
 	}
-	for end := len(prefix); end > 0; end = strings.LastIndexByte(prefix[:end], ':') {
-		if e := x[key{belowDID, prefix[:end]}]; e != nil {
+	for end := len(prefix); end > 0 && x.by[belowDID] != nil; end = strings.LastIndexByte(prefix[:end], ':') {
+		if e := x.by[belowDID][prefix[:end]]; e != nil {
 			return e
 		}
 	}
-	for s, name := oneDomain, id.Hostname(); name != ""; s = belowDomain {
-		if e := x[key{s, name}]; e != nil {
+	domain := before(before(name[methodLength:], ":"), "%")
+	for s := oneDomain; domain != ""; s = belowDomain {
+		if e := x.by[s][domain]; e != nil {
 			return e
 		}
-		_, name, _ = strings.Cut(name, ".")
+		_, domain, _ = strings.Cut(domain, ".")
 	}
-	if e := x[key{oneMethod, id.String()[:methodLength]}]; e != nil {
-		return e
-	}
-	return x[key{scope: everyone}]
+	return cmp.Or(x.by[oneMethod][name[:methodLength]], x.by[everyone][""])
 }

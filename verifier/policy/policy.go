@@ -50,11 +50,11 @@ func New(c Config) (*Policy, error) {
 	if c.Quota != (verifier.Rate{}) && (c.Quota.Limit <= 0 || c.Quota.Per <= 0) {
 		return nil, fmt.Errorf("the quota %s must have a positive limit and window", c.Quota)
 	}
-	p := &Policy{allowed: index{}, denied: index{}}
+	p := new(Policy)
 	if err := p.load(c); err != nil {
 		return nil, err
 	}
-	if (len(p.allowed) == 0 || p.denied[key{scope: everyone}] != nil) && !p.routes.anyOpen {
+	if (p.allowed.size == 0 || p.denied.by[everyone] != nil) && !p.routes.anyOpen {
 		return nil, errUseless
 	}
 	return p, nil
@@ -81,10 +81,11 @@ func (p *Policy) admit(id did.DID, method, target string) (*entry, error) {
 	if id.IsZero() {
 		return nil, errUnsigned
 	}
-	if e := p.denied.denial(id); e != nil {
+	name := canonical(id)
+	if e := p.denied.denial(name); e != nil {
 		return e, fmt.Errorf("the DID is denied by %s (line %d)", e.text, e.line)
 	}
-	e := p.allowed.grant(id)
+	e := p.allowed.grant(name)
 	if e == nil {
 		return nil, errNoLevel
 	}

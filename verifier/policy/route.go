@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -27,11 +26,19 @@ func (r *route) isOpen() bool { return r != nil && r.needs == nil }
 // A table holds routes by path, then by method. The method "" is any.
 type table map[string]map[string]*route
 
+// The ways in which upstreams treat letter case.
+const (
+	exactCase = iota
+	_         // ignored in ASCII
+	_         // ignored in all of Unicode
+	casings
+)
+
 type routes struct {
-	exact   table
-	folded  table // as an upstream that ignores letter case sees them
-	longest int   // of the paths in both
+	tables  [casings]table
+	longest int // of the paths in the tables
 	anyOpen bool
+	cased   bool // the tables differ, as a path is not all in lower case
 }
 
 // parseRoutePath refuses what would match no request, and so guard nothing.
@@ -59,23 +66,24 @@ func parseMethod(text string) (string, error) {
 }
 
 func (t *routes) add(r *route) error {
-	if t.exact == nil {
-		t.exact, t.folded = table{}, table{}
+	if t.tables[exactCase] == nil {
+		t.tables = [casings]table{{}, {}, {}}
 	}
 	methods := r.methods
 	if methods == nil {
 		methods = []string{""}
 	}
 	for _, path := range []string{r.path, escape(r.path)} {
-		folded := fold(path)
-		for _, method := range methods {
-			if other := t.folded[folded][method]; other != nil && other != r {
-				return fmt.Errorf("the route %s repeats %s of line %d", r, other, other.line)
+		for c, folded := range fold(path) {
+			for _, method := range methods {
+				if other := t.tables[c][folded][method]; other != nil && other != r {
+					return fmt.Errorf("the route %s repeats %s of line %d", r, other, other.line)
+				}
+				t.tables[c].set(folded, method, r)
 			}
-			t.exact.set(path, method, r)
-			t.folded.set(folded, method, r)
+			t.longest = max(t.longest, len(folded))
+			t.cased = t.cased || folded != path
 		}
-		t.longest = max(t.longest, len(path), len(folded))
 	}
 	t.anyOpen = t.anyOpen || r.isOpen()
 	return nil
@@ -84,7 +92,7 @@ func (t *routes) add(r *route) error {
 // match appends the route of each reading of a request, once each. A nil route
 // stands for the readings that have none.
 func (t *routes) match(matched []*route, method, target string) ([]*route, error) {
-	if t.exact == nil {
+	if t.tables[exactCase] == nil {
 		return append(matched, nil), nil
 	}
 	path, err := rawPath(target)
@@ -95,12 +103,17 @@ func (t *routes) match(matched []*route, method, target string) ([]*route, error
 	if err != nil {
 		return nil, err
 	}
-	methods := slices.Compact([]string{method, strings.ToUpper(method)})
+	methods := append(make([]string, 0, 2), method)
+	if upper := strings.ToUpper(method); upper != method {
+		methods = append(methods, upper)
+	}
 	for _, path := range paths {
-		folded := fold(path)
-		for _, method := range methods {
-			for _, r := range [...]*route{t.find(t.exact, method, path), t.find(t.folded, method, folded)} {
-				if !slices.Contains(matched, r) {
+		for c, folded := range fold(path) {
+			if c != exactCase && folded == path && !t.cased {
+				continue
+			}
+			for _, method := range methods {
+				if r := t.find(t.tables[c], method, folded); !slices.Contains(matched, r) {
 					matched = append(matched, r)
 				}
 			}
@@ -111,7 +124,7 @@ func (t *routes) match(matched []*route, method, target string) ([]*route, error
 
 func (t *routes) open(method, target string) bool {
 	// The raw reading alone rules out most requests, before any work on the rest.
-	if path, err := rawPath(target); !t.anyOpen || err != nil || !t.find(t.exact, method, path).isOpen() {
+	if path, err := rawPath(target); !t.anyOpen || err != nil || !t.find(t.tables[exactCase], method, path).isOpen() {
 		return false
 	}
 	matched, err := t.match(make([]*route, 0, 4), method, target)
@@ -147,9 +160,29 @@ func (t table) set(path, method string, r *route) {
 	t[path][method] = r
 }
 
-// fold goes through upper case, where ı and ſ meet i and s.
-func fold(path string) string {
-	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, path)
+// fold returns a path as it is compared under each way of treating case.
+func fold(path string) [casings]string {
+	if isASCII(path) {
+		lower := strings.ToLower(path)
+		return [casings]string{path, lower, lower}
+	}
+	ascii := []byte(path)
+	for i, c := range ascii {
+		if 'A' <= c && c <= 'Z' {
+			ascii[i] += 'a' - 'A'
+		}
+	}
+	// In upper case, ı and ſ meet i and s.
+	return [casings]string{path, string(ascii), strings.ToLower(strings.ToUpper(path))}
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 // escape spells a route's path as clients send it.

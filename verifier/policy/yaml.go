@@ -9,14 +9,19 @@ import (
 	"sort"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/didwba/didwba/internal/textfile"
 )
 
-// maxValues bounds what aliases can make of a small file.
-const maxValues = 1 << 20
+// Aliases can make much of a small file, so each value that is read counts its
+// length and valueCost against maxRead.
+const (
+	maxRead   = 4 * MaxFileSize
+	valueCost = 8
+)
 
 // parseYAML returns the file's one document, or nil if it has none.
 func parseYAML(file []byte) (*yaml.Node, error) {
@@ -29,6 +34,8 @@ func parseYAML(file []byte) (*yaml.Node, error) {
 		content := strings.TrimLeftFunc(line, unicode.IsSpace)
 		indent := line[:len(line)-len(content)]
 		switch {
+		case !utf8.ValidString(line):
+			return nil, fmt.Errorf("line %d: not UTF-8: save the file in that encoding", i+1)
 		case content == "" || content[0] == '#':
 			lines[i] = content
 		case strings.Trim(indent, " ") != "":
@@ -89,8 +96,8 @@ func problemOf(err error) string {
 // A reader takes values out of YAML nodes. It keeps the first error, and after
 // that reads every node as absent.
 type reader struct {
-	err    error
-	values int
+	err  error
+	read int
 }
 
 func (r *reader) failf(n *yaml.Node, format string, args ...any) {
@@ -104,11 +111,11 @@ func (r *reader) resolve(n *yaml.Node) *yaml.Node {
 	if n == nil {
 		return nil
 	}
-	if r.values++; r.values > maxValues {
-		r.failf(n, "more than %d values, counting each use of an alias", maxValues)
-	}
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
+	}
+	if r.read += len(n.Value) + valueCost; r.read > maxRead {
+		r.failf(n, "the policy is too large, counting each use of an alias")
 	}
 	if n.Style&yaml.TaggedStyle != 0 {
 		r.failf(n, "YAML reads a leading ! as a tag, and a policy has none")
