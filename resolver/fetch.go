@@ -28,7 +28,6 @@ const (
 	// Real documents have a few KiB. Those past smallDocument take turns, so that
 	// a full house of fetches cannot hold a MiB and its parse each.
 	smallDocument = 32 << 10
-	maxLargeReads = 4
 )
 
 type fetched struct {
@@ -37,8 +36,8 @@ type fetched struct {
 	lifetime time.Duration
 }
 
-// fetch gets and checks id's document. A large one needs a place in large.
-func (r *Resolver) fetch(ctx context.Context, id did.DID, large chan struct{}) (fetched, *Error) {
+// fetch gets and checks id's document. A large one waits for its turn in large.
+func (r *Resolver) fetch(ctx context.Context, id did.DID, large turns) (fetched, *Error) {
 	fail := func(kind, cause error) *Error { return &Error{id.URL(), kind, cause} }
 
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
@@ -61,24 +60,22 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID, large chan struct{}) (
 		return fetched{}, fail(ErrTooLarge, nil)
 	}
 
-	var body bytes.Buffer
-	if _, err = body.ReadFrom(io.LimitReader(resp.Body, smallDocument)); err == nil && body.Len() == smallDocument {
-		select {
-		case large <- struct{}{}:
-			defer func() { <-large }()
-		case <-ctx.Done():
-			return fetched{}, fail(ErrBusy, ctx.Err())
+	body, err := io.ReadAll(io.LimitReader(resp.Body, smallDocument))
+	if err == nil && len(body) == smallDocument {
+		if err := large.take(ctx); err != nil {
+			return fetched{}, fail(ErrBusy, err)
 		}
-		_, err = body.ReadFrom(io.LimitReader(resp.Body, did.MaxDocumentSize-smallDocument+1))
+		defer large.release()
+		body, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(body), resp.Body), did.MaxDocumentSize+1))
 	}
 	if err != nil {
 		return fetched{}, fail(ErrUnreachable, cmp.Or(ctx.Err(), err))
 	}
-	if body.Len() > did.MaxDocumentSize {
+	if len(body) > did.MaxDocumentSize {
 		return fetched{}, fail(ErrTooLarge, nil)
 	}
 
-	doc, err := did.ParseDocument(body.Bytes())
+	doc, err := did.ParseDocument(body)
 	switch {
 	case errors.Is(err, did.ErrMalformed):
 		return fetched{}, fail(ErrMalformed, err)
@@ -87,7 +84,7 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID, large chan struct{}) (
 	case doc.ID() != id:
 		return fetched{}, fail(ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
 	}
-	return fetched{doc, body.Len(), lifetime(resp.Header)}, nil
+	return fetched{doc, len(body), lifetime(resp.Header)}, nil
 }
 
 func connectionFault(err error) error {

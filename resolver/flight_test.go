@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/testenv"
 )
 
 // A gate stands in for the network, whose sockets synctest cannot wait on. It
@@ -126,7 +127,7 @@ func TestColdFetchBounds(t *testing.T) {
 func TestLargeDocumentsTakeTurns(t *testing.T) {
 	gated(t, func(t *testing.T, r *Resolver, g *gate, large *did.Document) {
 		for range maxLargeReads {
-			r.largeCold <- struct{}{}
+			testenv.Check(r.largeCold.take(t.Context()))
 		}
 		small := document("agents.test/bob")
 		g.bodies <- small.JSON()
@@ -134,11 +135,18 @@ func TestLargeDocumentsTakeTurns(t *testing.T) {
 		g.bodies <- padded(large, 2*smallDocument)
 		_ = wantError(t, r, large.ID(), ErrBusy, "deadline")
 
-		<-r.largeCold
+		for range maxLargeWaits {
+			r.largeCold.admitted <- struct{}{}
+		}
 		time.Sleep(failureLifetime)
 		g.bodies <- padded(large, 2*smallDocument)
-		if _, err := r.Resolve(t.Context(), large.ID()); err != nil || len(r.largeCold) != maxLargeReads-1 {
-			t.Errorf("%v, with %d places taken", err, len(r.largeCold))
+		_ = wantError(t, r, large.ID(), ErrBusy, "queue")
+
+		r.largeCold.release()
+		time.Sleep(failureLifetime)
+		g.bodies <- padded(large, 2*smallDocument)
+		if _, err := r.Resolve(t.Context(), large.ID()); err != nil || len(r.largeCold.reading) != maxLargeReads-1 {
+			t.Errorf("%v, with %d places taken", err, len(r.largeCold.reading))
 		}
 	})
 }

@@ -56,9 +56,9 @@ type Resolver struct {
 	timeout   time.Duration
 	now       func() time.Time
 	cache     *otter.Cache[did.DID, *entry]
-	// A place for each large document being read. Cold fetches have their own,
-	// so that slow strangers cannot keep a cached document from being renewed.
-	largeCold, largeKnown chan struct{}
+	// Cold fetches take their own turns at large documents, so that slow
+	// strangers cannot keep a cached document from being renewed.
+	largeCold, largeKnown turns
 
 	mu      sync.Mutex
 	flights map[did.DID]*flight
@@ -103,8 +103,8 @@ func New(c Config) *Resolver {
 		transport:  unpooled{transport},
 		timeout:    fetchTimeout,
 		now:        c.Now,
-		largeCold:  make(chan struct{}, maxLargeReads),
-		largeKnown: make(chan struct{}, maxLargeReads),
+		largeCold:  newTurns(),
+		largeKnown: newTurns(),
 		flights:    map[did.DID]*flight{},
 		coldAt:     map[string]int{},
 		// Admission by frequency keeps a flood of new DIDs from evicting regulars.
@@ -215,7 +215,7 @@ func (r *Resolver) countCold(host string, delta int) {
 }
 
 // update fetches id and returns the entry that follows previous.
-func (r *Resolver) update(ctx context.Context, id did.DID, previous entry, large chan struct{}) *entry {
+func (r *Resolver) update(ctx context.Context, id did.DID, previous entry, large turns) *entry {
 	got, err := r.fetch(ctx, id, large)
 	now := r.now()
 	next := &entry{refreshedAt: previous.refreshedAt}

@@ -152,10 +152,10 @@ const get = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 
 func TestListenAddress(t *testing.T) {
 	for typed, want := range map[string]string{
-		"8080": "127.0.0.1:8080", " 8080\r": "127.0.0.1:8080", ":8080": ":8080", "[::1]:80": "[::1]:80", "a.test:0": "a.test:0",
+		"8080": "127.0.0.1:8080", ":8080": ":8080", "[::1]:80": "[::1]:80", "a.test:0": "a.test:0",
 		"": "", ":": "", "localhost": "", "65536": "", "-1": "", "::1": "", ":http": "", "http://a.test:80": "",
 	} {
-		if got, err := listenAddress(typed); got != want || (err == nil) != (want != "") {
+		if got, err := listenAddress(" " + typed + "\r"); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: %q, %v", typed, got, err)
 		}
 	}
