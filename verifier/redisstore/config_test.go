@@ -57,7 +57,7 @@ func TestTLSAndPasswords(t *testing.T) {
 		{Config{URL: "rediss://gateway@" + at, Password: "hunter3", RootCAs: cert.Pool()}, ""},
 		{Config{URL: "rediss://:hunter1@" + at, RootCAs: cert.Pool()}, "WRONGPASS"},
 		{Config{URL: "rediss://" + at, RootCAs: cert.Pool()}, "NOAUTH"},
-		{Config{URL: "rediss://gateway:hunter3@" + at}, "certificate"},
+		{Config{URL: "rediss://gateway:hunter3@" + at, RootCAs: x509.NewCertPool()}, "certificate"},
 		{Config{URL: "redis://:hunter1@" + echoing}, "unknown command"},
 	} {
 		s, log := open(t, tt.config)
