@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -83,10 +84,11 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 		return cmp.Or(context.Cause(ctx), explainNetwork(withoutURL(err)))
 	}
 	defer resp.Body.Close()
-	if err := u.printResponse(c, resp); err != nil {
+	var start bodyStart
+	if err := u.printResponse(c, resp, io.TeeReader(resp.Body, &start)); err != nil {
 		return fmt.Errorf("reading the response: %w", cmp.Or(context.Cause(ctx), err))
 	}
-	return statusError(resp, r.Address.Origin)
+	return statusError(resp, start, r.Address.Origin)
 }
 
 // checkRedirect takes back the Referer that net/http adds, which would tell the
@@ -126,13 +128,13 @@ type fetchResult struct {
 	Binary  []byte      `json:"body_base64,omitempty"`
 }
 
-func (u *ui) printResponse(c *cli.Context, resp *http.Response) error {
+func (u *ui) printResponse(c *cli.Context, resp *http.Response, content io.Reader) error {
 	if !c.Bool("json") {
-		_, err := io.Copy(u.stdout, resp.Body)
+		_, err := io.Copy(u.stdout, content)
 		return err
 	}
 	const limit = 64 << 20
-	body, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
+	body, err := io.ReadAll(io.LimitReader(content, limit+1))
 	if err != nil {
 		return err
 	} else if len(body) > limit {
@@ -147,25 +149,48 @@ func (u *ui) printResponse(c *cli.Context, resp *http.Response) error {
 	return u.json(result)
 }
 
-func statusError(resp *http.Response, asked wire.Origin) error {
+// A bodyStart keeps as much of a body as a refusal could fill.
+type bodyStart []byte
+
+func (b *bodyStart) Write(p []byte) (int, error) {
+	const limit = 8 << 10
+	*b = append(*b, p[:min(len(p), limit-len(*b))]...)
+	return len(p), nil
+}
+
+// refusalReason returns what the server says is wrong, from its challenge or
+// else from a JSON body.
+func refusalReason(header http.Header, body []byte) (code, description string) {
+	for _, challenge := range wire.Challenges(header) {
+		if code := challenge.Params["error"]; code != "" {
+			return code, challenge.Params["error_description"]
+		}
+	}
+	var refusal struct {
+		Code        string `json:"error"`
+		Description string `json:"error_description"`
+	}
+	_ = json.Unmarshal(body, &refusal) // any other body has no reason
+	return refusal.Code, refusal.Description
+}
+
+func statusError(resp *http.Response, body []byte, asked wire.Origin) error {
 	if resp.StatusCode < http.StatusBadRequest {
 		return nil
 	}
 	origin := wire.OriginOf(resp.Request.URL)
 	err := fmt.Errorf("%s answered %d %s", origin, resp.StatusCode, http.StatusText(resp.StatusCode))
-	for _, challenge := range wire.Challenges(resp.Header) {
-		code := challenge.Params["error"]
-		if code == "" {
-			continue
+	code, description := refusalReason(resp.Header, body)
+	for _, text := range []string{code, description} {
+		if text != "" {
+			err = fmt.Errorf("%w: %s", err, text)
 		}
-		err = fmt.Errorf("%w: %s: %s", err, code, challenge.Params["error_description"])
-		switch code {
-		case "invalid_did", "invalid_verification_method":
-			err = withHint(err, "the server must be able to fetch your current document; 'didwba publish' checks that it is live")
-		case "invalid_timestamp":
-			err = withHint(err, "check this machine's clock")
-		}
-		break
+	}
+	switch code {
+	case "invalid_did", "invalid_verification_method":
+		err = withHint(err, "the server must be able to fetch your current document; 'didwba publish' checks that it is live")
+	case "invalid_timestamp":
+		err = withHint(err, "check this machine's clock")
 	}
 	if wait := resp.Header.Get("Retry-After"); wait != "" {
 		err = withHint(err, "the server says to retry after %.40s (seconds, or a date)", wait)
