@@ -111,6 +111,7 @@ func (u *ui) gateway(c *cli.Context) error {
 	}
 	go reloadOn(c.Context, hangups, log, func() error { return errors.Join(g.Reload(), server.Reload()) })
 	log.Info("listening", "address", server.Addr().String(), "origin", origins[0].String())
+	defer context.AfterFunc(c.Context, func() { log.Info("draining") })()
 	return server.Serve(c.Context, g)
 }
 
@@ -137,7 +138,7 @@ func openRedis(c *cli.Context, g gateway.Config) (_ *redisstore.Store, err error
 	}
 	store, err := redisstore.New(c.Context, config)
 	if err != nil {
-		return nil, usagef(c, "--redis: %w", err)
+		return nil, usage(c, err)
 	}
 	return store, nil
 }

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -52,7 +53,8 @@ func checkCompanions(c *cli.Context, pairs ...[2]string) error {
 
 func gatewayConfig(c *cli.Context) (g gateway.Config, err error) {
 	if err := checkCompanions(c, [2]string{"allow-unchecked-body", "forward-auth"}, [2]string{"token-lifetime", "tokens"},
-		[2]string{"redis-password-file", "redis"}, [2]string{"redis-prefix", "redis"}); err != nil {
+		[2]string{"redis-password-file", "redis"}, [2]string{"redis-prefix", "redis"},
+		[2]string{"upstream-timeout", "upstream"}, [2]string{"upstream-own-host", "upstream"}); err != nil {
 		return g, err
 	}
 	g = gateway.Config{
@@ -65,8 +67,10 @@ func gatewayConfig(c *cli.Context) (g gateway.Config, err error) {
 		return g, usagef(c, "give either --upstream, the URL of the service to protect, or --forward-auth")
 	case g.Verifier.ServerNonces && c.String("redis") != "" && g.SecretFile == "":
 		return g, usagef(c, "--server-nonces with --redis needs --secret-file, so that replicas accept each other's nonces")
-	case c.Duration("token-lifetime") <= 0:
-		return g, usagef(c, "--token-lifetime must be positive")
+	case c.Duration("token-lifetime") < time.Second || c.Duration("token-lifetime") > 24*time.Hour:
+		return g, usagef(c, "--token-lifetime must be from 1s to 24h")
+	case c.Duration("upstream-timeout") <= 0:
+		return g, usagef(c, "--upstream-timeout must be positive")
 	case c.Bool("tokens"):
 		g.Verifier.TokenLifetime = c.Duration("token-lifetime")
 	}

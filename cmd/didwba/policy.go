@@ -18,7 +18,7 @@ func policyCommand(u *ui) *cli.Command {
 	return &cli.Command{
 		Name:      "policy",
 		Usage:     "check a gateway's policy, and explain its decision on a request",
-		ArgsUsage: "FILE",
+		ArgsUsage: "[FILE]",
 		Description: "It is offline. A request that would be refused exits with status 3.\n\n" +
 			"Example: didwba policy policy.yaml --did did:wba:example.com:alice --request 'POST /orders'",
 		Flags: append(ruleFlags(),
@@ -34,6 +34,9 @@ type policyResult struct {
 }
 
 func (u *ui) policy(c *cli.Context) error {
+	if c.Args().First() == "" && !c.IsSet("allow") {
+		return usagef(c, "name a policy FILE, or give --allow")
+	}
 	r, err := rules(c, c.Args().First())
 	if err != nil {
 		return err
@@ -48,7 +51,7 @@ func (u *ui) policy(c *cli.Context) error {
 	var id did.DID
 	if c.IsSet("did") {
 		if id, err = did.Parse(strings.TrimSpace(c.String("did"))); err != nil {
-			return usage(c, err)
+			return usagef(c, "--did: %w", err)
 		}
 	}
 	method, target, ok := requestLine(cmp.Or(c.String("request"), "/"))

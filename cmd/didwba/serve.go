@@ -53,6 +53,13 @@ func grouped(heading string, flags ...cli.Flag) []cli.Flag {
 // serverConfig reads [serverFlags], for a server with these public origins.
 func (u *ui) serverConfig(c *cli.Context, origins []wire.Origin, roots *x509.CertPool) (serve.Config, error) {
 	config := serve.Config{Listen: c.String("listen"), CertFile: c.String("tls-cert"), KeyFile: c.String("tls-key"), DrainTime: c.Duration("drain")}
+	if err := checkCompanions(c, [2]string{"tls-cert", "tls-key"}, [2]string{"tls-key", "tls-cert"},
+		[2]string{"acme-directory", "acme"}, [2]string{"acme-email", "acme"}, [2]string{"acme-cache", "acme"}); err != nil {
+		return config, err
+	}
+	if c.IsSet("drain") && config.DrainTime <= 0 {
+		return config, usagef(c, "--drain must be positive")
+	}
 	switch format := strings.ToLower(strings.TrimSpace(c.String("log-format"))); format {
 	case "text":
 		config.Logger = slog.New(slog.NewTextHandler(u.stderr, nil))
