@@ -17,6 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
 )
 
@@ -33,6 +34,12 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"didwba": mai
 //	keyring                give the script a private, real keyring
 //	sdkfolder PLACE DIR    write a new identity as did.json and PEM keys
 //	needs PROGRAM          skip the script without this outside program
+//	certificate NAME       write a new one for localhost as NAME.pem and NAME.key
+//	start NAME ARGS...     run didwba as a server, with a free port for <port>, until
+//	                       it listens; set $NAME to localhost:PORT, and log to NAME.log
+//	signal NAME SIGNAL     send that server HUP, TERM or KILL
+//	ends NAME              wait for that server to exit with status 0
+//	await REGEXP FILE      wait until the file matches
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -40,17 +47,23 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			t := env.T().(testing.TB)
 			env.Values[testKey{}] = t
+			env.Values[backgroundKey{}] = background{env, map[string]*process{}}
 			env.Vars = append(env.Vars, newUser(t).env...)
 			env.Vars = append(env.Vars, startServers(t, env.WorkDir)...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits":     scriptCommand(2, exits),
-			"capture":   scriptCommand(1, capture),
-			"nowhere":   scriptCommand(2, nowhere),
-			"keyring":   scriptCommand(0, useKeyring),
-			"sdkfolder": scriptCommand(2, sdkFolder),
-			"needs":     scriptCommand(1, func(ts *testscript.TestScript, args []string) { testenv.Program(testOf(ts), args[0]) }),
+			"exits":       scriptCommand(2, exits),
+			"capture":     scriptCommand(1, capture),
+			"nowhere":     scriptCommand(2, nowhere),
+			"keyring":     scriptCommand(0, useKeyring),
+			"sdkfolder":   scriptCommand(2, sdkFolder),
+			"certificate": scriptCommand(1, certificate),
+			"start":       scriptCommand(2, scriptStart),
+			"signal":      scriptCommand(2, scriptSignal),
+			"ends":        scriptCommand(1, func(ts *testscript.TestScript, args []string) { ts.Check(serverOf(ts, args[0]).wait()) }),
+			"await":       scriptCommand(2, scriptAwait),
+			"needs":       scriptCommand(1, func(ts *testscript.TestScript, args []string) { testenv.Program(testOf(ts), args[0]) }),
 		},
 	})
 }
@@ -119,6 +132,13 @@ func sdkFolder(ts *testscript.TestScript, args []string) {
 		der := testenv.Must(x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(key.Secret())))
 		ts.Check(os.WriteFile(filepath.Join(dir, strconv.Itoa(i)+".pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
 	}
+}
+
+func certificate(ts *testscript.TestScript, args []string) {
+	cert, name := testenv.Must(loopback.NewCertificate()), ts.MkAbs(args[0])
+	der := testenv.Must(x509.MarshalPKCS8PrivateKey(cert.TLS.PrivateKey))
+	ts.Check(os.WriteFile(name+".pem", cert.PEM(), 0o600))
+	ts.Check(os.WriteFile(name+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
 }
 
 func useKeyring(ts *testscript.TestScript, _ []string) {

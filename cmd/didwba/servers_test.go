@@ -99,5 +99,17 @@ func routes() http.Handler {
 	mux.HandleFunc("/loop", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/loop", http.StatusFound) })
 	mux.HandleFunc("/binary", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "\x1b[2J\xff") })
 	mux.HandleFunc("/silent", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	// /held starts its answer, and ends it at the next request for /release.
+	released := make(chan struct{})
+	mux.HandleFunc("/release", func(http.ResponseWriter, *http.Request) { released <- struct{}{} })
+	mux.HandleFunc("/held", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(w, "held")
+		testenv.Check(http.NewResponseController(w).Flush())
+		select {
+		case <-released:
+			fmt.Fprintln(w, "released")
+		case <-r.Context().Done():
+		}
+	})
 	return mux
 }
