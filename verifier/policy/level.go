@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"strings"
+
 	"golang.org/x/net/publicsuffix"
 
 	"github.com/didwba/didwba/did"
@@ -48,8 +50,11 @@ func (l *level) permit(id did.DID) verifier.Permit {
 // registrable returns the name that one owner registered, since subdomains are
 // as free to make as DIDs.
 func registrable(hostname string) string {
+	if strings.Count(hostname, ".") < 2 {
+		return hostname // whatever the list says, and that is slow to search
+	}
 	if domain, err := publicsuffix.EffectiveTLDPlusOne(hostname); err == nil {
 		return domain
 	}
-	return hostname // itself a public suffix, or a single label
+	return hostname // itself a public suffix
 }

@@ -21,6 +21,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"UTF-16":          testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"trailing spaces": replace("\n", " \t\u00a0\n\t\n\t# note\n"),
 		"inner spaces":    replace(`["`, `[ " `, `"]`, ` " ]`, "/hour", " / hour", "name:", "name :  "),
+		"no-break spaces": replace(" ", "\u00a0"),
 		"indented":        "  " + replace("\n", "\n  "),
 		"letter case":     replace("POST", "post", "hour", "Hour", "example", "EXAMPLE", "level: admin", "Level: Admin", "true", "TRUE", "did:wba", "DID:WBA"),
 		"markers":         "---\n" + clean + "...\n",
@@ -33,6 +34,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 func badFiles() map[string]string {
 	const route = "levels: [{name: a}]\nroutes:\n- "
 	return map[string]string{
+		"```yaml\ndeny:":                  "line 1: not valid YAML at \"```yaml\"",
 		"version: 2":                      "line 1: version must be 1",
 		"- a":                             "line 1: the policy must be a mapping",
 		"\nlevel: []":                     `line 2: unknown member "level" in the policy`,
@@ -43,7 +45,7 @@ func badFiles() map[string]string {
 		"deny: &a {dids: [*a]}":           "line 1: the pattern must be a single value",
 		"deny:\n---\ndeny:":               "line 2: a second YAML document",
 		"deny:\n\tdids: x":                "line 2: indented with a tab",
-		"deny:\n\u00a0quotas:":            "line 2: indented with a tab or a non-breaking space",
+		"deny:\n\u2003quotas:":            "line 2: indented with a tab or a special space",
 		"deny: {dids: *}":                 "line 1: YAML reads a leading * as an alias",
 		"deny:\n  domains:\n  - *.a.test": "line 3: YAML reads a leading * as an alias",
 		"deny:\n  dids: !not x":           "line 2: YAML reads a leading ! as a tag",
@@ -85,11 +87,11 @@ func TestBadFiles(t *testing.T) {
 	files := badFiles()
 	files["deny: {dids: [&a '"+strings.Repeat(" ", 1<<20)+"did:wba:a.test'"+strings.Repeat(", *a", 1000)+"]}"] = "line 1: the policy is too large"
 	files[strings.Repeat("#", MaxFileSize+1)] = "larger than the limit"
-	levels := "levels:\n"
+	levels := []byte("levels:\n")
 	for i := range maxLevels + 1 {
-		levels += fmt.Sprintf("- name: l%d\n", i) //nolint:modernize // a thousand short lines
+		levels = fmt.Appendf(levels, "- name: l%d\n", i)
 	}
-	files[levels] = "line 1002: more than 1000 levels"
+	files[string(levels)] = "line 1002: more than 1000 levels"
 	for file, want := range files {
 		if _, err := New(Config{File: []byte(file), Allow: []string{"*"}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.100q: got %v, want %s", file, err, want)

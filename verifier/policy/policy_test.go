@@ -266,6 +266,7 @@ levels:
 	}{
 		{verifier.Rate{}, "did:web:a.B.Example.co.uk%3A8443", "[1/second for this DID 2/minute for domain example.co.uk at level default]"},
 		{flagged, "did:wba:localhost", "[9/hour for this DID 2/minute for domain localhost at level default]"},
+		{flagged, "did:wba:k12.ca.us", "[9/hour for this DID 2/minute for domain k12.ca.us at level default]"},
 		{flagged, "did:wba:own.test", "[3/hour for this DID 4/hour for level own]"},
 		{flagged, "did:wba:free.test", "[]"},
 	} {

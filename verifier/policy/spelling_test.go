@@ -16,7 +16,7 @@ func oneOf(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choi
 // spellDID draws one of the names for a place on a.test.
 func spellDID(t *rapid.T, segments []string, fingerprinted bool) string {
 	method := oneOf(t, "wba", "web")
-	s := "did:" + method + ":" + oneOf(t, "a.test", "A.Test") + oneOf(t, "", "%3A443", "%3a443")
+	parts := []string{"did", method, oneOf(t, "a.test", "A.Test") + oneOf(t, "", "%3A443", "%3a443")}
 	if len(segments) == 0 {
 		segments = strings.Fields(oneOf(t, "", ".well-known"))
 	} else if fingerprinted {
@@ -26,9 +26,9 @@ func spellDID(t *rapid.T, segments []string, fingerprinted bool) string {
 		if method == "web" {
 			segment = fmt.Sprintf(oneOf(t, "%c", "%%%x", "%%%X"), segment[0]) + segment[1:]
 		}
-		s += ":" + segment
+		parts = append(parts, segment)
 	}
-	return s
+	return strings.Join(parts, ":")
 }
 
 func TestNoSpellingEscapesDeny(t *testing.T) {
@@ -87,13 +87,13 @@ func checkPath(t interface{ Fatalf(string, ...any) }, p *Policy, raw string) {
 func TestNoSpellingEscapesARoute(t *testing.T) {
 	p := compile(routed)
 	rapid.Check(t, func(t *rapid.T) {
-		raw := oneOf(t, "/public", "/public", "/x", "/")
+		pieces := []string{oneOf(t, "/public", "/public", "/x", "/")}
 		for range rapid.IntRange(1, 5).Draw(t, "segments") {
-			raw += oneOf(t, "/", "/", "/", "//", "%2f", `\`, "%5C") + //nolint:modernize // a few short pieces
-				oneOf(t, "..", "admin", "public", "%2e%2E", "%61dmin", "Admin", ".", "%252e.", "x") +
-				oneOf(t, "", "", "", "", ";a", "#", "%20", "%")
+			pieces = append(pieces, oneOf(t, "/", "/", "/", "//", "%2f", `\`, "%5C"),
+				oneOf(t, "..", "admin", "public", "%2e%2E", "%61dmin", "Admin", ".", "%252e.", "x"),
+				oneOf(t, "", "", "", "", ";a", "#", "%20", "%"))
 		}
-		checkPath(t, p, raw)
+		checkPath(t, p, strings.Join(pieces, ""))
 	})
 }
 

@@ -29,7 +29,8 @@ func parseYAML(file []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n")
+	tidy := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ") // web pages paste no-break spaces
+	lines := strings.Split(tidy.Replace(string(text)), "\n")
 	for i, line := range lines {
 		content := strings.TrimLeftFunc(line, unicode.IsSpace)
 		indent := line[:len(line)-len(content)]
@@ -39,7 +40,7 @@ func parseYAML(file []byte) (*yaml.Node, error) {
 		case content == "" || content[0] == '#':
 			lines[i] = content
 		case strings.Trim(indent, " ") != "":
-			return nil, fmt.Errorf("line %d: indented with a tab or a non-breaking space: YAML takes plain spaces only", i+1)
+			return nil, fmt.Errorf("line %d: indented with a tab or a special space: YAML takes plain spaces only", i+1)
 		default:
 			lines[i] = strings.TrimRightFunc(line, unicode.IsSpace)
 		}
@@ -82,7 +83,7 @@ func syntaxError(lines []string, err error) error {
 	if strings.Contains(lines[line-1], "*") && (strings.Contains(problem, "alphabetic") || strings.Contains(problem, "unknown anchor")) {
 		return fmt.Errorf(`line %d: YAML reads a leading * as an alias: put the pattern in quotes, as in "*" or "*.example.com"`, line)
 	}
-	return fmt.Errorf("line %d: not valid YAML: %.200s", line, problem)
+	return fmt.Errorf("line %d: not valid YAML at %.40q: %.200s", line, strings.TrimSpace(lines[line-1]), problem)
 }
 
 func problemOf(err error) string {
