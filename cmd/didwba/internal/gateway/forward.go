@@ -60,7 +60,7 @@ func (g *Gateway) original(question *http.Request) (*http.Request, *verifier.Ref
 		r.TLS = &tls.ConnectionState{}
 	}
 	var err error
-	if r.URL, err = url.ParseRequestURI(r.RequestURI); err != nil || !strings.HasPrefix(r.RequestURI, "/") {
+	if r.URL, err = url.ParseRequestURI(r.RequestURI); err != nil || !passableTarget(r.RequestURI) {
 		return nil, forbidden("the request's target is not a percent-encoded path")
 	}
 	return r, nil
@@ -73,7 +73,7 @@ func (g *Gateway) checkPassable(r *http.Request) *verifier.Refusal {
 			return forbidden(fmt.Sprintf("the header %.60q is not allowed", name))
 		}
 	}
-	if upgrade := r.Header.Get("Upgrade"); upgrade != "" && !strings.EqualFold(upgrade, "websocket") {
+	if !passableUpgrade(r.Header) {
 		return forbidden("only WebSocket upgrades are allowed")
 	}
 	if mayHaveBody(r) && !g.config.AllowUncheckedBody && !g.policy.Load().Open(r) {
@@ -89,7 +89,8 @@ func mayHaveBody(r *http.Request) bool {
 		return true
 	}
 	stated := strings.Trim(strings.Join(r.Header[headerForwardedBody], ""), "0 ")
-	return stated != "" || r.ContentLength != 0 || r.Header[wire.HeaderContentDigest] != nil
+	digested := r.Header[wire.HeaderContentDigest] != nil && wire.CheckDigest(r.Header, nil) != nil // some clients digest an empty body
+	return stated != "" || r.ContentLength != 0 || digested
 }
 
 // forbidden is the one refusal, besides 401, that nginx passes on as it is.

@@ -4,6 +4,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -77,7 +78,7 @@ type Gateway struct {
 // New checks c and reads its files. With the in-memory store it takes up to a
 // second, and the caller must not listen before it returns.
 func New(ctx context.Context, c Config) (*Gateway, error) {
-	g := &Gateway{config: c, log: c.Verifier.Logger, metrics: newMetrics()}
+	g := &Gateway{config: c, log: cmp.Or(c.Verifier.Logger, slog.Default()), metrics: newMetrics()}
 	for _, text := range c.Verifier.Origins {
 		origin, err := wire.ParseOrigin(text)
 		if err != nil {
@@ -113,8 +114,10 @@ func New(ctx context.Context, c Config) (*Gateway, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
-	g.verifier, err = verifier.New(v)
-	return g, err
+	if g.verifier, err = verifier.New(v); err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
 // Reload reads the policy and the secrets again. What fails stays as it was.

@@ -4,6 +4,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/lestrrat-go/jwx/v3/jwt"
+
+	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 )
 
@@ -37,19 +40,57 @@ func isDescribed(name string) bool {
 // misleads reports whether a service could take a caller's header for one of
 // ours, or let it change the method or path that the policy judged.
 func misleads(name string) bool {
-	if name == "" || name[0] != 'X' && name[0] != 'x' {
-		return false
+	switch name = foldExtension(name); name {
+	case "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url":
+		return true
 	}
-	// CGI and its heirs read any punctuation as a hyphen.
-	name = strings.Map(func(r rune) rune {
+	return strings.HasPrefix(name, "x-didwba")
+}
+
+// mimicsForwarded reports any spelling of the X-Forwarded headers that the reverse proxy sets.
+func mimicsForwarded(name string) bool {
+	name = foldExtension(name)
+	return name == "x-forwarded-for" || name == "x-forwarded-host" || name == "x-forwarded-proto"
+}
+
+// foldExtension reads an X- header's name as CGI and its heirs do, with any
+// punctuation as a hyphen. Other names give "".
+func foldExtension(name string) string {
+	if name == "" || name[0] != 'X' && name[0] != 'x' {
+		return ""
+	}
+	return strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
 			return r
 		}
 		return '-'
 	}, strings.ToLower(name))
-	switch name {
-	case "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url":
-		return true
+}
+
+// passableUpgrade allows WebSocket alone. Another protocol, such as h2c, would
+// carry further requests past the checks.
+func passableUpgrade(h http.Header) bool {
+	upgrade := strings.Join(h["Upgrade"], ",")
+	return upgrade == "" || strings.EqualFold(upgrade, "websocket")
+}
+
+// passableTarget reports whether a target fits a request line. HTTP/2 can bring
+// a space, at which a service would stop reading the path that was judged.
+func passableTarget(target string) bool {
+	return strings.HasPrefix(target, "/") && !strings.Contains(target, " ")
+}
+
+// carriesToken spots a gateway's token that the verifier never read: clients
+// send theirs to open routes too. The token is only dropped, so its shape is enough.
+func carriesToken(h http.Header) bool {
+	text, ok := wire.CutScheme(h.Get(wire.HeaderAuthorization), "Bearer")
+	if !ok || len(text) > wire.MaxHeaderSize {
+		return false
 	}
-	return strings.HasPrefix(name, "x-didwba")
+	claims, err := jwt.ParseInsecure([]byte(text))
+	if err != nil {
+		return false
+	}
+	subject, _ := claims.Subject()
+	return strings.HasPrefix(subject, "did:") && claims.Has("key") && claims.Has("jkt")
 }

@@ -45,14 +45,22 @@ const maxLogged = 1 << 10
 
 func clip(s string) string { return s[:min(len(s), maxLogged)] }
 
+// loggedPath leaves out whatever is not a path, since it may hold a secret.
+func loggedPath(r *http.Request) string {
+	path, _, _ := strings.Cut(wire.RequestTarget(r), "?")
+	if path, _, _ = strings.Cut(path, "#"); strings.HasPrefix(path, "/") {
+		return path
+	}
+	return ""
+}
+
 // report writes the request's one log line, with no query and no token.
 func (g *Gateway) report(o *outcome) {
 	r, took := o.request, time.Since(o.start)
 	g.metrics.observe(o, took)
-	path, _, _ := strings.Cut(wire.RequestTarget(r), "?")
 	attrs := append(make([]slog.Attr, 0, 12),
 		slog.String("decision", o.decision()), slog.Int("status", o.status),
-		slog.String("method", clip(r.Method)), slog.String("path", clip(path)))
+		slog.String("method", clip(r.Method)), slog.String("path", clip(loggedPath(r))))
 	if c := &o.caller; !c.DID.IsZero() {
 		id := c.DID.String()
 		attrs = append(attrs, slog.String("did", id), slog.String("key", clip(strings.TrimPrefix(c.KeyID, id))),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log"
-	"log/slog"
 	"maps"
 	"net"
 	"net/http"
@@ -22,16 +21,11 @@ import (
 type proxy struct {
 	*Gateway
 	transport http.RoundTripper
-	errorLog  *log.Logger
 	buffers   bufferPool
 }
 
 func newProxy(g *Gateway) *proxy {
-	return &proxy{
-		Gateway:   g,
-		transport: g.config.Upstream.transport(g.config.RootCAs),
-		errorLog:  slog.NewLogLogger(g.log.Handler(), slog.LevelWarn),
-	}
+	return &proxy{Gateway: g, transport: g.config.Upstream.transport(g.config.RootCAs)}
 }
 
 func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
@@ -44,15 +38,18 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
 	if r = p.admit(w, r, o); r == nil {
 		return
 	}
-	w.Header()["Content-Type"] = nil // or net/http would guess one that the service left out
+	if !passableUpgrade(r.Header) {
+		r.Header.Del("Upgrade")
+	}
 	(&httputil.ReverseProxy{
-		Transport: p.transport, ErrorLog: p.errorLog, BufferPool: &p.buffers,
+		Transport: p.transport, ErrorLog: log.New(streamLog{o}, "", 0), BufferPool: &p.buffers,
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL = target
 			p.rewrite(pr, origin, o.caller)
 		},
 		ModifyResponse: func(resp *http.Response) error {
 			o.status = resp.StatusCode
+			w.Header()["Content-Type"] = nil // or net/http would guess one that the service left out
 			p.verifier.IssueToken(resp.Header, r)
 			return nil
 		},
@@ -70,7 +67,7 @@ func (p *proxy) upstreamURL(r *http.Request) (*url.URL, bool) {
 	if strings.HasPrefix(path, "//") { // as Opaque, this would name a host
 		u.Opaque, u.Path, u.RawPath = "", r.URL.Path, path
 	}
-	return u, r.Method != http.MethodConnect && strings.HasPrefix(path, "/") && u.RequestURI() == target
+	return u, r.Method != http.MethodConnect && passableTarget(target) && u.RequestURI() == target
 }
 
 // findOrigin undoes a TLS proxy that has put the gateway's own address in Host.
@@ -94,16 +91,11 @@ func (p *proxy) findOrigin(r *http.Request) wire.Origin {
 // cannot have ours removed.
 func (p *proxy) rewrite(pr *httputil.ProxyRequest, origin wire.Origin, caller verifier.Caller) {
 	h := pr.Out.Header
-	maps.DeleteFunc(h, func(name string, _ []string) bool { return misleads(name) })
+	maps.DeleteFunc(h, func(name string, _ []string) bool { return misleads(name) || mimicsForwarded(name) })
 	pr.Out.Trailer = nil // some servers merge trailers into the headers
 	describe(h, caller)
-	if caller.Via == verifier.ViaToken || caller.Via == verifier.ViaLegacy {
+	if caller.Via == verifier.ViaToken || caller.Via == verifier.ViaLegacy || carriesToken(h) {
 		delete(h, wire.HeaderAuthorization)
-	}
-	// Any other protocol, such as h2c, would carry further requests past the checks.
-	if !strings.EqualFold(h.Get("Upgrade"), "websocket") {
-		delete(h, "Upgrade")
-		delete(h, "Connection")
 	}
 	delete(h, "Expect") // the gateway has answered it
 
@@ -130,6 +122,15 @@ func upstreamFailure(err error) *verifier.Refusal {
 		failure.Status = http.StatusGatewayTimeout
 	}
 	return failure
+}
+
+// A streamLog takes ReverseProxy's only report of a response that broke off,
+// for the request's own log line.
+type streamLog struct{ *outcome }
+
+func (l streamLog) Write(line []byte) (int, error) {
+	l.fault = upstreamFailure(errors.New(strings.TrimSpace(string(line))))
+	return len(line), nil
 }
 
 // A bufferPool spares each response a new copy buffer.
