@@ -1,9 +1,10 @@
 // Package agentd is the client of the didwba daemon, which holds keys and signs
 // requests over a Unix socket.
 //
-// Call [Dial] and pass the result to signer.NewClient. No call returns a key,
-// so a program that signs this way cannot leak one. The daemon does not tell one
-// program of its user from another: any of them can ask it to sign.
+// Call [Dial] and pass the result to signer.NewClient. A program that signs this
+// way holds no key. The owner's socket does not tell one program of its user from
+// another: any of them can sign, or make a backup. To confine one, give it only
+// the socket of a [Client.Grant].
 //
 // The daemon itself is in package daemon, and its key stores in package
 // keystore. Neither is linked by importing this package.
@@ -17,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -138,7 +140,7 @@ func (c *Client) Sign(ctx context.Context, r signer.Request) (signer.Signed, err
 	for name, value := range reply.Headers {
 		header.Set(name, value)
 	}
-	return signer.Signed{Header: header}, nil
+	return signer.Signed{Header: header, NoToken: reply.NoToken}, nil
 }
 
 // Identity returns the identity that c signs for.
@@ -147,7 +149,7 @@ func (c *Client) Identity(ctx context.Context) (Identity, error) {
 }
 
 // encode refuses what the daemon would, whose answer a broken pipe could hide.
-func encode(message any) ([]byte, error) {
+func encode(message any, limit int) ([]byte, error) {
 	if message == nil {
 		return nil, nil
 	}
@@ -157,49 +159,62 @@ func encode(message any) ([]byte, error) {
 	if err := encoder.Encode(message); err != nil {
 		return nil, err
 	}
-	if body.Len() > api.MaxMessageSize {
-		return nil, &Error{Code: CodeBadRequest, Message: fmt.Sprintf("the message is larger than the limit of %d KiB", api.MaxMessageSize>>10)}
+	if body.Len() > limit {
+		return nil, &Error{Code: CodeBadRequest, Message: fmt.Sprintf("the message is larger than the limit of %d KiB", limit>>10)}
 	}
 	return body.Bytes(), nil
 }
 
 // callTimeout outlasts every wait of the daemon's own, and ends a wait on a frozen one.
-const callTimeout = 2 * time.Minute
+const callTimeout = api.MaxApprovalSeconds*time.Second + time.Minute
 
 func call[Reply any](ctx context.Context, c *Client, method, route string, message any) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	body, err := encode(message)
+	body, err := c.open(ctx, method, route, message)
 	if err != nil {
 		return reply, err
 	}
+	defer body.Close()
+	text, err := io.ReadAll(body)
+	if err == nil {
+		err = json.Unmarshal(text, &reply)
+	}
+	if err != nil {
+		return reply, fmt.Errorf("reading the daemon's answer: %w", err)
+	}
+	return reply, nil
+}
+
+// open sends a message, and returns the body of a 200.
+func (c *Client) open(ctx context.Context, method, route string, message any) (io.ReadCloser, error) {
+	body, err := encode(message, api.Limit(route))
+	if err != nil {
+		return nil, err
+	}
 	req, err := http.NewRequestWithContext(ctx, method, "http://agentd/v1/"+route, bytes.NewReader(body))
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
 	if route == "sign" {
 		// Has net/http try again if a restart has just closed the connection.
 		req.Header["Idempotency-Key"] = nil
 	}
 	resp, err := c.transport.RoundTrip(req)
-	if errors.Is(err, ErrNotRunning) {
-		return reply, err
-	} else if err != nil {
-		return reply, fmt.Errorf("talking to the daemon at %s: %w", c.socket, err)
+	switch {
+	case errors.Is(err, ErrNotRunning):
+		return nil, err
+	case errors.Is(err, fs.ErrPermission):
+		return nil, &Error{Code: CodeForbidden, Message: "this account may not open " + c.socket}
+	case err != nil:
+		return nil, fmt.Errorf("talking to the daemon at %s: %w", c.socket, err)
+	case resp.StatusCode == http.StatusOK:
+		return resp.Body, nil
 	}
 	defer resp.Body.Close()
-	if body, err = io.ReadAll(resp.Body); err != nil {
-		return reply, fmt.Errorf("reading the daemon's answer: %w", err)
+	refusal := &Error{}
+	if body, err = io.ReadAll(resp.Body); err != nil || json.Unmarshal(body, refusal) != nil || refusal.Code == "" {
+		return nil, fmt.Errorf("%s answered HTTP %d, and not as a didwba daemon would", c.socket, resp.StatusCode)
 	}
-	if resp.StatusCode != http.StatusOK {
-		refusal := &Error{}
-		if json.Unmarshal(body, refusal) != nil || refusal.Code == "" {
-			return reply, fmt.Errorf("%s answered HTTP %d, and not as a didwba daemon would", c.socket, resp.StatusCode)
-		}
-		return reply, refusal
-	}
-	if err := json.Unmarshal(body, &reply); err != nil {
-		return reply, fmt.Errorf("reading the daemon's answer: %w", err)
-	}
-	return reply, nil
+	return nil, refusal
 }

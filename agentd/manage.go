@@ -24,7 +24,7 @@ const (
 type Identity struct {
 	Name    string    `json:"name"`
 	DID     did.DID   `json:"did"`
-	Store   StoreName `json:"store"`
+	Store   StoreName `json:"store,omitempty"`
 	Created time.Time `json:"created"`
 	// KeyID is the DID URL of the key that signs requests.
 	KeyID string `json:"key"`
@@ -47,6 +47,7 @@ type Status struct {
 	Version    string `json:"version"`
 	Socket     string `json:"socket"`
 	Identities int    `json:"identities"`
+	Locked     bool   `json:"locked"`
 }
 
 // A CreateRequest asks for a new identity. See [did.Template].
@@ -83,12 +84,24 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 // Stop ends the daemon, and returns once another could start in its place.
 func (c *Client) Stop(ctx context.Context) error { return c.post(ctx, "stop", api.Empty{}) }
 
-// Unlock gives the daemon the file store's passphrase, or sets that of a new store.
+// Lock drops every key from the daemon's memory, and uses none until
+// [Client.Unlock] or a restart.
+func (c *Client) Lock(ctx context.Context) error { return c.post(ctx, "lock", api.Empty{}) }
+
+// Unlock undoes [Client.Lock]. A passphrase, if there is one, opens the file
+// store, or makes it if it does not exist.
 func (c *Client) Unlock(ctx context.Context, passphrase string) error {
+	if err := checkPassphrase(passphrase); err != nil {
+		return err
+	}
+	return c.post(ctx, "unlock", api.Unlock{Passphrase: passphrase})
+}
+
+func checkPassphrase(passphrase string) error {
 	if !utf8.ValidString(passphrase) { // JSON would change the bytes
 		return &Error{Code: CodeBadRequest, Message: "the passphrase is not UTF-8"}
 	}
-	return c.post(ctx, "unlock", api.Unlock{Passphrase: passphrase})
+	return nil
 }
 
 // List returns every identity, oldest first.
@@ -104,6 +117,18 @@ func (c *Client) Create(ctx context.Context, r CreateRequest) (Identity, error) 
 // Import has the daemon copy an identity that another tool made.
 func (c *Client) Import(ctx context.Context, r ImportRequest) (Imported, error) {
 	return call[Imported](ctx, c, http.MethodPost, "import", r)
+}
+
+// Removed is the result of a removal.
+type Removed struct {
+	// Problem says why keys are still in their store. The daemon tries again when it starts.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Remove deletes an identity, its keys and its grants, for good. What has been
+// published stays.
+func (c *Client) Remove(ctx context.Context, id did.DID) (Removed, error) {
+	return call[Removed](ctx, c, http.MethodPost, "remove", api.Remove{DID: id})
 }
 
 // SetPublication records where the named identity was published.

@@ -46,6 +46,9 @@ type Request struct {
 type Signed struct {
 	// Header is to be set on the request. It is good for one use.
 	Header http.Header
+	// NoToken asks that no token from the response be kept, because the signer
+	// means to judge every request.
+	NoToken bool
 }
 
 // ErrInvalidRequest is wrapped by the error for a [Request] that cannot be signed.
@@ -83,9 +86,9 @@ func New(c did.Credential) (Signer, error) {
 type local did.Credential
 
 func (l local) Sign(_ context.Context, r Request) (Signed, error) {
-	target, err := r.check()
+	target, err := r.target()
 	if err != nil {
-		return Signed{}, fmt.Errorf("%w: %w", ErrInvalidRequest, err)
+		return Signed{}, err
 	}
 	if r.Nonce == "" {
 		var random [16]byte
@@ -123,9 +126,23 @@ func (l local) Sign(_ context.Context, r Request) (Signed, error) {
 	return Signed{Header: header}, nil
 }
 
-// check keeps line breaks out of every field, since they would let a client
+// Check returns the error that a signer would, if r cannot be signed.
+func (r Request) Check() error {
+	_, err := r.target()
+	return err
+}
+
+func (r Request) target() (wire.Target, error) {
+	target, err := r.parse()
+	if err != nil {
+		err = fmt.Errorf("%w: %w", ErrInvalidRequest, err)
+	}
+	return target, err
+}
+
+// parse keeps line breaks out of every field, since they would let a client
 // write lines of the signed text.
-func (r Request) check() (wire.Target, error) {
+func (r Request) parse() (wire.Target, error) {
 	notToken := func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c) }
 	switch {
 	case r.Method == "" || len(r.Method) > 32 || strings.ContainsFunc(r.Method, notToken):

@@ -141,7 +141,9 @@ func (e *exchange) run() (*http.Response, error) {
 			return nil, err
 		}
 		if resp.StatusCode != http.StatusUnauthorized {
-			e.t.tokens.keep(e.origin, resp.Header)
+			if !signed.NoToken {
+				e.t.tokens.keep(e.origin, resp.Header)
+			}
 			return resp, nil
 		}
 		signing.Nonce = challengeNonce(resp.Header)

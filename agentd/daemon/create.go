@@ -2,18 +2,13 @@ package daemon
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/atomicfile"
 )
 
 const maxNameLength = 64
@@ -26,17 +21,15 @@ type candidate struct {
 	keys  []did.Credential // the first signs requests
 }
 
-func (d *Daemon) create(r *http.Request, m agentd.CreateRequest) (agentd.Identity, error) {
+func (d *Daemon) create(c *call, m agentd.CreateRequest) (agentd.Identity, error) {
 	made, err := did.Create(did.Template{Location: m.Location, Profile: m.Profile, W3CProof: m.W3CProof})
 	if err != nil {
 		return agentd.Identity{}, errorf(agentd.CodeBadRequest, "%v", err)
 	}
-	return d.add(r.Context(), candidate{m.Name, m.Store, made.Document, slices.Compact([]did.Credential{made.Request, made.Binding})})
+	return d.add(c, candidate{m.Name, m.Store, made.Document, slices.Compact([]did.Credential{made.Request, made.Binding})})
 }
 
-// add writes the keys first and the state last, so that no crash leaves an
-// identity without its key.
-func (d *Daemon) add(ctx context.Context, c candidate) (_ agentd.Identity, err error) {
+func (d *Daemon) add(call *call, c candidate) (agentd.Identity, error) {
 	r := record{
 		DID:        c.doc.ID(),
 		Store:      cmp.Or(c.store, d.config.DefaultStore),
@@ -44,32 +37,20 @@ func (d *Daemon) add(ctx context.Context, c candidate) (_ agentd.Identity, err e
 		Document:   string(c.doc.JSON()),
 		RequestKey: c.keys[0].ID,
 	}
-	store, err := d.keys.store(r.Store)
-	if err != nil {
-		return agentd.Identity{}, err
-	}
 	if _, err := d.state.get().nameFor(r.DID, c.name); err != nil { // before a passphrase is asked for
 		return agentd.Identity{}, err
 	}
-	defer func() {
-		if err != nil && !errors.Is(err, atomicfile.ErrUnsynced) {
-			for _, key := range r.Keys {
-				_ = store.Delete(context.WithoutCancel(ctx), key.Entry) // a leftover is unused, and still encrypted
-			}
-		}
-	}()
-	for _, key := range c.keys {
-		entry := rand.Text()
-		if err := store.Put(ctx, entry, key.Key); err != nil {
-			return agentd.Identity{}, err
-		}
-		r.Keys = append(r.Keys, keyRecord{ID: key.ID, Thumbprint: key.Key.Public().Thumbprint(), Entry: entry})
+	var keys []newKey
+	for _, credential := range c.keys {
+		stored, key := place(r.Store, credential)
+		r.Keys, keys = append(r.Keys, stored), append(keys, key)
 	}
-	err = d.state.update(func(s *state) (err error) {
+	err := d.commit(call.Context(), keys, func(s *state) (err error) {
 		r.Name, err = s.nameFor(r.DID, c.name)
 		s.Identities = append(s.Identities, r)
 		return err
 	})
+	call.event.Identity, call.event.Detail = r.Name, r.DID.String()
 	return r.public(), err
 }
 
@@ -79,11 +60,8 @@ func (s *state) nameFor(id did.DID, wanted string) (string, error) {
 	if len(wanted) > maxNameLength || strings.HasPrefix(wanted, "-") || strings.ContainsFunc(wanted, notInName) {
 		return "", errorf(agentd.CodeBadRequest, "a name has at most %d letters, digits, '.', '_' and '-', and does not start with '-'", maxNameLength)
 	}
-	taken := map[string]bool{}
 	for i := range s.Identities {
-		r := &s.Identities[i]
-		taken[r.Name] = true
-		switch {
+		switch r := &s.Identities[i]; {
 		case r.DID.URL() == id.URL():
 			return "", errorf(agentd.CodeExists, "identity %s already exists as %s; nothing was changed", r.Name, r.DID)
 		case wanted == "" && r.DID.Stable() == id.Stable():
@@ -96,12 +74,20 @@ func (s *state) nameFor(id did.DID, wanted string) (string, error) {
 	if wanted != "" {
 		return wanted, nil
 	}
-	base := defaultName(id)
+	return s.freeName(defaultName(id)), nil
+}
+
+// freeName returns base, with a number if that is taken.
+func (s *state) freeName(base string) string {
+	taken := map[string]bool{}
+	for i := range s.Identities {
+		taken[s.Identities[i].Name] = true
+	}
 	name := base
 	for n := 2; taken[name]; n++ {
-		name = fmt.Sprintf("%s-%d", base, n)
+		name = fmt.Sprintf("%.*s-%d", maxNameLength-8, base, n)
 	}
-	return name, nil
+	return name
 }
 
 func defaultName(id did.DID) string {

@@ -1,8 +1,8 @@
 // Package daemon is the server behind package agentd: it makes, loads and uses
 // every key, and is the only writer of a state folder. Call [Start].
 //
-// It uses no network, never returns a key, and signs only text that it has
-// built itself.
+// It uses no network, returns no key in the clear, and signs only text that it
+// has built itself.
 package daemon
 
 import (
@@ -16,11 +16,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/internal/audit"
 	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/internal/unixsock"
 )
@@ -44,6 +46,8 @@ type Config struct {
 	DefaultStore agentd.StoreName
 	// File configures the file store. Its Dir defaults to "keys" in the home.
 	File keystore.FileConfig
+	// IdleLock, if set, locks the daemon once no key has been used for so long.
+	IdleLock time.Duration
 	// Version is reported in the status.
 	Version string
 	// Logger defaults to [slog.Default].
@@ -55,7 +59,15 @@ type Daemon struct {
 	config Config
 	state  *stateFile
 	keys   *keychain
+	audit  *audit.Log
+	room   waitingRoom
 
+	granting sync.Mutex // held while grants change
+	grants   map[string]*grantSocket
+	storing  sync.Map // the slots of commits under way
+	sweeps   chan struct{}
+
+	life     context.Context
 	stop     context.CancelFunc
 	stoppers chan net.Conn // clients that wait to hear that the daemon is gone
 	done     chan struct{}
@@ -72,7 +84,10 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 	c.DefaultStore = cmp.Or(c.DefaultStore, agentd.StoreKeyring)
 	c.File.Dir = cmp.Or(c.File.Dir, filepath.Join(c.Home, "keys"))
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	d := &Daemon{config: c, keys: newKeychain(c.File), stoppers: make(chan net.Conn, 64), done: make(chan struct{})}
+	d := &Daemon{
+		config: c, keys: newKeychain(c.File), grants: map[string]*grantSocket{},
+		sweeps: make(chan struct{}, 1), stoppers: make(chan net.Conn, 64), done: make(chan struct{}),
+	}
 	if _, err := d.keys.store(c.DefaultStore); err != nil {
 		return nil, err
 	}
@@ -92,23 +107,36 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 	if d.state, err = openState(filepath.Join(c.Home, "state.json")); err != nil {
 		return nil, err
 	}
+	if d.audit, err = audit.Open(filepath.Join(c.Home, "audit"), audit.FileSize); err != nil {
+		return nil, fmt.Errorf("opening the audit log: %w", err)
+	}
 	listener, err := unixsock.Listen(ctx, c.Socket, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, d.audit.Close())
 	}
 	c.Logger.Info("listening", "socket", c.Socket, "pid", os.Getpid())
 
-	ctx, d.stop = context.WithCancel(ctx)
-	go func() {
-		defer close(d.done)
-		defer d.stop()
-		err := d.serve(ctx, listener, d.ownerRoutes())
-		d.state.close()
-		c.Logger.Info("stopped")
-		d.err = errors.Join(err, lock.Close())
-		d.answerStoppers()
-	}()
+	d.life, d.stop = context.WithCancel(ctx)
+	d.reopenGrants()
+	go d.run(listener, lock)
 	return d, nil
+}
+
+func (d *Daemon) run(listener net.Listener, home *flock.Flock) {
+	defer close(d.done)
+	var chores sync.WaitGroup
+	chores.Go(d.sweeper)
+	if d.config.IdleLock > 0 {
+		chores.Go(func() { d.lockWhenIdle(d.config.IdleLock) })
+	}
+	err := d.serve(d.life, socket{listener: listener, routes: d.ownerRoutes(), drain: drainTime})
+	d.stop()
+	d.closeGrants()
+	chores.Wait()
+	d.state.close()
+	d.config.Logger.Info("stopped")
+	d.err = errors.Join(err, d.audit.Close(), home.Close())
+	d.answerStoppers()
 }
 
 // Wait returns when the daemon has stopped and released its home.
@@ -142,31 +170,6 @@ func lockHome(ctx context.Context, c Config) (*flock.Flock, error) {
 		}
 	}
 	return nil, fmt.Errorf("%w, %s", ErrRunning, c.Home)
-}
-
-// serve answers on listener until ctx ends, and then drains.
-func (d *Daemon) serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler:        handler,
-		ConnContext:    withPeer,
-		ReadTimeout:    10 * time.Second,
-		IdleTimeout:    2 * time.Minute,
-		MaxHeaderBytes: 16 << 10,
-		ErrorLog:       slog.NewLogLogger(d.config.Logger.Handler(), slog.LevelWarn),
-	}
-	defer server.Close()
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
-	defer cancel()
-	_ = server.Shutdown(drain) // what outlasts the drain is closed
-	<-failed                   // by now the socket file is gone
-	return nil
 }
 
 // handleStop keeps its connection open past the server's end, so that the

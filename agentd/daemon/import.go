@@ -3,7 +3,6 @@ package daemon
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,13 +16,13 @@ import (
 
 const maxKeyFileSize = 64 << 10
 
-func (d *Daemon) importFolder(r *http.Request, m agentd.ImportRequest) (agentd.Imported, error) {
+func (d *Daemon) importFolder(call *call, m agentd.ImportRequest) (agentd.Imported, error) {
 	c := candidate{name: m.Name, store: m.Store}
 	skipped, err := c.read(m.Dir)
 	if err != nil {
 		return agentd.Imported{}, errorf(agentd.CodeBadRequest, "%v", err)
 	}
-	identity, err := d.add(r.Context(), c)
+	identity, err := d.add(call, c)
 	return agentd.Imported{Identity: identity, Skipped: skipped}, err
 }
 

@@ -2,27 +2,27 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"github.com/tailscale/peercred"
-
-	"github.com/didwba/didwba/agentd"
 )
 
 // A peer is the process at the other end of a connection, as the kernel names it.
 type peer struct {
 	uid, pid int
 	known    bool
+	grant    string // whose socket it connected to
 }
 
 type peerKey struct{}
 
-func withPeer(ctx context.Context, conn net.Conn) context.Context {
-	p := peer{uid: -1}
+func peerAt(conn net.Conn, grant string) peer {
+	p := peer{uid: -1, grant: grant}
 	if creds, err := peercred.Get(conn); err == nil {
 		text, _ := creds.UserID()
 		if uid, err := strconv.Atoi(text); err == nil {
@@ -30,7 +30,7 @@ func withPeer(ctx context.Context, conn net.Conn) context.Context {
 		}
 		p.pid, _ = creds.PID()
 	}
-	return context.WithValue(ctx, peerKey{}, p)
+	return p
 }
 
 func peerOf(ctx context.Context) peer {
@@ -44,14 +44,8 @@ func (p peer) is(uid int) bool {
 	return runtime.GOOS == "windows" || p.known && p.uid == uid
 }
 
-// ownerOnly backs up the socket's mode, which a chmod or a bind mount can undo.
-func (d *Daemon) ownerOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if p := peerOf(r.Context()); !p.is(os.Geteuid()) {
-			d.config.Logger.Warn("refused another user", "uid", p.uid, "pid", p.pid)
-			d.reply(w, nil, errorf(agentd.CodeForbidden, "this socket serves its owner only"))
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+// name returns the process's name where /proc has it. Its arguments could hold a secret.
+func (p peer) name() string {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", p.pid))
+	return strings.TrimSpace(string(name))
 }

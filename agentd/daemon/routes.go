@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
@@ -11,30 +12,55 @@ import (
 
 func (d *Daemon) ownerRoutes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /v1/status", route(d, d.status))
+	mux.Handle("GET /v1/status", route(d, unlogged, d.status))
 	mux.HandleFunc("POST /v1/stop", d.handleStop)
-	mux.Handle("POST /v1/unlock", route(d, d.unlock))
-	mux.Handle("GET /v1/identities", route(d, d.list))
-	mux.Handle("POST /v1/identities", route(d, d.create))
-	mux.Handle("POST /v1/import", route(d, d.importFolder))
-	mux.Handle("GET /v1/identity", route(d, d.show))
-	mux.Handle("POST /v1/publication", route(d, d.setPublication))
-	mux.Handle("POST /v1/sign", route(d, d.sign))
+	mux.Handle("POST /v1/lock", route(d, "lock", d.lock))
+	mux.Handle("POST /v1/unlock", route(d, "unlock", d.unlock))
+	mux.HandleFunc("GET /v1/log", d.handleLog)
+	mux.Handle("POST /v1/sign", route(d, actionSign, d.sign))
+
+	mux.Handle("GET /v1/identities", route(d, unlogged, d.list))
+	mux.Handle("GET /v1/identity", route(d, unlogged, d.show))
+	mux.Handle("POST /v1/identities", route(d, "new", d.create))
+	mux.Handle("POST /v1/import", route(d, "import", d.importFolder))
+	mux.Handle("POST /v1/remove", route(d, "remove", d.remove))
+	mux.Handle("POST /v1/backup", route(d, actionBackup, d.backup))
+	mux.Handle("POST /v1/restore", route(d, "restore", d.restore))
+	mux.Handle("POST /v1/publication", route(d, unlogged, d.setPublication))
+
+	mux.Handle("GET /v1/grants", route(d, unlogged, d.listGrants))
+	mux.Handle("POST /v1/grants", route(d, "grant", d.grant))
+	mux.Handle("POST /v1/revoke", route(d, "revoke", d.revoke))
+	mux.Handle("GET /v1/pending", route(d, unlogged, d.listPending))
+	mux.Handle("POST /v1/approve", route(d, "approve", d.answer(true)))
+	mux.Handle("POST /v1/deny", route(d, "deny", d.answer(false)))
+
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		d.reply(w, nil, errorf(agentd.CodeNotFound, "this daemon has no route %s %.100q; if it is older than its client, stop it", r.Method, r.URL.Path))
+		d.finish(w, newCall(r, unlogged), nil, errorf(agentd.CodeNotFound, "this daemon has no route %s %.100q; if it is older than its client, stop it", r.Method, r.URL.Path))
 	})
-	return d.ownerOnly(mux)
+	return mux
 }
 
-func (d *Daemon) status(*http.Request, api.Empty) (agentd.Status, error) {
-	return agentd.Status{PID: os.Getpid(), Version: d.config.Version, Socket: d.config.Socket, Identities: len(d.state.get().Identities)}, nil
+// grantRoutes are all that a grant's socket can reach.
+func (d *Daemon) grantRoutes(s *grantSocket) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/sign", route(d, actionSign, s.sign))
+	mux.Handle("GET /v1/identity", route(d, unlogged, s.show))
+	mux.Handle("GET /v1/grant", route(d, unlogged, s.describe))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		d.finish(w, newCall(r, unlogged), nil, errorf(agentd.CodeForbidden, "this is a grant's socket, which only signs: %.20s %.100q is for the owner", r.Method, r.URL.Path))
+	})
+	return mux
 }
 
-func (d *Daemon) unlock(_ *http.Request, m api.Unlock) (api.Empty, error) {
-	return api.Empty{}, d.keys.file.Unlock(m.Passphrase)
+func (d *Daemon) status(*call, api.Empty) (agentd.Status, error) {
+	return agentd.Status{
+		PID: os.Getpid(), Version: d.config.Version, Socket: d.config.Socket,
+		Identities: len(d.state.get().Identities), Locked: d.keys.isLocked(),
+	}, nil
 }
 
-func (d *Daemon) list(*http.Request, api.Empty) ([]agentd.Identity, error) {
+func (d *Daemon) list(*call, api.Empty) ([]agentd.Identity, error) {
 	list := []agentd.Identity{}
 	for _, r := range d.state.get().Identities {
 		identity := r.public()
@@ -44,20 +70,20 @@ func (d *Daemon) list(*http.Request, api.Empty) ([]agentd.Identity, error) {
 	return list, nil
 }
 
-func (d *Daemon) show(r *http.Request, _ api.Empty) (agentd.Identity, error) {
-	record, err := d.state.get().find(r.URL.Query().Get("name"))
+func (d *Daemon) show(c *call, _ api.Empty) (agentd.Identity, error) {
+	record, err := d.state.get().find(c.URL.Query().Get("name"))
 	if err != nil {
 		return agentd.Identity{}, err
 	}
 	return record.public(), nil
 }
 
-func (d *Daemon) setPublication(r *http.Request, p agentd.Publication) (api.Empty, error) {
+func (d *Daemon) setPublication(c *call, p agentd.Publication) (api.Empty, error) {
 	if !filepath.IsAbs(p.Dir) {
 		return api.Empty{}, errorf(agentd.CodeBadRequest, "dir must be an absolute path")
 	}
 	return api.Empty{}, d.state.update(func(s *state) error {
-		record, err := s.find(r.URL.Query().Get("name"))
+		record, err := s.find(c.URL.Query().Get("name"))
 		if err == nil {
 			record.Publication = publication(p)
 		}
@@ -65,22 +91,29 @@ func (d *Daemon) setPublication(r *http.Request, p agentd.Publication) (api.Empt
 	})
 }
 
-func (d *Daemon) sign(r *http.Request, m api.Sign) (api.SignReply, error) {
-	record, err := d.state.get().find(m.Identity)
+func (d *Daemon) remove(c *call, m api.Remove) (removed agentd.Removed, err error) {
+	if m.DID.IsZero() {
+		return removed, errorf(agentd.CodeBadRequest, "name the identity to remove by its did")
+	}
+	d.granting.Lock()
+	err = d.commit(c.Context(), nil, func(s *state) error {
+		r, err := s.find(m.DID.String())
+		if err != nil {
+			return err
+		}
+		name := r.Name
+		c.event.Identity, c.event.Detail = name, m.DID.String()
+		s.Identities = slices.DeleteFunc(s.Identities, func(r record) bool { return r.Name == name })
+		s.Grants = slices.DeleteFunc(s.Grants, func(g grantRecord) bool { return g.Identity == name })
+		return nil
+	})
+	d.closeEndedGrants()
+	d.granting.Unlock()
 	if err != nil {
-		return api.SignReply{}, err
+		return removed, err
 	}
-	s, err := d.keys.signer(r.Context(), record)
-	if err != nil {
-		return api.SignReply{}, err
+	if err := d.sweep(c.Context()); err != nil {
+		removed.Problem = err.Error()
 	}
-	signed, err := s.Sign(r.Context(), m.Request)
-	if err != nil {
-		return api.SignReply{}, err
-	}
-	reply := api.SignReply{Headers: make(map[string]string, len(signed.Header))}
-	for name, values := range signed.Header {
-		reply.Headers[name] = values[0]
-	}
-	return reply, nil
+	return removed, nil
 }

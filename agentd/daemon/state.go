@@ -6,13 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/atomicfile"
 	"github.com/didwba/didwba/internal/textfile"
 )
@@ -21,73 +17,6 @@ const (
 	stateVersion = 1
 	maxStateSize = 1 << 30
 )
-
-// state is the content of state.json. It holds nothing secret. Its types are
-// not the socket's, so that neither format changes by accident with the other.
-type state struct {
-	Version    int      `json:"version"`
-	Identities []record `json:"identities"`
-}
-
-type record struct {
-	Name        string           `json:"name"`
-	DID         did.DID          `json:"did"`
-	Store       agentd.StoreName `json:"store"`
-	Created     time.Time        `json:"created"`
-	Document    string           `json:"document"` // a string keeps its bytes
-	Keys        []keyRecord      `json:"keys"`
-	RequestKey  string           `json:"request_key"` // the ID of one of Keys
-	Publication publication      `json:"publication,omitzero"`
-}
-
-type keyRecord struct {
-	ID         string `json:"id"`
-	Thumbprint string `json:"thumbprint"`
-	// Entry is random, so that two homes on one keyring never share an entry.
-	Entry string `json:"entry"`
-}
-
-type publication struct {
-	Dir  string `json:"dir"`
-	Live bool   `json:"live"`
-}
-
-func (r *record) public() agentd.Identity {
-	return agentd.Identity{
-		Name: r.Name, DID: r.DID, Store: r.Store, Created: r.Created,
-		KeyID: r.RequestKey, Document: r.Document, Publication: agentd.Publication(r.Publication),
-	}
-}
-
-// find returns the identity with a name or a DID, or the only one for "".
-func (s *state) find(name string) (*record, error) {
-	if name == "" && len(s.Identities) == 1 {
-		return &s.Identities[0], nil
-	}
-	for i := range s.Identities {
-		if r := &s.Identities[i]; strings.EqualFold(r.Name, name) || r.DID.String() == name {
-			return r, nil
-		}
-	}
-	switch {
-	case len(s.Identities) == 0:
-		return nil, errorf(agentd.CodeNotFound, "there is no identity yet; make one with 'didwba new HOST/PATH'")
-	case name == "":
-		return nil, errorf(agentd.CodeAmbiguous, "there are several identities (%s); pick one with --identity or DIDWBA_IDENTITY", s.names())
-	}
-	return nil, errorf(agentd.CodeNotFound, "no identity is named %.200q; there are: %s", name, s.names())
-}
-
-func (s *state) names() string {
-	var names []string
-	for i := range s.Identities {
-		if i == 10 {
-			return strings.Join(names, ", ") + ", ..."
-		}
-		names = append(names, s.Identities[i].Name)
-	}
-	return strings.Join(names, ", ")
-}
 
 // A stateFile serves snapshots without a lock, so that signing never waits for
 // a write.
@@ -155,7 +84,7 @@ func (f *stateFile) update(change func(*state) error) error {
 		return errors.New("the daemon has stopped")
 	}
 	next := *f.get()
-	next.Identities = slices.Clone(next.Identities)
+	next.Identities, next.Grants, next.Loose = slices.Clone(next.Identities), slices.Clone(next.Grants), slices.Clone(next.Loose)
 	if err := change(&next); err != nil {
 		return err
 	}

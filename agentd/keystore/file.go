@@ -1,12 +1,9 @@
 package keystore
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -55,7 +52,20 @@ func NewFile(c FileConfig) *File { return &File{config: c} }
 func (f *File) Unlock(passphrase string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.unlock(strings.TrimSpace(passphrase))
+	return f.unlock(passphrase)
+}
+
+// Open unlocks the store with its passphrase file, unless it is unlocked.
+func (f *File) Open() error {
+	_, err := f.open()
+	return err
+}
+
+// Lock forgets what opens the store.
+func (f *File) Lock() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.master = nil
 }
 
 // Put implements [Store].
@@ -67,7 +77,11 @@ func (f *File) Put(_ context.Context, entry string, key *did.PrivateKey) error {
 	if err != nil {
 		return err
 	}
-	return f.write(entry+keySuffix, encodeEntry(key), master.Recipient())
+	sealed, err := encrypt([]byte(encodeEntry(key)), master.Recipient())
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(f.path(entry+keySuffix), sealed, 0o600)
 }
 
 // Get implements [Store].
@@ -87,9 +101,9 @@ func (f *File) Get(_ context.Context, entry string) (*did.PrivateKey, error) {
 	}
 	text, err := decrypt(sealed, master)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged or from another store: %w", f.path(entry+keySuffix), err)
+		return nil, fmt.Errorf("%w: %s is damaged or from another store: %w", ErrDamaged, f.path(entry+keySuffix), err)
 	}
-	return decodeEntry(text)
+	return decodeEntry(string(text))
 }
 
 // Delete implements [Store]. It needs no passphrase.
@@ -156,17 +170,13 @@ func (f *File) unlock(passphrase string) error {
 	if sealed == nil {
 		return f.create(passphrase)
 	}
-	identity, err := age.NewScryptIdentity(passphrase)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrWrongPassphrase, err)
-	}
-	text, err := decrypt(sealed, identity)
-	if errors.Is(err, age.ErrIncorrectIdentity) {
-		return ErrWrongPassphrase
+	text, err := Unseal(sealed, passphrase)
+	if errors.Is(err, ErrWrongPassphrase) {
+		return err
 	} else if err != nil {
 		return fmt.Errorf("%s is damaged: %w", f.path(masterName), err)
 	}
-	version, secret, _ := strings.Cut(text, "\n")
+	version, secret, _ := strings.Cut(string(text), "\n")
 	master, err := age.ParseX25519Identity(strings.TrimSpace(secret))
 	if version != masterVersion || err != nil {
 		return fmt.Errorf("%s was not written by this version of didwba", f.path(masterName))
@@ -176,47 +186,20 @@ func (f *File) unlock(passphrase string) error {
 }
 
 func (f *File) create(passphrase string) error {
-	recipient, err := age.NewScryptRecipient(passphrase)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrNewPassphrase, err)
-	}
-	if f.config.WorkFactor != 0 {
-		recipient.SetWorkFactor(f.config.WorkFactor)
-	}
 	master, err := age.GenerateX25519Identity()
 	if err != nil {
 		return err
 	}
+	sealed, err := Seal([]byte(masterVersion+"\n"+master.String()+"\n"), passphrase, f.config.WorkFactor)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNewPassphrase, err)
+	}
 	if err := os.MkdirAll(f.config.Dir, 0o700); err != nil {
 		return err
 	}
-	if err := f.write(masterName, masterVersion+"\n"+master.String()+"\n", recipient); err != nil {
+	if err := atomicfile.Write(f.path(masterName), sealed, 0o600); err != nil {
 		return err
 	}
 	f.master = master
 	return nil
-}
-
-func (f *File) write(name, text string, recipient age.Recipient) error {
-	var sealed bytes.Buffer
-	w, err := age.Encrypt(&sealed, recipient)
-	if err != nil {
-		return err
-	}
-	_, err = io.WriteString(w, text)
-	if err := cmp.Or(err, w.Close()); err != nil {
-		return err
-	}
-	return atomicfile.Write(f.path(name), sealed.Bytes(), 0o600)
-}
-
-func decrypt(sealed []byte, identity age.Identity) (string, error) {
-	r, err := age.Decrypt(bytes.NewReader(sealed), identity)
-	if errors.Is(err, age.ErrIncorrectIdentity) {
-		return "", age.ErrIncorrectIdentity
-	} else if err != nil {
-		return "", errors.New("it has no valid age header") // age's own error can quote the file
-	}
-	text, err := io.ReadAll(r)
-	return string(text), err
 }

@@ -29,6 +29,7 @@ var (
 	ErrLocked      = errors.New("the OS keyring is locked")
 	ErrUnreachable = errors.New("the OS keyring is unreachable")
 	ErrMissing     = errors.New("the key is missing from its store")
+	ErrDamaged     = errors.New("the stored key cannot be used")
 
 	ErrNeedPassphrase  = errors.New("the file store is locked and needs its passphrase")
 	ErrNewPassphrase   = errors.New("the file store does not exist yet and needs a passphrase")
@@ -57,7 +58,7 @@ func decodeEntry(text string) (*did.PrivateKey, error) {
 			return key, nil
 		}
 	}
-	return nil, errors.New("the stored key is damaged") // a cause could quote it
+	return nil, fmt.Errorf("%w: it is damaged", ErrDamaged) // a cause could quote it
 }
 
 func checkEntryName(entry string) error {

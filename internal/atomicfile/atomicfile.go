@@ -46,3 +46,17 @@ func syncDir(path string) error {
 	}
 	return cmp.Or(dir.Sync(), dir.Close())
 }
+
+// MakeFolder is [os.MkdirAll] with no regard to the umask.
+func MakeFolder(dir string, mode fs.FileMode) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+		return err
+	}
+	if err := MakeFolder(filepath.Dir(dir), mode); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(dir, mode)
+}

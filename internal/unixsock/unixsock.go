@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/didwba/didwba/internal/atomicfile"
 )
 
 var (
@@ -49,9 +51,15 @@ func Listen(ctx context.Context, path string, mode fs.FileMode) (net.Listener, e
 	if err := CheckPath(path); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := atomicfile.MakeFolder(filepath.Dir(path), 0o700|mode&0o022>>1); err != nil { // whoever may write may enter
 		return nil, err
 	}
+	// In a folder that a guest can write, the socket could become a link before the chmod.
+	folder, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
 	if err := removeStale(ctx, path); err != nil {
 		return nil, err
 	}
@@ -59,7 +67,7 @@ func Listen(ctx context.Context, path string, mode fs.FileMode) (net.Listener, e
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Chmod(path, mode); err != nil {
+	if err := folder.Chmod(filepath.Base(path), mode); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

@@ -2,10 +2,34 @@
 // need to name. The rest are types of package agentd.
 package api
 
-import "github.com/didwba/didwba/signer"
+import (
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/signer"
+)
 
 // MaxMessageSize bounds the body of a request, in bytes.
 const MaxMessageSize = 64 << 10
+
+// MaxApprovalSeconds bounds the wait for a person.
+const MaxApprovalSeconds = 300
+
+// Limit returns the largest message of a route, in bytes.
+func Limit(route string) int {
+	if route == "restore" {
+		return 96 << 20 // the largest backup, in base64
+	}
+	return MaxMessageSize
+}
+
+// ID names a grant, or a request that waits for approval.
+type ID struct {
+	ID string `json:"id"`
+}
+
+// Remove is the body of POST /v1/remove. A name could have passed to another DID.
+type Remove struct {
+	DID did.DID `json:"did"`
+}
 
 // Sign is the body of POST /v1/sign.
 type Sign struct {
@@ -16,6 +40,7 @@ type Sign struct {
 // SignReply answers [Sign].
 type SignReply struct {
 	Headers map[string]string `json:"headers"`
+	NoToken bool              `json:"no_token,omitempty"`
 }
 
 // Unlock is the body of POST /v1/unlock.

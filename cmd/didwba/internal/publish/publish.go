@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func Write(webroot string, doc *did.Document, replaceKeys bool) (string, error) 
 	if err := checkReplaceable(path, doc, replaceKeys); err != nil {
 		return "", err
 	}
-	if err := makeFolder(filepath.Dir(path)); err != nil {
+	if err := atomicfile.MakeFolder(filepath.Dir(path), 0o755); err != nil { // for the web server
 		return "", err
 	}
 	return path, atomicfile.Write(path, doc.JSON(), 0o644)
@@ -68,18 +67,4 @@ func checkReplaceable(path string, doc *did.Document, replaceKeys bool) error {
 		return fmt.Errorf("%s %w", path, ErrOtherKeys)
 	}
 	return nil
-}
-
-// makeFolder makes folders that the web server can enter, whatever the umask.
-func makeFolder(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
-		return err
-	}
-	if err := makeFolder(filepath.Dir(dir)); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return os.Chmod(dir, 0o755) //nolint:gosec // public by design
 }

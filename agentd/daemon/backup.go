@@ -1,0 +1,126 @@
+package daemon
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/keystore"
+	"github.com/didwba/didwba/did"
+)
+
+const (
+	actionBackup  = "backup"
+	backupFormat  = "didwba-backup"
+	backupVersion = 1
+)
+
+// An archive is what a backup's age file holds.
+type archive struct {
+	Format     string     `json:"format"`
+	Version    int        `json:"version"`
+	Identities []archived `json:"identities"`
+}
+
+// An archived is an identity as the state has it, less where its keys were stored.
+type archived struct {
+	record
+	Secrets map[string]archivedKey `json:"secrets"` // by thumbprint
+}
+
+type archivedKey struct {
+	Curve  did.Curve `json:"curve"`
+	Secret []byte    `json:"secret"`
+}
+
+func (d *Daemon) backup(c *call, m agentd.BackupRequest) (b agentd.Backup, err error) {
+	s := d.state.get()
+	records := s.Identities
+	if m.Identity != "" || len(records) == 0 {
+		r, err := s.find(m.Identity)
+		if err != nil {
+			return b, err
+		}
+		records, c.event.Identity = []record{*r}, r.Name
+	}
+	if strings.TrimSpace(m.Passphrase) == "" {
+		return b, errorf(agentd.CodeBadRequest, "a backup needs a passphrase")
+	}
+	a := archive{Format: backupFormat, Version: backupVersion}
+	for _, r := range records {
+		one := archived{record: r, Secrets: map[string]archivedKey{}}
+		one.Store, one.Keys, one.Copies = "", nil, nil
+		for _, k := range r.Keys {
+			key, err := d.keys.load(c.Context(), &r, k)
+			if err != nil {
+				return b, err
+			}
+			one.Keys = append(one.Keys, keyRecord{ID: k.ID, Thumbprint: k.Thumbprint})
+			one.Secrets[k.Thumbprint] = archivedKey{key.Public().Curve(), key.Secret()}
+		}
+		a.Identities, b.Identities = append(a.Identities, one), append(b.Identities, r.Name)
+	}
+	c.event.Detail = strings.Join(b.Identities, " ")
+	text, err := json.Marshal(a) //nolint:gosec // encrypted on the next line
+	if err != nil {
+		return b, err
+	}
+	defer clear(text)
+	if b.File, err = keystore.Seal(text, m.Passphrase, d.config.File.WorkFactor); len(b.File) > agentd.MaxBackupSize {
+		return agentd.Backup{}, errorf(agentd.CodeBadRequest, "the backup would be larger than %d MiB; make one for each identity", agentd.MaxBackupSize>>20)
+	}
+	return b, err
+}
+
+// openArchive decrypts and checks a backup. Its errors quote none of it.
+func openArchive(file []byte, passphrase string) (*archive, error) {
+	text, err := keystore.Unseal(file, passphrase)
+	if errors.Is(err, keystore.ErrWrongPassphrase) {
+		return nil, errors.New("wrong passphrase for this backup")
+	} else if err != nil {
+		return nil, fmt.Errorf("this is not a whole backup: %w", err)
+	}
+	defer clear(text)
+	a := &archive{}
+	err = json.Unmarshal(text, a) // of a later shape, it still reads the version
+	switch {
+	case a.Format == backupFormat && a.Version > backupVersion:
+		return nil, fmt.Errorf("the backup's format %d is from a newer didwba; this one reads up to %d", a.Version, backupVersion)
+	case err != nil || a.Format != backupFormat || a.Version < 1:
+		return nil, errors.New("this age file is not a didwba backup")
+	}
+	for i := range a.Identities {
+		if err := a.Identities[i].check(); err != nil {
+			return nil, fmt.Errorf("identity %d of the backup is damaged: %w", i+1, err)
+		}
+	}
+	return a, nil
+}
+
+func (a *archived) check() error {
+	doc, err := did.ParseDocument([]byte(a.Document))
+	if err != nil {
+		return err
+	}
+	if _, ok := a.key(a.RequestKey); !ok || doc.ID() != a.DID {
+		return errors.New("its document or its request key is not its own")
+	}
+	for _, k := range a.Keys {
+		if a.secret(k) == nil {
+			return fmt.Errorf("it lacks the key %.200q", k.ID)
+		}
+	}
+	return nil
+}
+
+// secret returns a key, or nil if the backup lacks it.
+func (a *archived) secret(k keyRecord) *did.PrivateKey {
+	stored := a.Secrets[k.Thumbprint]
+	key, err := did.NewPrivateKey(stored.Curve, stored.Secret)
+	if err != nil || key.Public().Thumbprint() != k.Thumbprint {
+		return nil
+	}
+	return key
+}

@@ -1,0 +1,147 @@
+package daemon
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/did"
+)
+
+// state is the content of state.json. It holds nothing secret. Its types are
+// not the socket's, so that neither format changes by accident with the other.
+type state struct {
+	Version    int           `json:"version"`
+	Identities []record      `json:"identities"`
+	Grants     []grantRecord `json:"grants,omitempty"`
+	// Loose are the entries that may be in a store, though no identity holds them.
+	Loose []slot `json:"loose,omitempty"`
+}
+
+type record struct {
+	Name    string           `json:"name"`
+	DID     did.DID          `json:"did"`
+	Store   agentd.StoreName `json:"store,omitempty"`
+	Created time.Time        `json:"created"`
+	// Revision and Updated rise with each change to the document or the keys.
+	Revision    int         `json:"revision,omitempty"`
+	Updated     time.Time   `json:"updated,omitzero"`
+	Document    string      `json:"document"` // a string keeps its bytes
+	Keys        []keyRecord `json:"keys"`
+	RequestKey  string      `json:"request_key"` // the ID of one of Keys
+	Publication publication `json:"publication,omitzero"`
+	// Copies are entries that a restore left behind. They go with the identity.
+	Copies []slot `json:"copies,omitempty"`
+}
+
+type keyRecord struct {
+	ID         string `json:"id"`
+	Thumbprint string `json:"thumbprint"`
+	// Entry is random, so that two homes on one keyring never share an entry.
+	Entry string `json:"entry,omitempty"`
+}
+
+// A slot is an entry of a store.
+type slot struct {
+	Store agentd.StoreName `json:"store"`
+	Entry string           `json:"entry"`
+}
+
+type publication struct {
+	Dir  string `json:"dir"`
+	Live bool   `json:"live"`
+}
+
+type grantRecord struct {
+	ID string `json:"id"`
+	grantTerms
+	Created time.Time `json:"created"`
+}
+
+type grantTerms struct {
+	Identity        string          `json:"identity"`
+	Socket          string          `json:"socket"`
+	Allow           []string        `json:"allow"`
+	Methods         []string        `json:"methods,omitempty"`
+	Expires         time.Time       `json:"expires,omitzero"`
+	UID             *int            `json:"uid,omitempty"`
+	Legacy          bool            `json:"legacy,omitempty"`
+	Approve         agentd.Approval `json:"approve,omitempty"`
+	ApprovalSeconds int             `json:"approval_seconds,omitempty"`
+}
+
+func (k keyRecord) same(other keyRecord) bool {
+	return k.ID == other.ID && k.Thumbprint == other.Thumbprint
+}
+
+func (r *record) key(id string) (keyRecord, bool) {
+	if i := slices.IndexFunc(r.Keys, func(k keyRecord) bool { return k.ID == id }); i >= 0 {
+		return r.Keys[i], true
+	}
+	return keyRecord{}, false
+}
+
+func (r *record) changed() time.Time { return cmp.Or(r.Updated, r.Created) }
+
+func (r *record) isNamed(name string) bool {
+	return strings.EqualFold(r.Name, name) || r.DID.String() == name
+}
+
+// held returns every entry that belongs to an identity.
+func (s *state) held() (entries []slot) {
+	for i := range s.Identities {
+		r := &s.Identities[i]
+		entries = append(entries, r.Copies...)
+		for _, k := range r.Keys {
+			entries = append(entries, slot{r.Store, k.Entry})
+		}
+	}
+	return entries
+}
+
+// sameAs returns the identity that other is a copy of, older or newer, or nil.
+func (s *state) sameAs(other *record) *record {
+	if i := slices.IndexFunc(s.Identities, func(r record) bool { return r.DID == other.DID }); i >= 0 {
+		return &s.Identities[i]
+	}
+	return nil
+}
+
+func (r *record) public() agentd.Identity {
+	return agentd.Identity{
+		Name: r.Name, DID: r.DID, Store: r.Store, Created: r.Created,
+		KeyID: r.RequestKey, Document: r.Document, Publication: agentd.Publication(r.Publication),
+	}
+}
+
+// find returns the identity with a name or a DID, or the only one for "".
+func (s *state) find(name string) (*record, error) {
+	if name == "" && len(s.Identities) == 1 {
+		return &s.Identities[0], nil
+	}
+	for i := range s.Identities {
+		if r := &s.Identities[i]; r.isNamed(name) {
+			return r, nil
+		}
+	}
+	switch {
+	case len(s.Identities) == 0:
+		return nil, errorf(agentd.CodeNotFound, "there is no identity yet; make one with 'didwba new HOST/PATH'")
+	case name == "":
+		return nil, errorf(agentd.CodeAmbiguous, "there are several identities (%s); pick one with --identity or DIDWBA_IDENTITY", s.names())
+	}
+	return nil, errorf(agentd.CodeNotFound, "no identity is named %.200q; there are: %s", name, s.names())
+}
+
+func (s *state) names() string {
+	var names []string
+	for i := range s.Identities {
+		if i == 10 {
+			return strings.Join(names, ", ") + ", ..."
+		}
+		names = append(names, s.Identities[i].Name)
+	}
+	return strings.Join(names, ", ")
+}

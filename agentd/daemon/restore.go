@@ -1,0 +1,152 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/keystore"
+	"github.com/didwba/didwba/did"
+)
+
+// A merge is the plan for one identity of a backup.
+type merge struct {
+	from    *archived
+	local   *record // nil if it is not here
+	next    record
+	keys    []newKey
+	outcome agentd.RestoreOutcome
+	notes   []string
+}
+
+func (d *Daemon) restore(c *call, m agentd.RestoreRequest) ([]agentd.Restored, error) {
+	a, err := openArchive(m.File, m.Passphrase)
+	if err != nil {
+		return nil, errorf(agentd.CodeBadRequest, "%v; nothing was changed", err)
+	}
+	merges, keys := make([]*merge, len(a.Identities)), []newKey{}
+	for i := range a.Identities {
+		if merges[i], err = d.plan(c.Context(), &a.Identities[i], m.Store); err != nil {
+			return nil, err
+		}
+		keys = append(keys, merges[i].keys...)
+	}
+	results, names := []agentd.Restored{}, []string{}
+	err = d.commit(c.Context(), keys, func(s *state) error {
+		for _, one := range merges {
+			if err := one.apply(s); err != nil {
+				return err
+			}
+			r := &one.next
+			results = append(results, agentd.Restored{Name: r.Name, DID: r.DID, Store: r.Store, Outcome: one.outcome, Notes: one.notes})
+			names = append(names, r.Name)
+		}
+		return nil
+	})
+	c.event.Detail = strings.Join(names, " ")
+	return results, err
+}
+
+// plan picks the newer state, and a source and a place for each of its keys.
+func (d *Daemon) plan(ctx context.Context, from *archived, store agentd.StoreName) (*merge, error) {
+	m := &merge{from: from, local: d.state.get().sameAs(&from.record), next: from.record, outcome: agentd.RestoreAdded}
+	m.next.Store, m.next.Copies = cmp.Or(store, d.config.DefaultStore), nil
+	wanted := from.Keys
+	if m.local != nil {
+		if err := m.choose(); err != nil {
+			return nil, err
+		}
+		m.next.Name, m.next.Copies, m.next.Store = m.local.Name, slices.Clone(m.local.Copies), cmp.Or(store, m.local.Store)
+		wanted = slices.Clone(m.local.Keys)
+		for _, k := range m.next.Keys {
+			if !slices.ContainsFunc(wanted, k.same) {
+				wanted = append(wanted, k)
+			}
+		}
+		if m.next.Store != m.local.Store {
+			m.notes = append(m.notes, fmt.Sprintf("its keys are now in the %s store; the %s store keeps a copy until the identity is removed", m.next.Store, m.local.Store))
+		}
+	}
+	m.next.Keys = nil
+	for _, k := range wanted {
+		if err := d.planKey(ctx, m, k); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// choose sets next to the newer of the two states.
+func (m *merge) choose() error {
+	local, from := m.local, &m.from.record
+	shareKey := slices.ContainsFunc(local.Keys, func(k keyRecord) bool { return slices.ContainsFunc(from.Keys, k.same) })
+	if !shareKey && local.DID.Stable() == local.DID { // with no fingerprint, a DID can be made twice
+		return errorf(agentd.CodeExists, "identity %s is %s too, but has other keys; nothing was changed. To replace it, remove it first", local.Name, local.DID)
+	}
+	order := cmp.Or(cmp.Compare(from.Revision, local.Revision), from.changed().Compare(local.changed()))
+	switch {
+	case from.Document == local.Document && from.Revision <= local.Revision:
+		m.next, m.outcome = *local, agentd.RestoreSame
+	case order > 0:
+		m.outcome = agentd.RestoreUpdated
+	default:
+		m.next, m.outcome = *local, agentd.RestoreKept
+	}
+	if m.next.Publication == (publication{}) && m.outcome == agentd.RestoreSame {
+		m.next.Publication = from.Publication
+	}
+	return nil
+}
+
+// planKey leaves a key where it is if it loads from the right store.
+func (d *Daemon) planKey(ctx context.Context, m *merge, k keyRecord) error {
+	key := m.from.secret(k)
+	if m.local != nil && slices.Contains(m.local.Keys, k) {
+		moving := m.next.Store != m.local.Store
+		if key == nil || !moving {
+			loaded, err := d.keys.load(ctx, m.local, k)
+			lost := errors.Is(err, keystore.ErrMissing) || errors.Is(err, keystore.ErrDamaged)
+			switch {
+			case err == nil && !moving:
+				m.next.Keys = append(m.next.Keys, k)
+				return nil
+			case err == nil:
+				key = loaded
+			case lost && key != nil:
+				m.notes = append(m.notes, "put back the lost key "+k.ID)
+			default:
+				return err
+			}
+		}
+		m.next.Copies = append(m.next.Copies, slot{m.local.Store, k.Entry}) // a restore deletes nothing
+	}
+	stored, entry := place(m.next.Store, did.Credential{ID: k.ID, Key: key})
+	m.next.Keys, m.keys = append(m.next.Keys, stored), append(m.keys, entry)
+	return nil
+}
+
+// apply carries the plan out, if the state is still the one that it was made for.
+func (m *merge) apply(s *state) (err error) {
+	current := s.sameAs(&m.from.record)
+	if !reflect.DeepEqual(current, m.local) {
+		return errorf(agentd.CodeExists, "identity %s changed during the restore; nothing was restored, so run it again", m.from.Name)
+	}
+	if current != nil {
+		*current = m.next
+		return nil
+	}
+	name := s.freeName(m.from.Name)
+	if m.next.Name, err = s.nameFor(m.next.DID, name); err != nil {
+		return err
+	}
+	if name != m.from.Name {
+		m.notes = append(m.notes, fmt.Sprintf("it was named %s, which another identity here is", m.from.Name))
+	}
+	s.Identities = append(s.Identities, m.next)
+	return nil
+}

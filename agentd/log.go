@@ -1,0 +1,75 @@
+package agentd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// An Event is one line of the audit log. It never holds a query or a header,
+// but its texts come from clients, so escape them before showing them.
+type Event struct {
+	Time time.Time `json:"time"`
+	// Action is sign, or what else was asked: new, import, remove, backup, restore,
+	// grant, revoke, approve, deny, lock, unlock and so on.
+	Action string `json:"action"`
+	// Error is empty if the action was done.
+	Error    Code   `json:"error,omitempty"`
+	Identity string `json:"identity,omitempty"`
+	Grant    string `json:"grant,omitempty"`
+	// UID and PID are the client's. They are -1 and 0 where the system cannot say.
+	UID    int    `json:"uid"`
+	PID    int    `json:"pid"`
+	Method string `json:"method,omitempty"`
+	Origin string `json:"origin,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Legacy bool   `json:"legacy,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// A LogQuery picks events. Its zero value picks all that are kept.
+type LogQuery struct {
+	Identity, Grant, Action string
+	// Refused keeps only the events that have an Error.
+	Refused bool
+	Since   time.Time
+	// Last, if positive, keeps only so many of the past events.
+	Last int
+	// Follow goes on with new events, until the context ends or the daemon stops.
+	Follow bool
+}
+
+// Log returns events, oldest first. An error is the last thing that it yields.
+func (c *Client) Log(ctx context.Context, q LogQuery) iter.Seq2[Event, error] {
+	query := url.Values{
+		"identity": {q.Identity}, "grant": {q.Grant}, "action": {q.Action}, "since": {q.Since.Format(time.RFC3339Nano)},
+		"refused": {strconv.FormatBool(q.Refused)}, "last": {strconv.Itoa(q.Last)}, "follow": {strconv.FormatBool(q.Follow)},
+	}
+	return func(yield func(Event, error) bool) {
+		body, err := c.open(ctx, http.MethodGet, "log?"+query.Encode(), nil)
+		if err != nil {
+			yield(Event{}, err)
+			return
+		}
+		defer body.Close()
+		for decoder := json.NewDecoder(body); ; {
+			var event Event
+			if err := decoder.Decode(&event); errors.Is(err, io.EOF) {
+				return
+			} else if err != nil {
+				yield(Event{}, fmt.Errorf("reading the log: %w", err))
+				return
+			}
+			if !yield(event, nil) {
+				return
+			}
+		}
+	}
+}
