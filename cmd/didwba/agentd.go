@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,10 +19,11 @@ func agentdCommand(u *ui) *cli.Command {
 		Name:        "agentd",
 		Usage:       "control the daemon that holds the keys",
 		Description: "Other commands start it when they need it.\n\nExample: didwba agentd status",
-		Subcommands: []*cli.Command{{
+		Subcommands: slices.Concat([]*cli.Command{{
 			Name:        "run",
 			Usage:       "run the daemon in the foreground",
 			Description: "Example: DIDWBA_PASSPHRASE_FILE=/run/secrets/didwba didwba agentd run",
+			Flags:       []cli.Flag{&cli.DurationFlag{Name: "idle-lock", Usage: "lock once no key has been used for `DURATION`", DefaultText: "never", EnvVars: []string{"DIDWBA_IDLE_LOCK"}}},
 			Action:      u.runDaemon,
 		}, {
 			Name:        "start",
@@ -39,22 +41,26 @@ func agentdCommand(u *ui) *cli.Command {
 			Description: "Example: didwba agentd status --json",
 			Flags:       []cli.Flag{jsonFlag()},
 			Action:      u.daemonStatus,
-		}},
+		}}, lockCommands(u), grantCommands(u), approvalCommands(u), []*cli.Command{logCommand(u)}),
 	}
 }
 
 func (u *ui) runDaemon(c *cli.Context) (err error) {
 	config := daemon.Config{
-		Socket:  setting("DIDWBA_SOCK"),
-		File:    keystore.FileConfig{PassphraseFile: setting("DIDWBA_PASSPHRASE_FILE")},
-		Version: currentBuild().String(),
-		Logger:  slog.New(slog.NewTextHandler(u.stderr, nil)),
+		Socket:   setting("DIDWBA_SOCK"),
+		File:     keystore.FileConfig{PassphraseFile: setting("DIDWBA_PASSPHRASE_FILE")},
+		IdleLock: c.Duration("idle-lock"),
+		Version:  currentBuild().String(),
+		Logger:   slog.New(slog.NewTextHandler(u.stderr, nil)),
 	}
 	if config.Home, err = agentd.DefaultHome(); err != nil {
 		return err
 	}
 	if config.DefaultStore, err = storeSetting(); err != nil {
 		return err
+	}
+	if err := daemon.Harden(); err != nil {
+		config.Logger.Warn("cannot turn off core dumps and tracing", "error", err)
 	}
 	d, err := daemon.Start(c.Context, config)
 	if errors.Is(err, daemon.ErrRunning) {
@@ -112,6 +118,6 @@ func (u *ui) daemonStatus(c *cli.Context) error {
 	} else if err != nil {
 		return explain(err)
 	}
-	return u.result(c, statusResult{true, &status}, fmt.Sprintf("running\npid         %d\nsocket      %s\nversion     %s\nidentities  %d",
-		status.PID, status.Socket, status.Version, status.Identities))
+	return u.result(c, statusResult{true, &status}, fmt.Sprintf("running\npid         %d\nsocket      %s\nversion     %s\nidentities  %d\nlocked      %t",
+		status.PID, status.Socket, status.Version, status.Identities, status.Locked))
 }

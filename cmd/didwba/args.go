@@ -107,6 +107,7 @@ func reorder(commands []*cli.Command, args []string) []string {
 		case arg == "--version" && path == nil:
 			return []string{"version"}
 		case next >= 0 && operands == nil:
+			takesValue = valueFlags(commands[next:next+1], map[string]bool{})
 			path, commands = append(path, arg), commands[next].Subcommands
 		case name == arg || name == "":
 			operands = append(operands, arg)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -49,8 +50,47 @@ func ask[T any](ctx context.Context, s *session, call func(context.Context) (T, 
 	return result, explain(err)
 }
 
+// askOnce is [ask] for a command that makes a single call.
+func askOnce[T any](u *ui, c *cli.Context, call func(*agentd.Client, context.Context) (T, error)) (none T, _ error) {
+	s, err := u.connect(c)
+	if err != nil {
+		return none, err
+	}
+	return ask(c.Context, s, func(ctx context.Context) (T, error) { return call(s.client, ctx) })
+}
+
+// tell is [askOnce] for a call with no result.
+func tell(u *ui, c *cli.Context, call func(*agentd.Client, context.Context) error) error {
+	_, err := askOnce(u, c, func(client *agentd.Client, ctx context.Context) (struct{}, error) {
+		return struct{}{}, call(client, ctx)
+	})
+	return err
+}
+
+// chosenIdentity returns the identity that a NAME argument or --identity picks.
+func (u *ui) chosenIdentity(c *cli.Context) (s *session, identity agentd.Identity, err error) {
+	if c.Command.ArgsUsage == "[NAME]" && c.NArg() == 1 {
+		if strings.TrimSpace(c.Args().First()) == "" { // an unset shell variable must not pick the only one
+			return nil, identity, usagef(c, "NAME is empty")
+		}
+		err = c.Set("identity", c.Args().First())
+	}
+	if err == nil {
+		s, err = u.connect(c)
+	}
+	if err == nil {
+		identity, err = ask(c.Context, s, s.client.Identity)
+	}
+	return s, identity, err
+}
+
 // Sign implements [signer.Signer].
 func (s *session) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
+	defer time.AfterFunc(500*time.Millisecond, func() {
+		if grant, err := s.client.OwnGrant(ctx); err == nil && grant.Approve != "" {
+			s.ui.notef("waiting up to %d s for the owner, who can answer with 'didwba agentd approve'", grant.ApprovalSeconds)
+		}
+	}).Stop()
 	return ask(ctx, s, func(ctx context.Context) (signer.Signed, error) { return s.client.Sign(ctx, r) })
 }
 
@@ -72,7 +112,7 @@ func (s *session) unlock(ctx context.Context, wish error) error {
 // explain adds the next step to a daemon's error.
 func explain(err error) error {
 	switch agentd.CodeOf(err) {
-	case agentd.CodeForbidden:
+	case agentd.CodeForbidden, agentd.CodeNotApproved, agentd.CodeLocked:
 		return withStatus(err, exitRefused)
 	case agentd.CodeAmbiguous:
 		return withStatus(err, exitUsage)
@@ -81,7 +121,7 @@ func explain(err error) error {
 	case agentd.CodeStoreUnreachable:
 		return withHint(err, "if the daemon was started outside your desktop session, run 'didwba agentd stop' and try again")
 	case agentd.CodeKeyMissing:
-		return withHint(err, "no replacement is made; put the store back as it was, or make a new identity")
+		return withHint(err, "no replacement is made; put the store back as it was, or run 'didwba restore' on a backup")
 	}
 	return err
 }

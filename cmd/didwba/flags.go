@@ -4,7 +4,9 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -36,6 +38,32 @@ func listFlag(name, usage string, env ...string) cli.Flag {
 
 func list(c *cli.Context, name string) []string {
 	return strings.Fields(strings.Join(c.StringSlice(name), " "))
+}
+
+// repeated is the value of a flag that takes each use whole, commas too.
+type repeated []string
+
+func (r *repeated) Set(value string) error { *r = append(*r, value); return nil }
+func (*repeated) String() string           { return "" }
+
+func repeatedValues(c *cli.Context, name string) []string { return *c.Generic(name).(*repeated) }
+
+// parseSpan reads a positive duration, which may be in days.
+func parseSpan(text string) (time.Duration, bool) {
+	text = strings.ToLower(text)
+	span, err := time.ParseDuration(text)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		span = time.Duration(n) * 24 * time.Hour //nolint:gosec // 16 bits
+	}
+	return span, err == nil && span > 0
+}
+
+func yesFlag() cli.Flag { return switchFlag("yes", "do not ask") }
+
+func passphraseFlag(whose string) cli.Flag {
+	return &cli.StringFlag{Name: "passphrase-file", Usage: "read " + whose + " passphrase from `FILE`", DefaultText: "DIDWBA_PASSPHRASE_FILE"}
 }
 
 func networkFlags() []cli.Flag {

@@ -1,10 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"text/tabwriter"
-
 	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/agentd"
 )
 
 func listCommand(u *ui) *cli.Command {
@@ -18,30 +17,19 @@ func listCommand(u *ui) *cli.Command {
 }
 
 func (u *ui) list(c *cli.Context) error {
-	s, err := u.connect(c)
+	identities, err := askOnce(u, c, (*agentd.Client).List)
 	if err != nil {
 		return err
 	}
-	identities, err := ask(c.Context, s, s.client.List)
-	switch {
-	case err != nil:
-		return err
-	case c.Bool("json"):
-		return u.json(identities)
-	case len(identities) == 0:
-		u.notef("there is no identity yet; make one with 'didwba new HOST/PATH'")
-		return nil
-	}
-	table := tabwriter.NewWriter(u.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tSTORE\tPUBLISHED\tDID")
+	t := table{heading: "NAME STORE PUBLISHED DID", empty: "there is no identity yet; make one with 'didwba new HOST/PATH'"}
 	for _, identity := range identities {
-		published := "-"
+		var published string
 		if identity.Publication.Live {
 			published = "live"
 		} else if identity.Publication.Dir != "" {
 			published = "written"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", identity.Name, identity.Store, published, identity.DID)
+		t.add(identity.Name, string(identity.Store), published, identity.DID.String())
 	}
-	return table.Flush()
+	return u.table(c, identities, t)
 }

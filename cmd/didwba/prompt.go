@@ -1,18 +1,88 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
 
+	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
 	"github.com/didwba/didwba/internal/textfile"
 )
 
-var errNoPassphrase = errors.New("set DIDWBA_PASSPHRASE_FILE to a file that holds it, or run this at a terminal")
+var (
+	errNoPassphrase = errors.New("set DIDWBA_PASSPHRASE_FILE to a file that holds it, or run this at a terminal")
+	errNoTerminal   = errors.New("there is no terminal to ask at")
+)
+
+func openTerminal() (tty *os.File, done func(), err error) {
+	if isTerminal(os.Stdin) {
+		return os.Stdin, func() {}, nil
+	}
+	if isTerminal(os.Stderr) { // stdin may carry a body
+		if tty, err := os.Open("/dev/tty"); err == nil {
+			return tty, func() { tty.Close() }, nil
+		}
+	}
+	return nil, nil, errNoTerminal
+}
+
+// readLine shows a prompt at the terminal, and returns the answer.
+func (u *ui) readLine(ctx context.Context, prompt string) (string, error) {
+	tty, done, err := openTerminal()
+	if err != nil {
+		return "", err
+	}
+	defer done()
+	fmt.Fprint(u.stderr, strings.Map(inert, prompt))
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(tty).ReadString('\n') // no more input is an empty answer
+		answer <- strings.TrimSpace(line)
+	}()
+	select {
+	case line := <-answer:
+		return line, nil
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+func (u *ui) confirm(ctx context.Context, question string) (bool, error) {
+	answer, err := u.readLine(ctx, question+" [y/N] ")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+}
+
+// consent returns nil after --yes, or a yes at the terminal.
+func (u *ui) consent(c *cli.Context, question string) error {
+	if c.Bool("yes") {
+		return nil
+	}
+	switch yes, err := u.confirm(c.Context, question); {
+	case errors.Is(err, errNoTerminal):
+		return withHint(withStatus(errors.New("this needs your consent, so nothing was done"), exitApproval), "add --yes, or run it at a terminal")
+	case err == nil && !yes:
+		return withStatus(errors.New("nothing was done"), exitApproval)
+	default:
+		return err
+	}
+}
+
+// filePassphrase is that of a backup or a recovery key. See [passphraseFlag].
+func (u *ui) filePassphrase(c *cli.Context, of string, isNew bool) (string, error) {
+	if path := strings.TrimSpace(c.String("passphrase-file")); path != "" {
+		return textfile.Secret(path)
+	}
+	passphrase, err := u.passphrase(c.Context, of, isNew)
+	if errors.Is(err, errNoPassphrase) {
+		err = withHint(fmt.Errorf("%s needs a passphrase", of), "%v", err)
+	}
+	return passphrase, err
+}
 
 // passphrase comes from DIDWBA_PASSPHRASE_FILE or the terminal, where a new one
 // is typed twice. Spaces around it do not count, from either source.
@@ -24,14 +94,11 @@ func (u *ui) passphrase(ctx context.Context, of string, isNew bool) (string, err
 		}
 		return passphrase, nil
 	}
-	tty := os.Stdin
-	if !isTerminal(tty) { // stdin may carry a body
-		var err error
-		if tty, err = os.Open("/dev/tty"); err != nil || !isTerminal(os.Stderr) {
-			return "", errNoPassphrase
-		}
-		defer tty.Close()
+	tty, done, err := openTerminal()
+	if err != nil {
+		return "", errNoPassphrase
 	}
+	defer done()
 	if !isNew {
 		return u.readHidden(ctx, tty, "Passphrase for "+of+": ")
 	}

@@ -40,6 +40,8 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"didwba": mai
 //	signal NAME SIGNAL     send that server HUP, TERM or KILL
 //	ends NAME              wait for that server to exit with status 0
 //	await REGEXP FILE      wait until the file matches
+//	crash                  kill the home's daemon
+//	guest                  set $GUEST to a program that runs didwba as the uid in its first argument
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -62,6 +64,8 @@ func TestScripts(t *testing.T) {
 			"start":       scriptCommand(2, scriptStart),
 			"signal":      scriptCommand(2, scriptSignal),
 			"ends":        scriptCommand(1, func(ts *testscript.TestScript, args []string) { ts.Check(serverOf(ts, args[0]).wait()) }),
+			"crash":       scriptCommand(0, crash),
+			"guest":       scriptCommand(0, guest),
 			"await":       scriptCommand(2, scriptAwait),
 			"needs":       scriptCommand(1, func(ts *testscript.TestScript, args []string) { testenv.Program(testOf(ts), args[0]) }),
 		},

@@ -18,16 +18,7 @@ func showCommand(u *ui) *cli.Command {
 }
 
 func (u *ui) show(c *cli.Context) error {
-	if c.NArg() == 1 {
-		if err := c.Set("identity", c.Args().First()); err != nil {
-			return err
-		}
-	}
-	s, err := u.connect(c)
-	if err != nil {
-		return err
-	}
-	identity, err := ask(c.Context, s, s.client.Identity)
+	_, identity, err := u.chosenIdentity(c)
 	if err != nil {
 		return err
 	}

@@ -77,9 +77,10 @@ func (u *ui) json(value any) error {
 
 // Exit statuses.
 const (
-	exitFailed  = 1
-	exitUsage   = 2
-	exitRefused = 3
+	exitFailed   = 1
+	exitUsage    = 2
+	exitRefused  = 3
+	exitApproval = 5
 )
 
 // A failure adds an exit status or a next step to an error.

@@ -56,7 +56,7 @@ func stopDaemons(t testing.TB, dir string) {
 	for _, pattern := range []string{"*.sock", "*/*.sock"} {
 		for _, socket := range testenv.Must(filepath.Glob(filepath.Join(dir, pattern))) {
 			client := testenv.Must(agentd.NewClient(agentd.DialConfig{Socket: socket}))
-			if err := client.Stop(context.Background()); err != nil && !errors.Is(err, agentd.ErrNotRunning) {
+			if err := client.Stop(context.Background()); err != nil && !errors.Is(err, agentd.ErrNotRunning) && agentd.CodeOf(err) != agentd.CodeForbidden {
 				t.Errorf("stopping the daemon: %v", err)
 			}
 		}
