@@ -48,37 +48,37 @@ func (p Profile) curve() Curve {
 
 // Create makes new keys and a proved document for them.
 func Create(t Template) (*Identity, error) {
-	profile := cmp.Or(t.Profile, E1)
-	if t.W3CProof && profile == K1 {
+	if t.W3CProof && t.Profile == K1 {
 		return nil, errors.New("a k1 proof has no W3C form")
 	}
+	place, err := FromURL(t.Location)
+	if err != nil {
+		return nil, err
+	}
+	return create(place, cmp.Or(t.Profile, E1), t.W3CProof)
+}
+
+func create(place DID, profile Profile, w3c bool) (*Identity, error) {
 	binding, err := GenerateKey(profile.curve())
 	if err != nil {
 		return nil, err
 	}
-	id, err := newDID(t.Location, profile, binding.public)
+	id, err := newDID(place, profile, binding.public)
 	if err != nil {
 		return nil, err
 	}
 	identity := &Identity{Binding: Credential{id.s + "#key-1", binding}}
 	identity.Request = identity.Binding
 	if profile != K1 {
-		request, err := GenerateKey(Ed25519)
-		if err != nil {
+		if identity.Request, err = NewCredential(id, "request"); err != nil {
 			return nil, err
 		}
-		// Named after the key, so that a replacement never reuses an id.
-		identity.Request = Credential{fmt.Sprintf("%s#request-%x", id, request.public.point[:4]), request}
 	}
-	identity.Document, err = identity.describe(id, t.W3CProof)
+	identity.Document, err = identity.describe(id, w3c && profile != K1)
 	return identity, err
 }
 
-func newDID(location string, profile Profile, binding PublicKey) (DID, error) {
-	id, err := FromURL(location)
-	if err != nil {
-		return DID{}, err
-	}
+func newDID(id DID, profile Profile, binding PublicKey) (DID, error) {
 	if id.fingerprint() != "" {
 		return DID{}, fmt.Errorf("%w: the path already ends in a key fingerprint; leave that segment out", ErrSyntax)
 	}
@@ -116,7 +116,7 @@ type methodJSON struct {
 // describe writes the document in the encodings that every SDK reads.
 func (i *Identity) describe(id DID, w3c bool) (*Document, error) {
 	doc := documentJSON{
-		Context:   []string{"https://www.w3.org/ns/did/v1", "https://w3id.org/security/data-integrity/v2"},
+		Context:   []string{"https://www.w3.org/ns/did/v1", integrityContext},
 		ID:        id,
 		Assertion: []string{i.Binding.ID},
 	}
@@ -124,8 +124,8 @@ func (i *Identity) describe(id DID, w3c bool) (*Document, error) {
 		doc.Context = append(doc.Context, "https://w3id.org/security/suites/jws-2020/v1", "https://w3id.org/security/suites/secp256k1-2019/v1")
 		doc.Methods = []methodJSON{{ID: i.Binding.ID, Type: "EcdsaSecp256k1VerificationKey2019", Controller: id, JWK: i.Binding.Key.public.jwk()}}
 	} else {
-		doc.Context = append(doc.Context, "https://w3id.org/security/multikey/v1")
-		doc.Methods = []methodJSON{multikey(id, i.Binding), multikey(id, i.Request)}
+		doc.Context = append(doc.Context, multikeyContext)
+		doc.Methods = []methodJSON{multikey(id, i.Binding.Method()), multikey(id, i.Request.Method())}
 	}
 	for _, m := range doc.Methods {
 		doc.Authentication = append(doc.Authentication, m.ID)
@@ -144,7 +144,7 @@ func (i *Identity) describe(id DID, w3c bool) (*Document, error) {
 	return ParseDocument(append(text, '\n'))
 }
 
-func multikey(controller DID, c Credential) methodJSON {
-	encoded := "z" + base58.Encode(append([]byte(ed25519Codec), c.Key.public.point...))
-	return methodJSON{ID: c.ID, Type: "Multikey", Controller: controller, Multibase: encoded}
+func multikey(controller DID, m Method) methodJSON {
+	encoded := "z" + base58.Encode(append([]byte(ed25519Codec), m.Key.point...))
+	return methodJSON{ID: m.ID, Type: "Multikey", Controller: controller, Multibase: encoded}
 }
