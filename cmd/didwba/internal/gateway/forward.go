@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 )
@@ -60,7 +61,7 @@ func (g *Gateway) original(question *http.Request) (*http.Request, *verifier.Ref
 		r.TLS = &tls.ConnectionState{}
 	}
 	var err error
-	if r.URL, err = url.ParseRequestURI(r.RequestURI); err != nil || !passableTarget(r.RequestURI) {
+	if r.URL, err = url.ParseRequestURI(r.RequestURI); err != nil || !relay.PassableTarget(r.RequestURI) {
 		return nil, forbidden("the request's target is not a percent-encoded path")
 	}
 	return r, nil
@@ -73,7 +74,7 @@ func (g *Gateway) checkPassable(r *http.Request) *verifier.Refusal {
 			return forbidden(fmt.Sprintf("the header %.60q is not allowed", name))
 		}
 	}
-	if !passableUpgrade(r.Header) {
+	if !relay.PassableUpgrade(r.Header) {
 		return forbidden("only WebSocket upgrades are allowed")
 	}
 	if mayHaveBody(r) && !g.config.AllowUncheckedBody && !g.policy.Load().Open(r) {

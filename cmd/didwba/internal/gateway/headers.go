@@ -67,19 +67,6 @@ func foldExtension(name string) string {
 	}, strings.ToLower(name))
 }
 
-// passableUpgrade allows WebSocket alone. Another protocol, such as h2c, would
-// carry further requests past the checks.
-func passableUpgrade(h http.Header) bool {
-	upgrade := strings.Join(h["Upgrade"], ",")
-	return upgrade == "" || strings.EqualFold(upgrade, "websocket")
-}
-
-// passableTarget reports whether a target fits a request line. HTTP/2 can bring
-// a space, at which a service would stop reading the path that was judged.
-func passableTarget(target string) bool {
-	return strings.HasPrefix(target, "/") && !strings.Contains(target, " ")
-}
-
 // carriesToken spots a gateway's token that the verifier never read: clients
 // send theirs to open routes too. The token is only dropped, so its shape is enough.
 func carriesToken(h http.Header) bool {

@@ -1,18 +1,15 @@
 package gateway
 
 import (
-	"context"
 	"errors"
 	"log"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
-	"net/url"
 	"strings"
-	"sync"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 )
@@ -21,7 +18,7 @@ import (
 type proxy struct {
 	*Gateway
 	transport http.RoundTripper
-	buffers   bufferPool
+	buffers   relay.BufferPool
 }
 
 func newProxy(g *Gateway) *proxy {
@@ -29,8 +26,8 @@ func newProxy(g *Gateway) *proxy {
 }
 
 func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
-	target, ok := p.upstreamURL(r)
-	if !ok {
+	target, ok := relay.URL(p.config.Upstream.origin, wire.RequestTarget(r))
+	if !ok || r.Method == http.MethodConnect {
 		o.refuse(w, badRequest("the request's target cannot be passed on as it is; send a percent-encoded path"))
 		return
 	}
@@ -38,7 +35,7 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
 	if r = p.admit(w, r, o); r == nil {
 		return
 	}
-	if !passableUpgrade(r.Header) {
+	if !relay.PassableUpgrade(r.Header) {
 		r.Header.Del("Upgrade")
 	}
 	(&httputil.ReverseProxy{
@@ -55,19 +52,6 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { o.fail(w, upstreamFailure(err)) },
 	}).ServeHTTP(w, r)
-}
-
-// upstreamURL returns a URL that net/http sends as exactly the target that was
-// signed and judged, if there is one.
-func (p *proxy) upstreamURL(r *http.Request) (*url.URL, bool) {
-	target := wire.RequestTarget(r)
-	path, query, hasQuery := strings.Cut(target, "?")
-	to := p.config.Upstream.origin
-	u := &url.URL{Scheme: to.Scheme, Host: to.Host, Opaque: path, RawQuery: query, ForceQuery: hasQuery}
-	if strings.HasPrefix(path, "//") { // as Opaque, this would name a host
-		u.Opaque, u.Path, u.RawPath = "", r.URL.Path, path
-	}
-	return u, r.Method != http.MethodConnect && passableTarget(target) && u.RequestURI() == target
 }
 
 // findOrigin undoes a TLS proxy that has put the gateway's own address in Host.
@@ -111,17 +95,8 @@ func (p *proxy) rewrite(pr *httputil.ProxyRequest, origin wire.Origin, caller ve
 	}
 }
 
-// statusCallerGone is nginx's status for this, and reaches only the log.
-const statusCallerGone = 499
-
 func upstreamFailure(err error) *verifier.Refusal {
-	failure := &verifier.Refusal{Status: http.StatusBadGateway, Code: "bad_gateway", Detail: "the service behind this gateway did not answer", Cause: err}
-	if errors.Is(err, context.Canceled) {
-		failure.Status = statusCallerGone
-	} else if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
-		failure.Status = http.StatusGatewayTimeout
-	}
-	return failure
+	return relay.Failure(err, "the service behind this gateway did not answer")
 }
 
 // A streamLog takes ReverseProxy's only report of a response that broke off,
@@ -132,17 +107,3 @@ func (l streamLog) Write(line []byte) (int, error) {
 	l.fault = upstreamFailure(errors.New(strings.TrimSpace(string(line))))
 	return len(line), nil
 }
-
-// A bufferPool spares each response a new copy buffer.
-type bufferPool struct{ pool sync.Pool }
-
-type copyBuffer [32 << 10]byte
-
-func (b *bufferPool) Get() []byte {
-	if buffer, ok := b.pool.Get().(*copyBuffer); ok {
-		return buffer[:]
-	}
-	return new(copyBuffer)[:]
-}
-
-func (b *bufferPool) Put(buffer []byte) { b.pool.Put((*copyBuffer)(buffer)) }
