@@ -41,7 +41,7 @@ func agentdCommand(u *ui) *cli.Command {
 			Description: "Example: didwba agentd status --json",
 			Flags:       []cli.Flag{jsonFlag()},
 			Action:      u.daemonStatus,
-		}}, lockCommands(u), grantCommands(u), approvalCommands(u), []*cli.Command{logCommand(u)}),
+		}}, lockCommands(u), grantCommands(u), approvalCommands(u), []*cli.Command{logCommand(u), installCommand(u)}),
 	}
 }
 
