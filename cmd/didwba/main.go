@@ -21,7 +21,7 @@ func commands(u *ui) []*cli.Command {
 	return []*cli.Command{
 		newCommand(u), importCommand(u), listCommand(u), showCommand(u), publishCommand(u),
 		backupCommand(u), restoreCommand(u), removeCommand(u),
-		signCommand(u), fetchCommand(u),
+		signCommand(u), fetchCommand(u), proxyCommand(u),
 		resolveCommand(u), inspectCommand(u), verifyCommand(u),
 		gatewayCommand(u), policyCommand(u),
 		agentdCommand(u), demoCommand(u), versionCommand(u),

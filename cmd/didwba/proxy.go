@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/cmd/didwba/internal/serve"
+	"github.com/didwba/didwba/cmd/didwba/internal/signproxy"
+	"github.com/didwba/didwba/internal/unixsock"
+	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/signer"
+)
+
+func proxyCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:      "proxy",
+		Usage:     "sign for any program: serve a local base URL that forwards to one origin",
+		ArgsUsage: "[ORIGIN]",
+		Description: "It prints the base URL, which a program uses in place of ORIGIN. Whoever knows that\n" +
+			"URL, or can open --socket, calls ORIGIN in your name.\n\n" +
+			"Example: didwba proxy https://api.example.com --socket api.sock &\n" +
+			"         curl --unix-socket api.sock http://localhost/weather",
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "origin", Usage: "the `URL` to forward to, in place of the argument"},
+			&cli.StringFlag{Name: "listen", Usage: "listen on the loopback `ADDR`", DefaultText: "a free port"},
+			&cli.StringFlag{Name: "socket", Usage: "listen on a Unix socket at `PATH`, for this account alone"},
+			&cli.StringFlag{Name: "auth", Value: "auto", Usage: "the `KIND` of header: auto, signature or legacy"},
+			&cli.StringFlag{Name: "max-body", Value: "10MiB", Usage: "refuse a request's body above `SIZE`"},
+			&cli.DurationFlag{Name: "timeout", Value: 5 * time.Minute, Usage: "wait `DURATION` for a response to start"},
+			identityFlag(), jsonFlag(),
+		}, networkFlags()...),
+		Action: u.proxy,
+	}
+}
+
+type proxyResult struct {
+	URL    string `json:"url"`
+	Socket string `json:"socket,omitempty"`
+	Origin string `json:"origin"`
+	DID    string `json:"did"`
+}
+
+func (u *ui) proxy(c *cli.Context) error {
+	config, err := proxyConfig(c)
+	if err != nil {
+		return err
+	}
+	address, err := signproxy.LoopbackAddress(cmp.Or(c.String("listen"), "0"))
+	if err != nil {
+		return usagef(c, "--listen: %w", err)
+	}
+	var identity agentd.Identity
+	if config.Signer, identity, err = u.lastingSigner(c); err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(u.stderr, nil))
+	config.Logger = log
+	server, host, err := listenLocally(c.Context, c.String("socket"), serve.Config{Listen: address, Logger: log})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	proxy := signproxy.New(config)
+	result := proxyResult{URL: proxy.BaseURL(host), Socket: c.String("socket"), Origin: config.Origin.String(), DID: identity.DID.String()}
+	if err := u.result(c, result, result.URL); err != nil {
+		return err
+	}
+	log.Info("listening", "address", server.Addr().String(), "origin", result.Origin, "did", result.DID)
+	defer context.AfterFunc(c.Context, func() { log.Info("draining") })()
+	return server.Serve(c.Context, proxy)
+}
+
+func proxyConfig(c *cli.Context) (p signproxy.Config, err error) {
+	p.OnSocket = c.IsSet("socket")
+	switch {
+	case c.IsSet("origin") == c.Args().Present():
+		return p, usagef(c, "name one origin to forward to, such as https://api.example.com")
+	case p.OnSocket && c.IsSet("listen"):
+		return p, usagef(c, "give --socket or --listen, not both")
+	case p.OnSocket && (c.String("socket") == "" || c.String("socket")[0] == '@'): // an abstract socket has no mode
+		return p, usagef(c, "--socket needs the path of a file")
+	case c.Duration("timeout") <= 0:
+		return p, usagef(c, "--timeout must be positive")
+	}
+	if p.Origin, err = wire.ParseOrigin(cmp.Or(c.String("origin"), c.Args().First())); err != nil {
+		return p, usage(c, err)
+	}
+	if p.Mode, err = authMode(c); err != nil {
+		return p, err
+	}
+	if p.MaxBody, err = size(c, "max-body"); err != nil {
+		return p, err
+	}
+	trust, err := network(c)
+	p.Base = trust.Around(p.Origin, c.Duration("timeout"))
+	return p, err
+}
+
+// listenLocally binds socket, or else c.Listen, and returns the host for URLs.
+func listenLocally(ctx context.Context, socket string, c serve.Config) (_ *serve.Server, host string, _ error) {
+	if socket != "" {
+		listener, err := unixsock.Listen(ctx, socket, 0o600)
+		if err != nil {
+			return nil, "", err
+		}
+		return serve.On(listener, c), "localhost", nil
+	}
+	server, err := serve.Listen(ctx, c)
+	if err != nil {
+		return nil, "", err
+	}
+	return server, server.Addr().String(), nil
+}
+
+// lastingSigner settles the identity now, so that a second one, made later, changes nothing.
+func (u *ui) lastingSigner(c *cli.Context) (_ signer.Signer, identity agentd.Identity, err error) {
+	s, identity, err := u.chosenIdentity(c)
+	if err != nil {
+		return nil, identity, err
+	}
+	if _, err := s.client.OwnGrant(c.Context); err == nil {
+		return s, identity, nil // a grant has one identity, and no prompt
+	}
+	s.client.Close()
+	s.client, err = agentd.NewClient(agentd.DialConfig{Identity: identity.Name})
+	return &sharedSession{session: s}, identity, err
+}
+
+// A sharedSession lets one request at a time start the daemon or ask for the passphrase.
+type sharedSession struct {
+	session *session
+	turn    sync.Mutex
+}
+
+func (s *sharedSession) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
+	signed, err := s.session.client.Sign(ctx, r)
+	if code := agentd.CodeOf(err); code != agentd.CodeNeedPassphrase && code != agentd.CodeWrongPassphrase && !errors.Is(err, agentd.ErrNotRunning) {
+		return signed, err
+	}
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	return s.session.Sign(ctx, r)
+}
