@@ -13,8 +13,9 @@ import (
 	"time"
 )
 
-// An Event is one line of the audit log. It never holds a query or a header,
-// but its texts come from clients, so escape them before showing them.
+// An Event is one line of the audit log. It never holds a query or a header.
+// Its texts come from clients: long ones are cut, and characters that do not
+// print are percent-encoded.
 type Event struct {
 	Time time.Time `json:"time"`
 	// Action is sign, or what else was asked: new, import, remove, backup, restore,

@@ -29,7 +29,7 @@ const (
 
 func newCall(r *http.Request, action string) *call {
 	p := peerOf(r.Context())
-	return &call{r, agentd.Event{Action: action, UID: p.uid, PID: p.pid, Grant: p.grant}}
+	return &call{r, agentd.Event{Action: action, UID: p.uid, PID: p.pid, Grant: p.grant, Identity: p.identity}}
 }
 
 // route adapts a typed function to JSON over HTTP. A GET has no message.

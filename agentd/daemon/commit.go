@@ -5,6 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/didwba/didwba/agentd"
@@ -59,10 +62,14 @@ func (d *Daemon) commit(ctx context.Context, keys []newKey, change func(*state) 
 }
 
 func (d *Daemon) storeKeys(ctx context.Context, keys []newKey) error {
+	asked := map[agentd.StoreName]bool{}
 	for _, k := range keys { // so that a store that is plainly shut leaves no trace
-		if err := d.keys.ready(k.Store); err != nil {
-			return err
+		if !asked[k.Store] {
+			if err := d.keys.ready(ctx, k.slot); err != nil {
+				return err
+			}
 		}
+		asked[k.Store] = true
 	}
 	err := d.state.update(func(s *state) error {
 		for _, k := range keys {
@@ -100,6 +107,15 @@ func (d *Daemon) sweep(ctx context.Context) error {
 		s.Loose = slices.DeleteFunc(s.Loose, func(entry slot) bool { return gone[entry] })
 		return nil
 	}))
+}
+
+// removeHalfWritten deletes the temporary files of writes that a crash cut short.
+// One could hold a key, which would outlive its identity.
+func removeHalfWritten(dir, pattern string) {
+	names, _ := fs.Glob(os.DirFS(dir), "."+pattern+".*.tmp")
+	for _, name := range names {
+		_ = os.Remove(filepath.Join(dir, name)) // the next start tries again
+	}
 }
 
 // sweepSoon asks [Daemon.sweeper] for a sweep, which a store that hangs could make slow.

@@ -107,6 +107,8 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 	if d.state, err = openState(filepath.Join(c.Home, "state.json")); err != nil {
 		return nil, err
 	}
+	removeHalfWritten(c.Home, "state.json")
+	removeHalfWritten(c.File.Dir, "*.age")
 	if d.audit, err = audit.Open(filepath.Join(c.Home, "audit"), audit.FileSize); err != nil {
 		return nil, fmt.Errorf("opening the audit log: %w", err)
 	}

@@ -58,7 +58,7 @@ func (d *Daemon) openGrant(g grantRecord) (err error) {
 	}
 	go func() {
 		defer close(s.closed)
-		if err := d.serve(s.life, socket{listener, d.grantRoutes(s), g.ID, g.UID, grantDrain}); err != nil {
+		if err := d.serve(s.life, socket{listener, d.grantRoutes(s), g.ID, g.Identity, g.UID, grantDrain}); err != nil {
 			d.config.Logger.Error("a grant's socket failed", "grant", g.ID, "error", err)
 		}
 	}()
@@ -136,7 +136,6 @@ func (s *grantSocket) describe(*call, api.Empty) (agentd.Grant, error) {
 }
 
 func (s *grantSocket) sign(c *call, m api.Sign) (api.SignReply, error) {
-	c.event.Identity = s.Identity
 	target, err := c.readTarget(m.Request)
 	if err != nil {
 		// Userinfo and the like are ways round a prefix, so the answer is the same.

@@ -52,7 +52,7 @@ func TestRefusedCreateChangesNothing(t *testing.T) {
 	r := newRig(t).start()
 	r.create("example.com/alice")
 	r.create("example.com")
-	before := files(r.config.Home)
+	before := r.holdings()
 	for request, code := range map[agentd.CreateRequest]agentd.Code{
 		{Location: "EXAMPLE.com/alice/"}:                           agentd.CodeExists,
 		{Location: "example.com/bob", Name: "Alice"}:               agentd.CodeExists,
@@ -66,7 +66,7 @@ func TestRefusedCreateChangesNothing(t *testing.T) {
 	} {
 		wantCode(t, errOf(r.Create(t.Context(), request)), code, "")
 	}
-	if !maps.Equal(files(r.config.Home), before) {
+	if !maps.Equal(r.holdings(), before) {
 		t.Error("the home changed")
 	}
 }
@@ -148,6 +148,7 @@ func TestConcurrentClients(t *testing.T) {
 	shared.Close()
 	r.Close()
 	r.restart()
+	testenv.Check(r.daemon.sweep(t.Context())) // the daemon's own may be under way
 	listed, keys := len(testenv.Must(r.List(t.Context()))), len(files(r.path("keys")))-1
 	if made.Load() != 8 || listed != 9 || keys != 2*9 {
 		t.Errorf("%d made, %d listed, %d keys", made.Load(), listed, keys)

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -65,10 +66,13 @@ func (k *keychain) use(name agentd.StoreName, op func(keystore.Store) error) err
 }
 
 // ready reports whether a store can be expected to take a key.
-func (k *keychain) ready(name agentd.StoreName) error {
-	return k.use(name, func(keystore.Store) error {
-		if name == agentd.StoreFile {
+func (k *keychain) ready(ctx context.Context, next slot) error {
+	return k.use(next.Store, func(s keystore.Store) error {
+		if next.Store == agentd.StoreFile {
 			return k.file.Open()
+		}
+		if _, err := s.Get(ctx, next.Entry); !errors.Is(err, keystore.ErrMissing) {
+			return err
 		}
 		return nil
 	})

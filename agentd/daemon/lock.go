@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -37,11 +38,12 @@ func (d *Daemon) unlock(c *call, m api.Unlock) (api.Empty, error) {
 	}
 	// Any keyring prompt comes now, while the owner is there to answer it.
 	if i := slices.IndexFunc(identities, func(r record) bool { return r.Store == agentd.StoreKeyring }); i >= 0 {
-		if _, err = d.keys.signer(c.Context(), &identities[i]); errors.Is(err, keystore.ErrMissing) {
-			err = nil // that is one identity's fault, and the keyring has answered
+		// A missing key is one identity's fault, and the keyring has answered.
+		if _, err := d.keys.signer(c.Context(), &identities[i]); err != nil && !errors.Is(err, keystore.ErrMissing) {
+			return api.Empty{}, fmt.Errorf("the daemon is unlocked, but cannot sign for %w", err)
 		}
 	}
-	return api.Empty{}, err
+	return api.Empty{}, nil
 }
 
 // lockWhenIdle goes by the wall clock, so that a laptop's sleep counts.

@@ -16,13 +16,14 @@ import (
 type peer struct {
 	uid, pid int
 	known    bool
-	grant    string // whose socket it connected to
+	// grant and identity are those of the socket that it connected to.
+	grant, identity string
 }
 
 type peerKey struct{}
 
-func peerAt(conn net.Conn, grant string) peer {
-	p := peer{uid: -1, grant: grant}
+func peerAt(conn net.Conn, s socket) peer {
+	p := peer{uid: -1, grant: s.grant, identity: s.identity}
 	if creds, err := peercred.Get(conn); err == nil {
 		text, _ := creds.UserID()
 		if uid, err := strconv.Atoi(text); err == nil {

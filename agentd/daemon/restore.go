@@ -62,12 +62,7 @@ func (d *Daemon) plan(ctx context.Context, from *archived, store agentd.StoreNam
 			return nil, err
 		}
 		m.next.Name, m.next.Copies, m.next.Store = m.local.Name, slices.Clone(m.local.Copies), cmp.Or(store, m.local.Store)
-		wanted = slices.Clone(m.local.Keys)
-		for _, k := range m.next.Keys {
-			if !slices.ContainsFunc(wanted, k.same) {
-				wanted = append(wanted, k)
-			}
-		}
+		wanted = m.bothKeys()
 		if m.next.Store != m.local.Store {
 			m.notes = append(m.notes, fmt.Sprintf("its keys are now in the %s store; the %s store keeps a copy until the identity is removed", m.next.Store, m.local.Store))
 		}
@@ -97,10 +92,35 @@ func (m *merge) choose() error {
 	default:
 		m.next, m.outcome = *local, agentd.RestoreKept
 	}
-	if m.next.Publication == (publication{}) && m.outcome == agentd.RestoreSame {
+	switch {
+	case m.next.Publication != (publication{}):
+	case m.outcome == agentd.RestoreSame:
 		m.next.Publication = from.Publication
+	default: // the place is known, but it was given another document
+		m.next.Publication.Dir = cmp.Or(local.Publication.Dir, from.Publication.Dir)
 	}
 	return nil
+}
+
+// bothKeys returns every local key, and those of the backup that are still of use.
+// The newer state's come first, since an ID may have passed to another key.
+func (m *merge) bothKeys() (keys []keyRecord) {
+	var listed []keyRecord
+	if doc, err := did.ParseDocument([]byte(m.next.Document)); err == nil {
+		for _, method := range doc.Methods() {
+			listed = append(listed, keyRecord{ID: method.ID, Thumbprint: method.Key.Thumbprint()})
+		}
+	}
+	inUse := slices.DeleteFunc(slices.Clone(m.from.Keys), func(k keyRecord) bool { return !slices.ContainsFunc(listed, k.same) })
+	for _, k := range slices.Concat(m.next.Keys, inUse, m.local.Keys) {
+		if i := slices.IndexFunc(m.local.Keys, k.same); i >= 0 {
+			k = m.local.Keys[i]
+		}
+		if !slices.ContainsFunc(keys, k.same) {
+			keys = append(keys, k)
+		}
+	}
+	return keys
 }
 
 // planKey leaves a key where it is if it loads from the right store.
@@ -119,6 +139,13 @@ func (d *Daemon) planKey(ctx context.Context, m *merge, k keyRecord) error {
 				key = loaded
 			case lost && key != nil:
 				m.notes = append(m.notes, "put back the lost key "+k.ID)
+			case lost: // which must not keep the others from coming back
+				m.notes = append(m.notes, "the key "+k.ID+" is lost, and this backup lacks it too")
+				m.next.Keys = append(m.next.Keys, k)
+				if moving {
+					m.next.Copies = append(m.next.Copies, slot{m.local.Store, k.Entry})
+				}
+				return nil
 			default:
 				return err
 			}

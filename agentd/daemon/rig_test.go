@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/keystore"
@@ -32,7 +34,25 @@ func TestMain(m *testing.M) {
 	// No test may find the user's keyring or settings.
 	testenv.Check(os.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+os.DevNull+"/none"))
 	testenv.Check(os.Unsetenv("DIDWBA_IDENTITY"))
+	if len(os.Args) == 4 && os.Args[1] == childFlag {
+		runChild(os.Args[2], os.Args[3])
+		return
+	}
 	m.Run()
+}
+
+const childFlag = "-as-daemon"
+
+// runChild is the daemon in a process of its own. It prints a line once it
+// listens, and ends with its standard input.
+func runChild(home, passphraseFile string) {
+	testenv.Check(Harden())
+	testenv.Must(Start(context.Background(), Config{
+		Home: home, DefaultStore: agentd.StoreFile, Logger: slog.New(slog.DiscardHandler),
+		File: keystore.FileConfig{PassphraseFile: passphraseFile, WorkFactor: 2},
+	}))
+	fmt.Println("listening")
+	testenv.Must(io.Copy(io.Discard, os.Stdin))
 }
 
 // A rig is a home on the file store, with a client for whichever daemon has it.
@@ -70,8 +90,10 @@ func (r *rig) restart() {
 	r.start()
 }
 
-func (r *rig) as(identity string) *agentd.Client {
-	c := testenv.Must(agentd.NewClient(agentd.DialConfig{Socket: r.config.Socket, Identity: identity}))
+func (r *rig) as(identity string) *agentd.Client { return r.through(r.config.Socket, identity) }
+
+func (r *rig) through(socket, identity string) *agentd.Client {
+	c := testenv.Must(agentd.NewClient(agentd.DialConfig{Socket: socket, Identity: identity}))
 	context.AfterFunc(r.t.Context(), func() { c.Close() }) // a spare connection would hold up the drain
 	return c
 }
@@ -80,9 +102,46 @@ func (r *rig) create(location string) agentd.Identity {
 	return testenv.Must(r.Create(r.t.Context(), agentd.CreateRequest{Location: location}))
 }
 
+// grant returns a grant and its client. By default it allows all of origin.
+func (r *rig) grant(t agentd.Terms) (agentd.Grant, *agentd.Client) {
+	if t.Socket == "" {
+		t.Socket = filepath.Join(testenv.ShortDir(r.t), "g.sock")
+	}
+	if t.Allow == nil {
+		t.Allow = []string{origin}
+	}
+	return testenv.Must(r.Grant(r.t.Context(), t)), r.through(t.Socket, "")
+}
+
+func (r *rig) events(q agentd.LogQuery) (events []agentd.Event) {
+	for e, err := range r.Log(r.t.Context(), q) {
+		events = append(events, testenv.Must(e, err))
+	}
+	return events
+}
+
+// holdings returns the files of the home, less the logs.
+func (r *rig) holdings() map[string]string {
+	found := files(r.config.Home)
+	maps.DeleteFunc(found, func(name, _ string) bool { return strings.HasSuffix(name, "log") })
+	return found
+}
+
 func (r *rig) path(name string) string { return filepath.Join(r.config.Home, name) }
 
 var get = signer.Request{Method: http.MethodGet, URL: origin + "/"}
+
+const signGet = `{"method":"GET","url":"` + origin + `/"}`
+
+// eventually waits for something that is sure to happen.
+func eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
 
 // wantSigns checks both header generations, offline, against a document.
 func wantSigns(t testing.TB, s signer.Signer, document string) {

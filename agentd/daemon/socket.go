@@ -21,6 +21,7 @@ type socket struct {
 	listener net.Listener
 	routes   http.Handler
 	grant    string
+	identity string
 	guest    *int // an account that may connect, beside the owner's
 	drain    time.Duration
 }
@@ -31,7 +32,7 @@ func (d *Daemon) serve(ctx context.Context, s socket) error {
 	server := &http.Server{
 		Handler: d.permittedOnly(s),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			p := peerAt(conn, s.grant)
+			p := peerAt(conn, s)
 			if count.add(conn, p.uid) > maxConnections && s.grant != "" {
 				conn.Close()
 			}

@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/didwba/didwba/agentd"
 )
@@ -46,12 +48,9 @@ type Log struct {
 
 // Open continues the log in dir.
 func Open(dir string, fileSize int64) (*Log, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
 	l := &Log{dir: dir, fileSize: fileSize}
 	numbers, err := l.numbers()
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	last := 1
@@ -76,6 +75,9 @@ func (l *Log) numbers() (numbers []int, err error) {
 
 // use makes a file the one that is appended to.
 func (l *Log) use(number int) error {
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(l.path(number), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -105,9 +107,7 @@ func (l *Log) use(number int) error {
 // costs a disk's flush, also the machine's.
 func (l *Log) Append(e agentd.Event, durable bool) error {
 	for _, text := range [...]*string{&e.Identity, &e.Method, &e.Origin, &e.Path, &e.Detail} {
-		if len(*text) > maxText {
-			*text = (*text)[:maxText] + "..."
-		}
+		*text = tame(*text)
 	}
 	text, err := json.Marshal(line{version, e})
 	if err != nil {
@@ -120,7 +120,8 @@ func (l *Log) Append(e agentd.Event, durable bool) error {
 	if l.file == nil {
 		return fs.ErrClosed
 	}
-	if l.size >= l.fileSize {
+	// Lines written to a file that someone has deleted or emptied would reach no reader.
+	if info, err := os.Stat(l.file.Name()); err != nil || info.Size() < l.size || l.size >= l.fileSize {
 		if err := l.use(l.number + 1); err != nil {
 			return err
 		}
@@ -134,6 +135,23 @@ func (l *Log) Append(e agentd.Event, durable bool) error {
 		err = l.file.Sync()
 	}
 	return err
+}
+
+// tame shortens a client's text, and percent-encodes what does not print. JSON
+// alone would let through the C1 controls, which terminals obey.
+func tame(text string) string {
+	var tamed strings.Builder
+	for _, r := range text {
+		switch {
+		case tamed.Len() >= maxText:
+			return tamed.String() + "..."
+		case unicode.IsPrint(r):
+			tamed.WriteRune(r)
+		default:
+			tamed.WriteString(url.PathEscape(string(r)))
+		}
+	}
+	return tamed.String()
 }
 
 // Close flushes the log, and ends all writing.

@@ -26,7 +26,7 @@ func (l *Log) NewReader() *Reader { return &Reader{log: l} }
 // of a later version.
 func (r *Reader) Read(each func(agentd.Event)) error {
 	numbers, err := r.log.numbers()
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, number := range slices.DeleteFunc(numbers, func(n int) bool { return n < r.number }) {

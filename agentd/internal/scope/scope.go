@@ -4,6 +4,7 @@ package scope
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -63,33 +64,36 @@ func staysPut(path string) bool {
 // maxDecodings is more than any chain of proxies undoes.
 const maxDecodings = 4
 
+var (
+	escape     = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+	wideEscape = regexp.MustCompile(`%[uU][[:xdigit:]]{4}`)
+)
+
 func plain(segment string) bool {
 	if _, err := url.PathUnescape(segment); err != nil {
 		return false // servers differ on what %u002e or a stray % means
 	}
 	for range maxDecodings {
 		// Some servers fold look-alike characters, drop ;parameters, or trim spaces.
-		segment = norm.NFKC.String(segment)
+		// Not NFKC, in which an accent would swallow the last digit of an escape.
+		segment = norm.NFKD.String(segment)
 		name := segment[:strings.IndexAny(segment+";", ";?#")]
-		dots := strings.Contains(name, ".") && strings.Trim(name, ". +") == ""
+		dots := strings.Contains(name, ".") && strings.TrimFunc(name, dotOrBlank) == ""
 		if dots || strings.ContainsAny(segment, `/\`) || !utf8.ValidString(segment) || strings.ContainsFunc(segment, unicode.IsControl) {
 			return false
 		}
-		decoded, err := url.PathUnescape(segment)
-		if err != nil { // an escaped % that starts no escape, unless others hide behind it
-			return !hidesEscape(segment)
+		if !escape.MatchString(segment) {
+			return !wideEscape.MatchString(segment)
 		}
-		if decoded == segment {
-			return true
-		}
-		segment = decoded
+		// As a lenient server does, which steps over a stray %.
+		segment = escape.ReplaceAllStringFunc(segment, func(one string) string {
+			decoded, _ := url.PathUnescape(one)
+			return decoded
+		})
 	}
 	return false
 }
 
-// hidesEscape reports whether a lenient decoder could still find a dot, a
-// separator or another escape in text.
-func hidesEscape(text string) bool {
-	text = strings.ToLower(text)
-	return strings.Contains(text, "%2") || strings.Contains(text, "%5c") || strings.Contains(text, "%u") || strings.Contains(text, "%%")
+func dotOrBlank(r rune) bool {
+	return r == '.' || r == '+' || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)
 }
