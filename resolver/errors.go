@@ -17,6 +17,24 @@ var (
 	ErrBusy        = errors.New("too many unknown DIDs are being fetched")
 )
 
+// The kinds of [Error] that a chain adds. A hop's bad proof is [ErrProof].
+var (
+	ErrDeactivated = errors.New("the DID is deactivated")
+	ErrCycle       = errors.New("the successors form a cycle")
+	ErrStablePath  = errors.New("the successor is not another key on the same stable path")
+	ErrTooManyHops = errors.New("the chain has more than 8 hops")
+	ErrConflict    = errors.New("the accounts of who succeeds whom disagree")
+)
+
+// The kinds of [Error] that a handle adds.
+var (
+	ErrRecord      = errors.New("the answer is not the handle's record")
+	ErrSuspended   = errors.New("the handle is suspended")
+	ErrRevoked     = errors.New("the handle is revoked")
+	ErrRollback    = errors.New("the handle's record was rolled back")
+	ErrUnconfirmed = errors.New("the handle does not verify in both directions")
+)
+
 // An Error is a failed resolution. Its text describes this machine's view of
 // the network, so it is for the operator and not for the caller.
 type Error struct {

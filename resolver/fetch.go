@@ -42,13 +42,7 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID, large turns) (fetched,
 
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, id.URL(), nil)
-	if err != nil {
-		return fetched{}, fail(ErrUnreachable, err)
-	}
-	req.Header.Set("Accept", "application/json, application/did+json, */*;q=0.1")
-	req.Header.Set("User-Agent", "didwba")
-	resp, err := r.transport.RoundTrip(req)
+	resp, err := r.get(ctx, id.URL())
 	if err != nil {
 		return fetched{}, fail(connectionFault(err), err)
 	}
@@ -85,6 +79,17 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID, large turns) (fetched,
 		return fetched{}, fail(ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
 	}
 	return fetched{doc, len(body), lifetime(resp.Header)}, nil
+}
+
+// get opens a connection that lasts until ctx ends.
+func (r *Resolver) get(ctx context.Context, url string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", "application/json, application/did+json, */*;q=0.1")
+	req.Header.Set("User-Agent", "didwba")
+	return r.transport.RoundTrip(req)
 }
 
 func connectionFault(err error) error {

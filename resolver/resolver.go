@@ -3,9 +3,13 @@
 // Call [New] once and share the result: it caches documents and merges
 // concurrent fetches. A DID usually comes from a stranger, so a fetch reaches
 // public addresses only, follows no redirect, and is bounded in size and time.
+//
+// [Resolver.Follow] finds the successor of a DID whose binding key was replaced,
+// and [Resolver.ResolveHandle] the DID behind a name such as alice.example.com.
 package resolver
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"net/http"
@@ -56,6 +60,8 @@ type Resolver struct {
 	timeout   time.Duration
 	now       func() time.Time
 	cache     *otter.Cache[did.DID, *entry]
+	links     *otter.Cache[did.DID, link]                // by the DID that they leave
+	records   *otter.Cache[did.Handle, did.HandleRecord] // the latest seen
 	// Cold fetches take their own turns at large documents, so that slow
 	// strangers cannot keep a cached document from being renewed.
 	largeCold, largeKnown turns
@@ -74,6 +80,7 @@ type entry struct {
 	refetchAt   time.Time
 	usableUntil time.Time // the end of doc's grace
 	refreshedAt time.Time // the last forced fetch
+	recovery    *recovery // outlives the active copy that it is from
 }
 
 func (e *entry) usable(now time.Time) bool {
@@ -110,7 +117,14 @@ func New(c Config) *Resolver {
 		// Admission by frequency keeps a flood of new DIDs from evicting regulars.
 		cache: otter.Must(&otter.Options[did.DID, *entry]{
 			MaximumWeight: cacheBytes,
-			Weigher:       func(_ did.DID, e *entry) uint32 { return uint32(1024 + e.size) }, //nolint:gosec // at most 1 MiB
+			Weigher:       func(_ did.DID, e *entry) uint32 { return uint32(1024 + e.size + e.recovery.size()) }, //nolint:gosec // a few MiB at most
+		}),
+		links: otter.Must(&otter.Options[did.DID, link]{MaximumSize: maxRememberedHops}),
+		records: otter.Must(&otter.Options[did.Handle, did.HandleRecord]{
+			MaximumWeight: recordMemoryBytes,
+			Weigher: func(_ did.Handle, r did.HandleRecord) uint32 {
+				return uint32(512 + len(r.DID.String()) + len(r.Generation)) //nolint:gosec // at most 32 KiB
+			},
 		}),
 	}
 	if r.now == nil {
@@ -185,7 +199,7 @@ func (r *Resolver) join(ctx context.Context, id did.DID, force bool) (*flight, e
 	host, cold := id.Host(), !previous.usable(now)
 	large := r.largeKnown
 	if cold {
-		if r.cold >= maxColdFetches || r.coldAt[host] >= maxColdFetchesPerHost {
+		if r.coldFull(host) {
 			return nil, &Error{URL: id.URL(), Kind: ErrBusy}
 		}
 		r.countCold(host, +1)
@@ -207,6 +221,10 @@ func (r *Resolver) join(ctx context.Context, id did.DID, force bool) (*flight, e
 	return f, nil
 }
 
+func (r *Resolver) coldFull(host string) bool {
+	return r.cold >= maxColdFetches || r.coldAt[host] >= maxColdFetchesPerHost
+}
+
 func (r *Resolver) countCold(host string, delta int) {
 	r.cold += delta
 	if r.coldAt[host] += delta; r.coldAt[host] == 0 {
@@ -218,10 +236,11 @@ func (r *Resolver) countCold(host string, delta int) {
 func (r *Resolver) update(ctx context.Context, id did.DID, previous entry, large turns) *entry {
 	got, err := r.fetch(ctx, id, large)
 	now := r.now()
-	next := &entry{refreshedAt: previous.refreshedAt}
+	next := &entry{refreshedAt: previous.refreshedAt, recovery: previous.recovery}
 	switch {
 	case err == nil:
 		next.doc, next.size = got.doc, got.size
+		next.recovery = cmp.Or(recoveryOf(got.doc), previous.recovery)
 		next.refetchAt = now.Add(got.lifetime)
 		next.usableUntil = next.refetchAt.Add(staleFor)
 	case err.temporary() && previous.usable(now):
