@@ -121,7 +121,7 @@ func (d *draft) apply(r Revision) {
 		list := asList(d.root[member])
 		kept := slices.DeleteFunc(slices.Clone(list), func(entry json.RawMessage) bool {
 			id, _ := d.readEntry(entry)
-			return slices.Contains(r.Remove, id)
+			return id != "" && slices.Contains(r.Remove, id)
 		})
 		if len(kept) == 0 && len(list) > 0 {
 			delete(d.root, member)

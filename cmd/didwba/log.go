@@ -72,9 +72,9 @@ func (u *ui) showLog(c *cli.Context) error {
 
 // logLine quotes any value that could pass for more than one field.
 func logLine(e agentd.Event) string {
-	line := fmt.Sprintf("%s %s %s uid=%d pid=%d", e.Time.Format(time.RFC3339), e.Action, cmp.Or(e.Error, "ok"), e.UID, e.PID)
+	line := []string{fmt.Sprintf("%s %s %s uid=%d pid=%d", e.Time.Format(time.RFC3339), e.Action, cmp.Or(e.Error, "ok"), e.UID, e.PID)}
 	if e.Legacy {
-		line += " legacy=true"
+		line = append(line, "legacy=true")
 	}
 	for _, field := range [][2]string{{"identity", e.Identity}, {"grant", e.Grant}, {"method", e.Method}, {"url", e.Origin + e.Path}, {"detail", e.Detail}} {
 		value := field[1]
@@ -82,8 +82,8 @@ func logLine(e agentd.Event) string {
 			value = quoted
 		}
 		if value != "" {
-			line += " " + field[0] + "=" + value
+			line = append(line, field[0]+"="+value)
 		}
 	}
-	return line
+	return strings.Join(line, " ")
 }
