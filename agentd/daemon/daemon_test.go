@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -104,5 +105,17 @@ func TestStoppedDaemonWritesNoState(t *testing.T) {
 	before := read(r.path("state.json"))
 	if err := old.state.update(func(*state) error { return nil }); err == nil || read(r.path("state.json")) != before {
 		t.Errorf("the old daemon wrote over the new one's state (%v)", err)
+	}
+}
+
+func TestHalfWrittenFilesGoAtStart(t *testing.T) {
+	r := newRig(t).start()
+	r.create("example.com/alice")
+	write(r.path(".notes.1.tmp"), "not the daemon's")
+	before := r.holdings()
+	write(r.path(".state.json.1.tmp"), "{")
+	write(r.path("keys/.ABC.key.age.1.tmp"), "a key")
+	if r.restart(); !maps.Equal(r.holdings(), before) {
+		t.Error("the home is not as it was")
 	}
 }

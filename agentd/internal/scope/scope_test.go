@@ -73,7 +73,7 @@ func TestOrigins(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
-		" HTTPS://API.example.com:443\r\n": origin + "/", origin + "/V1/": origin + "/V1/",
+		"\t HTTPS://API.example.com:443 \r\n": origin + "/", origin + "/V1/": origin + "/V1/",
 		"api.example.com": "must start with", origin + "/?a": "no query", origin + "/#a": "no query", origin + "/*": "no wildcard",
 		origin + "/a/..": "no dot segment", origin + "/a%2Fb": "escaped separator", "https://u:p@example.com": "user name",
 	} {
