@@ -76,7 +76,7 @@ func (r *Resolver) record(ctx context.Context, h did.Handle) (did.HandleRecord, 
 	var record did.HandleRecord
 	fail := func(kind, cause error) error { return &Error{h.URL(), kind, cause} }
 	// A redirect only says where to look: what is there passes every check, for h.
-	switch err := r.getJSON(ctx, h.URL(), maxRedirects, &record); {
+	switch err := r.getJSON(ctx, h.URL(), true, &record); {
 	case errors.Is(err, ErrRevoked):
 		r.noteGone(h)
 		return did.HandleRecord{Handle: h, Status: did.HandleRevoked}, err
@@ -161,8 +161,8 @@ func (r *Resolver) reverse(ctx context.Context, h did.Handle, doc *did.Document)
 		Confirmed bool            `json:"confirmed"`
 		Handle    json.RawMessage `json:"handle"`
 	}
-	if err := r.getJSON(ctx, endpoints[0], 0, &answer); err != nil {
-		return Unverified, errors.New(err.Error()) // its kind is not the handle's: a 410 here revokes nothing
+	if err := r.getJSON(ctx, endpoints[0], false, &answer); err != nil {
+		return Unverified, err
 	}
 	if answer.DID != doc.ID().String() || !answer.Confirmed || answer.Handle != nil {
 		return Unverified, fmt.Errorf("the document points to %.200q, which is neither this handle's record nor a confirmation of the DID", endpoints[0])
@@ -173,7 +173,8 @@ func (r *Resolver) reverse(ctx context.Context, h did.Handle, doc *did.Document)
 func fetchable(u *url.URL) bool { return u.Scheme == "https" && u.Hostname() != "" && u.User == nil }
 
 // getJSON reads a small answer into value, within one timeout and as one cold fetch.
-func (r *Resolver) getJSON(ctx context.Context, address string, redirects int, value any) error {
+// Only a record can have moved, or be revoked.
+func (r *Resolver) getJSON(ctx context.Context, address string, isRecord bool, value any) error {
 	fail := func(kind, cause error) error { return &Error{address, kind, cause} }
 	u, err := url.Parse(address)
 	if err != nil {
@@ -188,7 +189,10 @@ func (r *Resolver) getJSON(ctx context.Context, address string, redirects int, v
 	defer cancel()
 
 	resp, err := r.get(ctx, address)
-	for ; err == nil && redirects > 0 && (resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusPermanentRedirect); redirects-- {
+	for range maxRedirects {
+		if err != nil || !isRecord || resp.StatusCode != http.StatusMovedPermanently && resp.StatusCode != http.StatusPermanentRedirect {
+			break
+		}
 		location := resp.Header.Get("Location")
 		if u, _ = u.Parse(location); u == nil || location == "" || !fetchable(u) {
 			break
@@ -200,7 +204,7 @@ func (r *Resolver) getJSON(ctx context.Context, address string, redirects int, v
 		return fail(connectionFault(err), err)
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode == http.StatusGone {
+	if isRecord && resp.StatusCode == http.StatusGone {
 		return fail(ErrRevoked, errors.New("HTTP 410"))
 	} else if resp.StatusCode != http.StatusOK {
 		return fail(statusFault(resp))

@@ -7,8 +7,11 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"sync"
 
+	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/resolver"
 )
 
 // A Mode picks the generation of authentication header that a [Transport] sends.
@@ -38,6 +41,10 @@ func NewClient(s Signer) *http.Client {
 // is refused. Each redirect within the first origin is signed afresh; once a
 // redirect leaves it, that hop and all later ones carry no credentials.
 //
+// After a 409 did_superseded it walks the chain from the DID that signed, and
+// sends once more if the signer now signs as that chain's verified end, as the
+// daemon does after a rotation. Otherwise the 409 is the response.
+//
 // The digest precedes the body, so a request's body is read into memory first.
 type Transport struct {
 	Signer Signer
@@ -46,8 +53,14 @@ type Transport struct {
 	Mode Mode
 	// OnLegacy, if set, is called before [Auto] falls back for an origin.
 	OnLegacy func(origin string)
+	// Resolver walks the chain after a 409. The default has a zero config.
+	Resolver *resolver.Resolver
+	// OnSuperseded, if set, is told what that walk found when the 409 stands.
+	OnSuperseded func(old did.DID, chain resolver.Chain, err error)
 
-	tokens tokenJar
+	tokens  tokenJar
+	ownOnce sync.Once
+	own     *resolver.Resolver
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -99,8 +112,9 @@ func clearSignature(h http.Header) {
 	h.Del(wire.HeaderSignatureInput)
 }
 
-// An exchange is one request with its retries. It sends at most four times:
-// with a token, signed, with a challenge's nonce, and with the legacy header.
+// An exchange is one request with its retries. It sends at most six times: with
+// a token, signed, with the legacy header, as a successor, and with a challenge's
+// nonce once for each DID.
 type exchange struct {
 	t      *Transport
 	req    *http.Request
@@ -123,22 +137,33 @@ func (e *exchange) run() (*http.Response, error) {
 
 	if token := e.t.tokens.get(e.origin); token != "" && mayAuthorize {
 		resp, err := e.send(http.Header{wire.HeaderAuthorization: {"Bearer " + token}})
-		if err != nil || resp.StatusCode != http.StatusUnauthorized {
-			return resp, err
+		if err != nil {
+			return nil, err
 		}
-		e.t.tokens.drop(e.origin, token)
+		refused := resp.StatusCode == http.StatusUnauthorized
+		if refused || resp.StatusCode == http.StatusConflict { // an answer to HEAD has no body to say which 409
+			e.t.tokens.drop(e.origin, token)
+		}
+		if !refused && !superseded(resp) {
+			return resp, nil
+		}
 		signing.Nonce = challengeNonce(resp.Header)
 		discard(resp)
 	}
 
-	for answered := false; ; {
-		signed, err := e.t.Signer.Sign(e.req.Context(), signing)
-		if err != nil {
-			return nil, err
+	signed, err := e.t.Signer.Sign(e.req.Context(), signing)
+	for answered, followed := false, false; err == nil; {
+		var resp *http.Response
+		if resp, err = e.send(signed.Header); err != nil {
+			break
 		}
-		resp, err := e.send(signed.Header)
-		if err != nil {
-			return nil, err
+		if !followed && superseded(resp) {
+			signing.Nonce, answered = "", false
+			if signed, followed = e.signAsSuccessor(signedAs(signed.Header), signing); !followed {
+				return resp, nil
+			}
+			discard(resp)
+			continue
 		}
 		if resp.StatusCode != http.StatusUnauthorized {
 			if !signed.NoToken {
@@ -159,7 +184,9 @@ func (e *exchange) run() (*http.Response, error) {
 			return resp, nil
 		}
 		discard(resp)
+		signed, err = e.t.Signer.Sign(e.req.Context(), signing)
 	}
+	return nil, err
 }
 
 // send sends exactly the host and the body that were signed.

@@ -87,7 +87,7 @@ type supersededJSON struct {
 	Error     Code    `json:"error"`
 	Detail    string  `json:"error_description"`
 	Requested did.DID `json:"requestedDid"`
-	Current   did.DID `json:"currentDid"`
+	Current   did.DID `json:"currentDid,omitzero"`
 	Subject   string  `json:"stableSubjectId"`
 }
 

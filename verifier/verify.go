@@ -45,7 +45,9 @@ func (v *Verifier) verify(r *http.Request, c *claim) (*http.Request, *Refusal) {
 		return nil, refusal
 	}
 	permit, err := v.config.Authorize(c.caller, r)
-	if err != nil {
+	if errors.Is(err, resolver.ErrBusy) { // a policy could not follow a chain
+		return nil, unavailable(err)
+	} else if err != nil {
 		return nil, refuse(http.StatusForbidden, ForbiddenDID, "the caller is authenticated, but this server's policy does not allow its DID this request").because(err)
 	}
 	c.caller.Level = permit.Level
@@ -90,7 +92,7 @@ func (c *claim) checkTime(now time.Time) *Refusal {
 func (v *Verifier) authenticate(ctx context.Context, c *claim) *Refusal {
 	id := c.caller.DID
 	doc, err := v.config.Resolver.Resolve(ctx, id)
-	if refusal := checkDocument(id, doc, err); refusal != nil {
+	if refusal := v.checkDocument(id, doc, err); refusal != nil {
 		return refusal
 	}
 	refusal := c.checkKey(doc)
@@ -102,13 +104,13 @@ func (v *Verifier) authenticate(ctx context.Context, c *claim) *Refusal {
 	if fresh == doc {
 		return refusal
 	}
-	if refusal := checkDocument(id, fresh, err); refusal != nil {
+	if refusal := v.checkDocument(id, fresh, err); refusal != nil {
 		return refusal
 	}
 	return c.checkKey(fresh)
 }
 
-func checkDocument(id did.DID, doc *did.Document, err error) *Refusal {
+func (v *Verifier) checkDocument(id did.DID, doc *did.Document, err error) *Refusal {
 	switch {
 	case errors.Is(err, resolver.ErrBusy):
 		return unavailable(err)
@@ -122,14 +124,28 @@ func checkDocument(id did.DID, doc *did.Document, err error) *Refusal {
 		return unauthorized(InvalidDID, "no valid document for this DID could be fetched from "+id.URL()).because(err)
 	}
 	if successor, ok := doc.Successor(); ok {
-		refusal := refuse(http.StatusConflict, DIDSuperseded, "this DID has been superseded")
-		refusal.successor = successor
-		return refusal
+		return v.superseded(id, successor)
 	}
 	if doc.Deactivated() {
 		return unauthorized(InvalidDID, "this DID is deactivated")
 	}
 	return nil
+}
+
+// superseded names the latest DID that is known here. Anyone can claim a
+// deactivated DID with no key at all, so the answer must cost no further fetch.
+func (v *Verifier) superseded(id, successor did.DID) *Refusal {
+	refusal := refuse(http.StatusConflict, DIDSuperseded, "this DID has been superseded")
+	if !resolver.MaySucceed(id, successor) {
+		return refusal.because(fmt.Errorf("the DID is deactivated, and %s cannot be its successor", successor))
+	}
+	refusal.successor = successor
+	if cache, ok := v.config.Resolver.(interface{ Latest(did.DID) did.DID }); ok {
+		if latest := cache.Latest(successor); latest != id {
+			refusal.successor = latest
+		}
+	}
+	return refusal
 }
 
 func (v *Verifier) spend(ctx context.Context, c *claim, quotas []Quota) *Refusal {

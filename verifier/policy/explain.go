@@ -1,6 +1,10 @@
 package policy
 
-import "github.com/didwba/didwba/did"
+import (
+	"context"
+
+	"github.com/didwba/didwba/did"
+)
 
 // An Outcome is what becomes of a request.
 type Outcome string
@@ -23,6 +27,9 @@ type Decision struct {
 	// Quotas are what an allowed request spends.
 	Quotas []Quota `json:"quotas"`
 	Reason string  `json:"reason"`
+	// Predecessors are the listed DIDs whose level the caller takes instead, if a
+	// verified chain leads from one to it. The outcome is that with no such chain.
+	Predecessors []Rule `json:"predecessors,omitempty"`
 }
 
 // A Kind is the part of a policy that a rule is from.
@@ -55,7 +62,7 @@ type Quota struct {
 
 // Explain returns what [Policy.Open] and then [Policy.Authorize] make of a
 // request. A zero id is an unsigned request. The target is as in a request line:
-// a path with any query, or a URL.
+// a path with any query, or a URL. It fetches nothing, and so follows no chain.
 func (p *Policy) Explain(id did.DID, method, target string) Decision {
 	d := Decision{Outcome: OutcomeOpen, Rules: []Rule{}, Quotas: []Quota{}, Reason: "the route is open, so the request is not authenticated"}
 	if !p.routes.open(method, target) {
@@ -71,7 +78,12 @@ func (p *Policy) Explain(id did.DID, method, target string) Decision {
 }
 
 func (d *Decision) addCaller(p *Policy, id did.DID, method, target string) {
-	e, err := p.admit(id, method, target)
+	e, err := p.admit(context.Background(), nil, id, method, target)
+	if denied := e != nil && e.level == nil; !denied && !id.IsZero() {
+		for _, old := range p.predecessors(id, canonical(id)) {
+			d.Predecessors = append(d.Predecessors, Rule{KindLevel, old.text, old.level.name, old.line})
+		}
+	}
 	switch {
 	case e == nil:
 	case e.level == nil:

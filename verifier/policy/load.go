@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/didwba/didwba/resolver"
 	"github.com/didwba/didwba/verifier"
 )
 
@@ -22,9 +23,16 @@ func (p *Policy) load(c Config) error {
 		return err
 	}
 	r := new(reader)
-	top := r.members(root, "the policy", "version", "levels", "deny", "quotas", "routes")
+	top := r.members(root, "the policy", "version", "levels", "deny", "quotas", "routes", "follow_successors")
 	if n := top["version"]; n != nil && r.text(n, "version") != "1" {
 		r.failf(n, "version must be 1")
+	}
+	inFile := top["follow_successors"] != nil && parsed(r, top["follow_successors"], "follow_successors", parseBool)
+	if inFile || c.FollowSuccessors {
+		p.lineage = &lineage{c.Resolver, map[string][]predecessor{}}
+		if c.Resolver == nil {
+			p.lineage.follower = resolver.New(resolver.Config{})
+		}
 	}
 	defaults := r.rates(top["quotas"], rates{}, "did", "domain")
 	if c.Quota != (verifier.Rate{}) {
@@ -56,9 +64,18 @@ func (p *Policy) allow(patterns []string, defaults rates) error {
 		if err != nil {
 			return fmt.Errorf("the allow pattern %.100q: %w", text, err)
 		}
-		p.allowed.add(k, &entry{text: text, level: l})
+		p.list(k, &entry{text: text, level: l})
 	}
 	return nil
+}
+
+// list allows a pattern, and returns the first entry for it.
+func (p *Policy) list(k key, e *entry) *entry {
+	first := p.allowed.add(k, e)
+	if first == e {
+		p.lineage.add(k, e)
+	}
+	return first
 }
 
 func (p *Policy) loadLevel(r *reader, n *yaml.Node, defaults rates) {
@@ -76,7 +93,7 @@ func (p *Policy) loadLevel(r *reader, n *yaml.Node, defaults rates) {
 	l := p.addLevel(name, r.rates(m["quotas"], defaults, "did", "domain", "level"))
 	r.patterns(m, func(n *yaml.Node, k key, e *entry) {
 		e.level = l
-		if first := p.allowed.add(k, e); first.level != l {
+		if first := p.list(k, e); first.level != l {
 			r.failf(n, "%s is already in the level %s, on line %d", e.text, first.level.name, first.line)
 		}
 	})

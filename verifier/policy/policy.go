@@ -7,6 +7,7 @@ package policy
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -29,14 +30,22 @@ type Config struct {
 	Allow []string
 	// Quota, unless zero, replaces the file's top-level quota per DID.
 	Quota verifier.Rate
+	// FollowSuccessors, like the file's follow_successors, gives a caller the place
+	// of a listed DID from which a verified chain leads to it. Whoever holds that
+	// DID's binding key and can publish on its path can then pass the place on.
+	FollowSuccessors bool
+	// Resolver walks those chains. Give it the verifier's, to share one cache. The
+	// default is [resolver.New] with a zero config.
+	Resolver Follower
 }
 
-// A Policy is immutable, and safe for concurrent use.
+// A Policy does not change, and is safe for concurrent use.
 type Policy struct {
 	levels  []*level // highest first
 	allowed index
 	denied  index
 	routes  routes
+	lineage *lineage // nil unless successors are followed
 }
 
 var (
@@ -69,15 +78,16 @@ func (p *Policy) Open(r *http.Request) bool {
 // Authorize is a [verifier.Authorizer]. Its error names the rule at fault, and
 // holds nothing of the request.
 func (p *Policy) Authorize(c verifier.Caller, r *http.Request) (verifier.Permit, error) {
-	e, err := p.admit(c.DID, cmp.Or(r.Method, http.MethodGet), target(r))
+	e, err := p.admit(r.Context(), p.lineage, c.DID, cmp.Or(r.Method, http.MethodGet), target(r))
 	if err != nil {
 		return verifier.Permit{}, err
 	}
 	return e.level.permit(c.DID), nil
 }
 
-// admit also returns the pattern that decided who the caller is, if one did.
-func (p *Policy) admit(id did.DID, method, target string) (*entry, error) {
+// admit also returns the pattern that decided who the caller is, if one did. With
+// no lineage it fetches nothing.
+func (p *Policy) admit(ctx context.Context, l *lineage, id did.DID, method, target string) (*entry, error) {
 	if id.IsZero() {
 		return nil, errUnsigned
 	}
@@ -86,6 +96,12 @@ func (p *Policy) admit(id did.DID, method, target string) (*entry, error) {
 		return e, fmt.Errorf("the DID is denied by %s (line %d)", e.text, e.line)
 	}
 	e := p.allowed.grant(name)
+	if l != nil {
+		inherited, err := l.inherit(ctx, id, p.predecessors(id, name))
+		if e = cmp.Or(inherited, e); e == nil && err != nil {
+			return nil, fmt.Errorf("%w, and %w", errNoLevel, err)
+		}
+	}
 	if e == nil {
 		return nil, errNoLevel
 	}
