@@ -13,15 +13,17 @@ import (
 func prepare(commands []*cli.Command) {
 	for _, command := range commands {
 		command.OnUsageError, command.HideHelpCommand = onUsageError, true
+		prepare(command.Subcommands)
 		if command.Action == nil {
 			command.Action = needCommand
-			prepare(command.Subcommands)
 			continue
 		}
 		action, words := command.Action, strings.Fields(command.ArgsUsage)
 		required := len(words) - strings.Count(" "+command.ArgsUsage, " [")
 		command.Action = func(c *cli.Context) error {
 			switch n := c.NArg(); {
+			case n > 0 && len(command.Subcommands) > 0:
+				return needCommand(c)
 			case n < required:
 				return usagef(c, "missing %s", words[n])
 			case n > len(words):

@@ -20,10 +20,11 @@ func main() {
 func commands(u *ui) []*cli.Command {
 	return []*cli.Command{
 		newCommand(u), importCommand(u), listCommand(u), showCommand(u), publishCommand(u),
+		rotateCommand(u), deactivateCommand(u), recoveryCommand(u), serviceCommand(u),
 		backupCommand(u), restoreCommand(u), removeCommand(u),
 		signCommand(u), fetchCommand(u), proxyCommand(u),
-		resolveCommand(u), inspectCommand(u), verifyCommand(u),
-		gatewayCommand(u), policyCommand(u),
+		resolveCommand(u), inspectCommand(u), verifyCommand(u), doctorCommand(u),
+		gatewayCommand(u), policyCommand(u), hostCommand(u),
 		agentdCommand(u), demoCommand(u), versionCommand(u),
 	}
 }
