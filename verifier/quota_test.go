@@ -14,7 +14,7 @@ import (
 
 func TestParseRate(t *testing.T) {
 	for text, want := range map[string]string{
-		"1/second": "1/second", " 20 / Minute ": "20/minute", "5000/HOUR": "5000/hour",
+		"1/second": "1/second", " 20 / Minute ": "20/minute", "5000/HOUR": "5000/hour", //nolint:gocritic // the spaces are the test
 		"": "", "5": "", "0/second": "", "-1/hour": "", "1.5/minute": "", "5/day": "", "99999999999/hour": "",
 	} {
 		if rate, err := ParseRate(text); (err != nil) != (want == "") || err == nil && rate.String() != want {

@@ -17,8 +17,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/curl"
+	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/resolver"
 	"github.com/didwba/didwba/signer"
 )
 
@@ -71,6 +73,7 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 	if err != nil {
 		return err
 	}
+	var superseded string
 	client := &http.Client{CheckRedirect: checkRedirect, Transport: &signer.Transport{
 		Signer: s,
 		Base:   trust.Around(r.Address.Origin, patience),
@@ -78,6 +81,8 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 		OnLegacy: func(origin string) {
 			u.notef("%s seems to know only the legacy header, so falling back to it; that header does not cover the method, path or body", origin)
 		},
+		Resolver:     newResolver(trust),
+		OnSuperseded: func(old did.DID, chain resolver.Chain, err error) { superseded = explainSuperseded(old, chain, err) },
 	}}
 	resp, err := client.Do(req)
 	if err != nil {
@@ -88,7 +93,25 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 	if err := u.printResponse(c, resp, io.TeeReader(resp.Body, &start)); err != nil {
 		return fmt.Errorf("reading the response: %w", cmp.Or(context.Cause(ctx), err))
 	}
-	return statusError(resp, start, r.Address.Origin)
+	if err = statusError(resp, start, r.Address.Origin); superseded != "" {
+		return withHint(err, "%s", superseded)
+	}
+	return err
+}
+
+// explainSuperseded gives our own account of a 409, and never the server's.
+func explainSuperseded(old did.DID, chain resolver.Chain, err error) string {
+	switch {
+	case err != nil:
+		return fmt.Sprintf("the chain from %s fails (%v); %s", old, err, chainAdvice(err, old))
+	case len(chain.Hops) == 0:
+		return fmt.Sprintf("the live document of %s is active, so the server is mistaken or saw another copy; try again in a few minutes", old)
+	}
+	found := fmt.Sprintf("the current DID is %s; assurance: %s (%s)", chain.Current.ID(), chain.Assurance, meaning(chain.Assurance))
+	if chain.Assurance != resolver.Verified {
+		return found + "; if you made that change, sign as that DID, and if not, someone else can write to " + old.Host()
+	}
+	return found + "; sign as that DID, with --identity or by restoring a newer backup; if you did not rotate, the binding key has leaked"
 }
 
 // checkRedirect takes back the Referer that net/http adds, which would tell the

@@ -19,12 +19,13 @@ func ruleFlags() []cli.Flag {
 	return []cli.Flag{
 		listFlag("allow", "admit `PATTERN`: a DID, a prefix that ends in :*, or * for every DID"),
 		&cli.StringFlag{Name: "quota", Usage: "hold each DID to `N/UNIT`, per second, minute or hour"},
+		switchFlag("follow-successors", "give a listed DID's place to its verified successor"),
 	}
 }
 
 // rules reads [ruleFlags].
 func rules(c *cli.Context, file string) (r gateway.Rules, err error) {
-	r = gateway.Rules{File: file, Allow: list(c, "allow")}
+	r = gateway.Rules{File: file, Allow: list(c, "allow"), FollowSuccessors: c.Bool("follow-successors")}
 	if r.File == "" && len(r.Allow) == 0 {
 		return r, usagef(c, "say who may call, with --allow or --policy; --allow '*' admits every DID")
 	}
@@ -100,7 +101,8 @@ func gatewayConfig(c *cli.Context) (g gateway.Config, err error) {
 		}
 		trust.LookupIP = client.LookupIP
 	}
-	g.RootCAs, g.Verifier.Resolver = trust.RootCAs, newResolver(trust)
+	shared := newResolver(trust) // it outlives reloads, with the hops that it remembers
+	g.RootCAs, g.Verifier.Resolver, g.Policy.Resolver = trust.RootCAs, shared, shared
 	return g, nil
 }
 

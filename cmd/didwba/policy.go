@@ -62,10 +62,14 @@ func (u *ui) policy(c *cli.Context) error {
 	if err := u.result(c, decision, describeDecision(decision)); err != nil {
 		return err
 	}
-	if decision.Outcome == policy.OutcomeDeny {
-		return withStatus(errors.New("the gateway would refuse this request"), exitRefused)
+	if decision.Outcome != policy.OutcomeDeny {
+		return nil
 	}
-	return nil
+	err = withStatus(errors.New("the gateway would refuse this request"), exitRefused)
+	if len(decision.Predecessors) > 0 {
+		return withHint(err, "unless the DID inherits a level, which takes the network to tell: see 'didwba resolve --follow %s'", decision.Predecessors[0].Text)
+	}
+	return err
 }
 
 // requestLine reads "[METHOD] PATH", where a URL may stand for the path.
@@ -87,14 +91,20 @@ func describeDecision(d policy.Decision) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: %s\n", d.Outcome, d.Reason)
 	for _, rule := range d.Rules {
-		where := "--allow"
-		if rule.Line > 0 {
-			where = fmt.Sprint("line ", rule.Line)
-		}
-		fmt.Fprintf(&text, "  %-5s  %s (%s)\n", rule.Kind, strings.TrimSuffix(rule.Text+" -> "+rule.Level, " -> "), where)
+		fmt.Fprintf(&text, "  %-5s  %s (%s)\n", rule.Kind, strings.TrimSuffix(rule.Text+" -> "+rule.Level, " -> "), ruleSource(rule))
 	}
 	for _, quota := range d.Quotas {
 		fmt.Fprintf(&text, "  quota  %s for %s\n", quota.Rate, cmp.Or(quota.Pool, "this DID"))
 	}
+	for _, rule := range d.Predecessors {
+		fmt.Fprintf(&text, "  but as the verified successor of %s it would have the level %s (%s)\n", rule.Text, rule.Level, ruleSource(rule))
+	}
 	return text.String()
+}
+
+func ruleSource(rule policy.Rule) string {
+	if rule.Line == 0 {
+		return "--allow"
+	}
+	return fmt.Sprint("line ", rule.Line)
 }

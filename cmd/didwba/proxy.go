@@ -99,7 +99,7 @@ func proxyConfig(c *cli.Context) (p signproxy.Config, err error) {
 		return p, err
 	}
 	trust, err := network(c)
-	p.Base = trust.Around(p.Origin, c.Duration("timeout"))
+	p.Base, p.Resolver = trust.Around(p.Origin, c.Duration("timeout")), newResolver(trust)
 	return p, err
 }
 

@@ -45,11 +45,14 @@ type Rules struct {
 	File  string
 	Allow []string
 	Quota verifier.Rate
+	// FollowSuccessors and Resolver are those of [policy.Config].
+	FollowSuccessors bool
+	Resolver         policy.Follower
 }
 
 // Load reads the file, if any, and compiles the policy.
 func (r Rules) Load() (*policy.Policy, error) {
-	config := policy.Config{Allow: r.Allow, Quota: r.Quota}
+	config := policy.Config{Allow: r.Allow, Quota: r.Quota, FollowSuccessors: r.FollowSuccessors, Resolver: r.Resolver}
 	if r.File == "" {
 		return policy.New(config)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/resolver"
 	"github.com/didwba/didwba/signer"
 	"github.com/didwba/didwba/verifier"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	Mode   signer.Mode
 	// Base sends the signed requests.
 	Base http.RoundTripper
+	// Resolver walks the chain after a 409.
+	Resolver *resolver.Resolver
 	// MaxBody bounds a request's body, which is held in memory for its digest.
 	MaxBody int64
 	// OnSocket says that a Unix socket's mode keeps others out, in place of a secret.
@@ -48,7 +51,7 @@ type Proxy struct {
 // New returns a proxy with a new secret.
 func New(c Config) *Proxy {
 	p := &Proxy{config: c, transport: &signer.Transport{
-		Signer: markingSigner{c.Signer}, Base: c.Base, Mode: c.Mode,
+		Signer: markingSigner{c.Signer}, Base: c.Base, Mode: c.Mode, Resolver: c.Resolver,
 		OnLegacy: func(origin string) {
 			c.Logger.Warn("falling back to the legacy header, which covers neither method, path nor body", "origin", origin)
 		},

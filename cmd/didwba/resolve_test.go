@@ -1,0 +1,92 @@
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"strings"
+	"testing"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/testenv"
+	"github.com/didwba/didwba/internal/testenv/didsite"
+	"github.com/didwba/didwba/resolver"
+)
+
+// A transcript is the outcome of a command.
+type transcript struct {
+	status         int
+	stdout, stderr string
+}
+
+func record(command func(*ui) int) transcript {
+	var stdout, stderr strings.Builder
+	status := command(&ui{strings.NewReader(""), &stdout, &stderr})
+	return transcript{status, stdout.String(), stderr.String()}
+}
+
+// want takes an empty stdout to mean that there must be none.
+func (got transcript) want(t *testing.T, status int, stdout, stderr string) {
+	t.Helper()
+	if got.status != status || !strings.Contains(got.stdout, stdout) || stdout == "" && got.stdout != "" || !strings.Contains(got.stderr, stderr) {
+		t.Errorf("got %+v\nwant status %d, %q and %q", got, status, stdout, stderr)
+	}
+}
+
+func TestResolveChain(t *testing.T) {
+	t.Parallel()
+	site, files := didsite.New(t), &user{t: t}
+	old := site.Create("alice")
+	resolve := func(flags ...string) transcript {
+		args := []string{"resolve", old.Document.ID().String(), "--allow-private", "localhost", "--ca-file", files.save(site.Cert.PEM())}
+		return record(func(u *ui) int { return run(t.Context(), u, append(args, flags...)) })
+	}
+	tooEarly := files.save(old.Document.JSON())
+	next := site.Rotate(old, site.AddRecovery(old))
+	current, trusted := string(next.Document.JSON()), files.save(append([]byte("\ufeff"), old.Document.JSON()...))
+	resolve("--follow").want(t, 0, current, "assurance: unverified")
+	resolve("--follow", "--trusted", trusted).want(t, 0, current, "assurance: recovery_verified")
+	resolve("--follow", "--trusted", tooEarly).want(t, 1, "", "nor a recovery key")
+	resolve("--trusted", files.save(site.Create("bob").Document.JSON())).want(t, 1, "", "cannot be on this chain")
+
+	site.Supersede(next, old.Document.ID(), next.Binding)
+	resolve().want(t, 1, `"deactivated": true`, "cycle")
+	resolve("--follow").want(t, 1, "", "hint: trust no successor")
+	resolve("--follow", "--json").want(t, 1, `"error": "the chain fails`, "cycle")
+
+	retired := site.Supersede(old, did.DID{}, old.Binding)
+	resolve().want(t, 0, string(retired.JSON()), "authenticates nobody")
+	resolve("--follow").want(t, 1, "", "retired")
+	resolve("--trusted", files.save(retired.JSON())).want(t, 1, "", "when the DID was active")
+}
+
+// A handle has no port, so its fetches are tested in package resolver.
+func TestReportHandle(t *testing.T) {
+	t.Parallel()
+	doc := testenv.Must(did.Create(did.Template{Location: "agents.test/alice"})).Document
+	b := resolver.Binding{
+		HandleRecord: did.HandleRecord{Handle: testenv.Must(did.ParseHandle("alice.agents.test")), DID: doc.ID(), Status: did.HandleActive, Generation: "2"},
+		Document:     doc, Assurance: resolver.ExactHandle,
+	}
+	report := func(asJSON bool, err error) transcript {
+		flags := flag.NewFlagSet("resolve", flag.ContinueOnError)
+		flags.Bool("json", asJSON, "")
+		return record(func(u *ui) int { return u.report(u.reportHandle(cli.NewContext(nil, flags, nil), b, err)) })
+	}
+	report(false, nil).want(t, 0, string(doc.JSON()), "assurance: exact-handle")
+	var got struct {
+		Handle, DID, Assurance string
+		Document               struct{ ID string }
+	}
+	testenv.Check(json.Unmarshal([]byte(report(true, nil).stdout), &got))
+	if got.Handle != "alice.agents.test" || got.DID != doc.ID().String() || got.Document.ID != got.DID || got.Assurance != "exact-handle" {
+		t.Errorf("got %+v", got)
+	}
+
+	b.Document, b.Assurance = nil, resolver.Unverified
+	report(false, resolver.ErrUnconfirmed).want(t, 1, "", "does not verify in both directions")
+	b.DID, b.Status = did.DID{}, did.HandleRevoked
+	report(true, resolver.ErrRevoked).want(t, 1, `"status": "revoked"`, "hint: do not use this name")
+	report(false, resolver.ErrBlocked).want(t, 1, "", "--allow-private agents.test")
+}
