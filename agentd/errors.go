@@ -24,6 +24,8 @@ const (
 	CodeNotFound         Code = "not_found"          // no such identity or route
 	CodeAmbiguous        Code = "ambiguous_identity" // there are several, and none was named
 	CodeExists           Code = "exists"
+	CodeConflict         Code = "conflict" // not now: the identity is being changed
+	CodeDeactivated      Code = "deactivated"
 	CodeNotApproved      Code = "not_approved"          // denied, or not answered in time
 	CodeLocked           Code = "locked"                // see [Client.Lock]
 	CodeNeedPassphrase   Code = "passphrase_needed"     // the file store; see [Client.Unlock]

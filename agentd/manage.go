@@ -3,7 +3,6 @@ package agentd
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"time"
 	"unicode/utf8"
 
@@ -31,14 +30,14 @@ type Identity struct {
 	// Document is did.json, byte for byte. [Client.List] leaves it out.
 	Document    string      `json:"document,omitempty"`
 	Publication Publication `json:"publication,omitzero"`
-}
-
-// A Publication is where a document was last written, and with what outcome.
-type Publication struct {
-	// Dir is the absolute path of a web root.
-	Dir string `json:"dir"`
-	// Live says that the public URL then served this document.
-	Live bool `json:"live"`
+	// Live says that the public URL has been seen to serve this document.
+	Live        bool `json:"live"`
+	Deactivated bool `json:"deactivated,omitempty"`
+	// Predecessors are the DIDs that this identity had before, oldest first.
+	Predecessors []did.DID `json:"predecessors,omitempty"`
+	// Rotation is nil unless one is under way. Switched is when one last changed KeyID.
+	Rotation *Rotation `json:"rotation,omitempty"`
+	Switched time.Time `json:"switched,omitzero"`
 }
 
 // Status describes a running daemon.
@@ -128,12 +127,7 @@ type Removed struct {
 // Remove deletes an identity, its keys and its grants, for good. What has been
 // published stays.
 func (c *Client) Remove(ctx context.Context, id did.DID) (Removed, error) {
-	return call[Removed](ctx, c, http.MethodPost, "remove", api.Remove{DID: id})
-}
-
-// SetPublication records where the named identity was published.
-func (c *Client) SetPublication(ctx context.Context, name string, p Publication) error {
-	return c.post(ctx, "publication?name="+url.QueryEscape(name), p)
+	return call[Removed](ctx, c, http.MethodPost, "remove", api.DID{DID: id})
 }
 
 func (c *Client) post(ctx context.Context, route string, message any) error {

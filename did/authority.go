@@ -44,12 +44,12 @@ func (d *Document) Prover() (id string, proved bool) {
 	return p.absolute(asObject(p.root["proof"]).str("verificationMethod")), p.root.has("proof")
 }
 
-// VerifyProof checks that key made the document's proof. Its error wraps [ErrProof].
+// VerifyProof checks that key made the document's proof, as an assertion. Its error wraps [ErrProof].
 func (d *Document) VerifyProof(key PublicKey) error {
 	root := asObject(d.text)
 	proof := asObject(root["proof"])
-	if proof == nil {
-		return fmt.Errorf("%w: it is missing, or not a single object", ErrProof)
+	if proof.str("proofPurpose") != proofPurpose {
+		return fmt.Errorf("%w: it is missing, or its proofPurpose is not %s", ErrProof, proofPurpose)
 	}
 	if err := verifyProof(root, proof, key); err != nil {
 		return fmt.Errorf("%w: %w", ErrProof, err)

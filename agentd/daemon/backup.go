@@ -19,8 +19,7 @@ const (
 
 // An archive is what a backup's age file holds.
 type archive struct {
-	Format     string     `json:"format"`
-	Version    int        `json:"version"`
+	sealedHeader
 	Identities []archived `json:"identities"`
 }
 
@@ -48,7 +47,7 @@ func (d *Daemon) backup(c *call, m agentd.BackupRequest) (b agentd.Backup, err e
 	if strings.TrimSpace(m.Passphrase) == "" {
 		return b, errorf(agentd.CodeBadRequest, "a backup needs a passphrase")
 	}
-	a := archive{Format: backupFormat, Version: backupVersion}
+	a := archive{sealedHeader: sealedHeader{backupFormat, backupVersion}}
 	for _, r := range records {
 		one := archived{record: r, Secrets: map[string]archivedKey{}}
 		one.Store, one.Keys, one.Copies = "", nil, nil
@@ -74,22 +73,36 @@ func (d *Daemon) backup(c *call, m agentd.BackupRequest) (b agentd.Backup, err e
 	return b, err
 }
 
-// openArchive decrypts and checks a backup. Its errors quote none of it.
-func openArchive(file []byte, passphrase string) (*archive, error) {
+// A sealedHeader says what an age file holds.
+type sealedHeader struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+}
+
+// openSealed decrypts a file of a known format. Its errors quote none of it.
+func openSealed(file []byte, passphrase, what string, known sealedHeader, content any) error {
 	text, err := keystore.Unseal(file, passphrase)
 	if errors.Is(err, keystore.ErrWrongPassphrase) {
-		return nil, errors.New("wrong passphrase for this backup")
+		return fmt.Errorf("wrong passphrase for this %s", what)
 	} else if err != nil {
-		return nil, fmt.Errorf("this is not a whole backup: %w", err)
+		return fmt.Errorf("this is not a whole %s: %w", what, err)
 	}
 	defer clear(text)
-	a := &archive{}
-	err = json.Unmarshal(text, a) // of a later shape, it still reads the version
+	var header sealedHeader
+	ours := json.Unmarshal(text, &header) == nil && header.Format == known.Format && header.Version >= 1
 	switch {
-	case a.Format == backupFormat && a.Version > backupVersion:
-		return nil, fmt.Errorf("the backup's format %d is from a newer didwba; this one reads up to %d", a.Version, backupVersion)
-	case err != nil || a.Format != backupFormat || a.Version < 1:
-		return nil, errors.New("this age file is not a didwba backup")
+	case ours && header.Version > known.Version:
+		return fmt.Errorf("the %s's format %d is from a newer didwba; this one reads up to %d", what, header.Version, known.Version)
+	case !ours || json.Unmarshal(text, content) != nil:
+		return fmt.Errorf("this age file is not a didwba %s", what)
+	}
+	return nil
+}
+
+func openArchive(file []byte, passphrase string) (*archive, error) {
+	a := &archive{}
+	if err := openSealed(file, passphrase, "backup", sealedHeader{backupFormat, backupVersion}, a); err != nil {
+		return nil, err
 	}
 	for i := range a.Identities {
 		if err := a.Identities[i].check(); err != nil {
@@ -104,7 +117,7 @@ func (a *archived) check() error {
 	if err != nil {
 		return err
 	}
-	if _, ok := a.key(a.RequestKey); !ok || doc.ID() != a.DID {
+	if _, ok := a.key(a.RequestKey); !ok && a.Rotation == nil || doc.ID() != a.DID {
 		return errors.New("its document or its request key is not its own")
 	}
 	for _, k := range a.Keys {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -55,14 +56,13 @@ func TestBackupMovesBetweenStores(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	r.config.DefaultStore = agentd.StoreKeyring
 	alice := r.start().create("example.com/alice")
-	alice.Publication = agentd.Publication{Dir: t.TempDir(), Live: true}
-	testenv.Check(r.SetPublication(ctx, "", alice.Publication))
+	r.publish(&alice, t.TempDir())
 	move := func(from, to *rig, store agentd.StoreName, want agentd.RestoreOutcome, note string) {
 		backup := from.backup()
 		backup.Store, alice.Store = store, store
 		to.wantRestore(backup, want, note)
 		to.restart()
-		if got := testenv.Must(to.Identity(ctx)); got != alice {
+		if got := testenv.Must(to.Identity(ctx)); !reflect.DeepEqual(got, alice) {
 			t.Errorf("got %+v, want %+v", got, alice)
 		}
 		wantSigns(t, to, alice.Document)
@@ -130,12 +130,12 @@ func TestRestoreKeepsTheNewerState(t *testing.T) {
 	testenv.Must(r.Create(ctx, agentd.CreateRequest{Location: "example.com/alice", Profile: did.Web}))
 	older, dir := r.backup(), t.TempDir()
 	newer, document := rotated(older)
-	testenv.Check(r.SetPublication(ctx, "", agentd.Publication{Dir: dir, Live: true}))
+	r.publish(new(testenv.Must(r.Identity(ctx))), dir)
 	r.wantRestore(newer, agentd.RestoreUpdated, "")
 	before := r.holdings()
 	r.wantRestore(older, agentd.RestoreKept, "")
 	r.wantRestore(newer, agentd.RestoreSame, "")
-	if got := testenv.Must(r.Identity(ctx)); !maps.Equal(r.holdings(), before) || got.Document != document || got.Publication != (agentd.Publication{Dir: dir}) {
+	if got := testenv.Must(r.Identity(ctx)); !maps.Equal(r.holdings(), before) || got.Document != document || got.Publication.Dir != dir || got.Live {
 		t.Errorf("got %+v", got)
 	}
 	wantSigns(t, r, document)
@@ -205,7 +205,7 @@ func TestVersion1Backup(t *testing.T) {
 	r := newRig(t).start()
 	r.wantRestore(agentd.RestoreRequest{File: testenv.Must(os.ReadFile("testdata/backup-v1.age")), Passphrase: passphrase}, agentd.RestoreAdded, "")
 	for _, want := range testenv.ReadJSON[state]("testdata/home-v1/state.json").Identities {
-		if got := testenv.Must(r.as(want.Name).Identity(t.Context())); got != want.public() {
+		if got := testenv.Must(r.as(want.Name).Identity(t.Context())); !reflect.DeepEqual(got, want.public()) {
 			t.Errorf("got %+v", got)
 		}
 		wantSigns(t, r.as(want.Name), want.Document)

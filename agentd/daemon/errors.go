@@ -40,11 +40,11 @@ func statusOf(code agentd.Code) int {
 	switch code {
 	case agentd.CodeBadRequest, agentd.CodeAmbiguous:
 		return http.StatusBadRequest
-	case agentd.CodeForbidden, agentd.CodeNotApproved:
+	case agentd.CodeForbidden, agentd.CodeNotApproved, agentd.CodeDeactivated:
 		return http.StatusForbidden
 	case agentd.CodeNotFound:
 		return http.StatusNotFound
-	case agentd.CodeExists:
+	case agentd.CodeExists, agentd.CodeConflict:
 		return http.StatusConflict
 	case agentd.CodeNeedPassphrase, agentd.CodeNewPassphrase, agentd.CodeWrongPassphrase, agentd.CodeStoreLocked, agentd.CodeLocked:
 		return http.StatusLocked

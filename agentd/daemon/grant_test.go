@@ -112,7 +112,7 @@ func TestGrantShowsNothingElse(t *testing.T) {
 	alice, bob := r.create("example.com/alice"), r.create("example.com/bob")
 	testenv.Check(r.SetPublication(ctx, "alice", agentd.Publication{Dir: r.config.Home}))
 	g, guest := r.grant(agentd.Terms{Identity: alice.DID.String()})
-	if alice.Store = ""; testenv.Must(guest.Identity(ctx)) != alice {
+	if alice.Store = ""; !reflect.DeepEqual(testenv.Must(guest.Identity(ctx)), alice) {
 		t.Error("the guest sees more than the public identity")
 	}
 	if own := testenv.Must(guest.OwnGrant(ctx)); own.ID != g.ID || own.Socket != "" {

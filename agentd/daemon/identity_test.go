@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,17 +29,16 @@ func TestCreateListShowSign(t *testing.T) {
 					t.Errorf("%s: got %+v", profile, got)
 				}
 			}
-			made[1].Publication = agentd.Publication{Dir: t.TempDir(), Live: true}
-			testenv.Check(r.SetPublication(ctx, "al-2", made[1].Publication))
+			r.publish(&made[1], t.TempDir())
 			r.restart()
 			list := testenv.Must(r.List(ctx))
 			for i, name := range []string{"AL", "al-2", " al-3 ", made[3].DID.String()} {
 				want := made[i]
-				if got := testenv.Must(r.as(name).Identity(ctx)); got != want {
+				if got := testenv.Must(r.as(name).Identity(ctx)); !reflect.DeepEqual(got, want) {
 					t.Errorf("shown as %+v, want %+v", got, want)
 				}
 				wantSigns(t, r.as(name), want.Document)
-				if want.Document = ""; list[i] != want {
+				if want.Document = ""; !reflect.DeepEqual(list[i], want) {
 					t.Errorf("listed as %+v, want %+v", list[i], want)
 				}
 			}
@@ -163,7 +163,7 @@ func TestVersion1Home(t *testing.T) {
 	for _, profile := range []did.Profile{did.E1, did.K1} {
 		c := r.as(string(profile))
 		identity := testenv.Must(c.Identity(t.Context()))
-		if identity.DID.Profile() != profile || identity.Created.IsZero() || identity.Publication.Live != (profile == did.E1) {
+		if identity.DID.Profile() != profile || identity.Created.IsZero() || identity.Live != (profile == did.E1) {
 			t.Errorf("got %+v", identity)
 		}
 		wantSigns(t, c, identity.Document)

@@ -32,6 +32,13 @@ type record struct {
 	Keys        []keyRecord `json:"keys"`
 	RequestKey  string      `json:"request_key"` // the ID of one of Keys
 	Publication publication `json:"publication,omitzero"`
+	// Earlier holds the digests of the last versions of its documents.
+	Earlier     []string  `json:"earlier,omitempty"`
+	Deactivated bool      `json:"deactivated,omitempty"`
+	Rotation    *rotation `json:"rotation,omitempty"`
+	Switched    time.Time `json:"switched,omitzero"`
+	// Retired holds its predecessors' last documents, oldest first.
+	Retired []edition `json:"retired,omitempty"`
 	// Copies are entries that a restore left behind. They go with the identity.
 	Copies []slot `json:"copies,omitempty"`
 }
@@ -47,11 +54,6 @@ type keyRecord struct {
 type slot struct {
 	Store agentd.StoreName `json:"store"`
 	Entry string           `json:"entry"`
-}
-
-type publication struct {
-	Dir  string `json:"dir"`
-	Live bool   `json:"live"`
 }
 
 type grantRecord struct {
@@ -103,17 +105,30 @@ func (s *state) held() (entries []slot) {
 
 // sameAs returns the identity that other is a copy of, older or newer, or nil.
 func (s *state) sameAs(other *record) *record {
-	if i := slices.IndexFunc(s.Identities, func(r record) bool { return r.DID == other.DID }); i >= 0 {
+	if i := slices.IndexFunc(s.Identities, func(r record) bool { return r.has(other.DID) || other.has(r.DID) }); i >= 0 {
 		return &s.Identities[i]
 	}
 	return nil
 }
 
+// has reports whether id is the identity's DID, or was, or is about to be.
+func (r *record) has(id did.DID) bool {
+	return r.DID == id || r.Rotation != nil && (r.Rotation.From == id || r.Rotation.To == id) ||
+		slices.ContainsFunc(r.Retired, func(old edition) bool { return old.DID == id })
+}
+
 func (r *record) public() agentd.Identity {
-	return agentd.Identity{
-		Name: r.Name, DID: r.DID, Store: r.Store, Created: r.Created,
-		KeyID: r.RequestKey, Document: r.Document, Publication: agentd.Publication(r.Publication),
+	identity := agentd.Identity{
+		Name: r.Name, DID: r.DID, Store: r.Store, Created: r.Created, KeyID: r.RequestKey, Document: r.Document,
+		Publication: agentd.Publication(r.Publication.target), Live: r.Publication.Live, Deactivated: r.Deactivated, Switched: r.Switched,
 	}
+	for _, old := range r.Retired {
+		identity.Predecessors = append(identity.Predecessors, old.DID)
+	}
+	if r.Rotation != nil {
+		identity.Rotation = new(agentd.Rotation(r.Rotation.progress))
+	}
+	return identity
 }
 
 // find returns the identity with a name or a DID, or the only one for "".

@@ -67,6 +67,9 @@ func (d *Daemon) plan(ctx context.Context, from *archived, store agentd.StoreNam
 			m.notes = append(m.notes, fmt.Sprintf("its keys are now in the %s store; the %s store keeps a copy until the identity is removed", m.next.Store, m.local.Store))
 		}
 	}
+	if exec := m.next.Publication.Exec; exec != "" && (m.local == nil || m.local.Publication.Exec != exec) {
+		m.notes = append(m.notes, fmt.Sprintf("publishing it will run %q", exec))
+	}
 	m.next.Keys = nil
 	for _, k := range wanted {
 		if err := d.planKey(ctx, m, k); err != nil {
@@ -83,7 +86,8 @@ func (m *merge) choose() error {
 	if !shareKey && local.DID.Stable() == local.DID { // with no fingerprint, a DID can be made twice
 		return errorf(agentd.CodeExists, "identity %s is %s too, but has other keys; nothing was changed. To replace it, remove it first", local.Name, local.DID)
 	}
-	order := cmp.Or(cmp.Compare(from.Revision, local.Revision), from.changed().Compare(local.changed()))
+	// A recovered identity counts its revisions afresh, so what is final comes first.
+	order := cmp.Or(cmp.Compare(from.ended(local.DID), local.ended(from.DID)), cmp.Compare(from.Revision, local.Revision), from.changed().Compare(local.changed()))
 	switch {
 	case from.Document == local.Document && from.Revision <= local.Revision:
 		m.next, m.outcome = *local, agentd.RestoreSame
@@ -97,9 +101,18 @@ func (m *merge) choose() error {
 	case m.outcome == agentd.RestoreSame:
 		m.next.Publication = from.Publication
 	default: // the place is known, but it was given another document
-		m.next.Publication.Dir = cmp.Or(local.Publication.Dir, from.Publication.Dir)
+		m.next.Publication.target = cmp.Or(local.Publication.target, from.Publication.target)
 	}
 	return nil
+}
+
+// ended is 1 if r knows id as superseded or deactivated, and otherwise 0.
+func (r *record) ended(id did.DID) int {
+	coming := r.Rotation != nil && r.Rotation.To == id
+	if r.DID == id && r.Deactivated || r.DID != id && !coming && r.has(id) {
+		return 1
+	}
+	return 0
 }
 
 // bothKeys returns every local key, and those of the backup that are still of use.

@@ -127,6 +127,13 @@ func (r *rig) holdings() map[string]string {
 	return found
 }
 
+// publish records that an identity's document is live in dir.
+func (r *rig) publish(identity *agentd.Identity, dir string) {
+	identity.Publication, identity.Live = agentd.Publication{Dir: dir}, true
+	testenv.Check(r.SetPublication(r.t.Context(), identity.Name, identity.Publication))
+	testenv.Check(r.Seen(r.t.Context(), identity.Name, testenv.Must(did.ParseDocument([]byte(identity.Document)))))
+}
+
 func (r *rig) path(name string) string { return filepath.Join(r.config.Home, name) }
 
 var get = signer.Request{Method: http.MethodGet, URL: origin + "/"}

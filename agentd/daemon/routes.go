@@ -3,7 +3,6 @@ package daemon
 import (
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/didwba/didwba/agentd"
@@ -21,12 +20,24 @@ func (d *Daemon) ownerRoutes() http.Handler {
 
 	mux.Handle("GET /v1/identities", route(d, unlogged, d.list))
 	mux.Handle("GET /v1/identity", route(d, unlogged, d.show))
+	mux.Handle("GET /v1/keys", route(d, unlogged, d.checkKeys))
 	mux.Handle("POST /v1/identities", route(d, "new", d.create))
 	mux.Handle("POST /v1/import", route(d, "import", d.importFolder))
 	mux.Handle("POST /v1/remove", route(d, "remove", d.remove))
 	mux.Handle("POST /v1/backup", route(d, actionBackup, d.backup))
 	mux.Handle("POST /v1/restore", route(d, "restore", d.restore))
+
 	mux.Handle("POST /v1/publication", route(d, unlogged, d.setPublication))
+	mux.Handle("GET /v1/editions", route(d, unlogged, d.listEditions))
+	mux.Handle("POST /v1/seen", route(d, unlogged, d.seen))
+	mux.Handle("POST /v1/upload", route(d, "upload", d.signUpload))
+	mux.Handle("POST /v1/service", route(d, "service", d.setService))
+	mux.Handle("POST /v1/rotate", route(d, "rotate", d.rotate))
+	mux.Handle("POST /v1/advance", route(d, "rotate", d.advance))
+	mux.Handle("POST /v1/deactivate", route(d, "deactivate", d.deactivate))
+	mux.Handle("POST /v1/recovery/new", route(d, actionRecovery, d.newRecovery))
+	mux.Handle("POST /v1/recovery/set", route(d, actionRecovery, d.setRecovery))
+	mux.Handle("POST /v1/recovery/did", route(d, unlogged, d.recoveryDID))
 
 	mux.Handle("GET /v1/grants", route(d, unlogged, d.listGrants))
 	mux.Handle("POST /v1/grants", route(d, "grant", d.grant))
@@ -78,20 +89,7 @@ func (d *Daemon) show(c *call, _ api.Empty) (agentd.Identity, error) {
 	return record.public(), nil
 }
 
-func (d *Daemon) setPublication(c *call, p agentd.Publication) (api.Empty, error) {
-	if !filepath.IsAbs(p.Dir) {
-		return api.Empty{}, errorf(agentd.CodeBadRequest, "dir must be an absolute path")
-	}
-	return api.Empty{}, d.state.update(func(s *state) error {
-		record, err := s.find(c.URL.Query().Get("name"))
-		if err == nil {
-			record.Publication = publication(p)
-		}
-		return err
-	})
-}
-
-func (d *Daemon) remove(c *call, m api.Remove) (removed agentd.Removed, err error) {
+func (d *Daemon) remove(c *call, m api.DID) (removed agentd.Removed, err error) {
 	if m.DID.IsZero() {
 		return removed, errorf(agentd.CodeBadRequest, "name the identity to remove by its did")
 	}

@@ -3,6 +3,7 @@ package daemon
 import (
 	"strings"
 
+	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/signer"
@@ -33,6 +34,12 @@ func (c *call) readTarget(r signer.Request) (wire.Target, error) {
 }
 
 func (d *Daemon) signAs(c *call, r *record, request signer.Request) (api.SignReply, error) {
+	switch {
+	case r.Deactivated:
+		return api.SignReply{}, errDeactivated(r)
+	case r.RequestKey == "":
+		return api.SignReply{}, errorf(agentd.CodeConflict, "identity %s has no key until its recovery is finished", r.Name)
+	}
 	s, err := d.keys.signer(c.Context(), r)
 	if err != nil {
 		return api.SignReply{}, err

@@ -112,7 +112,7 @@ func (s *session) unlock(ctx context.Context, wish error) error {
 // explain adds the next step to a daemon's error.
 func explain(err error) error {
 	switch agentd.CodeOf(err) {
-	case agentd.CodeForbidden, agentd.CodeNotApproved, agentd.CodeLocked:
+	case agentd.CodeForbidden, agentd.CodeNotApproved, agentd.CodeLocked, agentd.CodeDeactivated:
 		return withStatus(err, exitRefused)
 	case agentd.CodeAmbiguous:
 		return withStatus(err, exitUsage)

@@ -24,10 +24,15 @@ func (u *ui) list(c *cli.Context) error {
 	t := table{heading: "NAME STORE PUBLISHED DID", empty: "there is no identity yet; make one with 'didwba new HOST/PATH'"}
 	for _, identity := range identities {
 		var published string
-		if identity.Publication.Live {
+		switch {
+		case identity.Deactivated && identity.Live:
+			published = "deactivated"
+		case identity.Rotation != nil:
+			published = "rotating"
+		case identity.Live:
 			published = "live"
-		} else if identity.Publication.Dir != "" {
-			published = "written"
+		case !identity.Publication.IsZero():
+			published = "pending"
 		}
 		t.add(identity.Name, string(identity.Store), published, identity.DID.String())
 	}

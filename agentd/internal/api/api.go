@@ -15,8 +15,11 @@ const MaxApprovalSeconds = 300
 
 // Limit returns the largest message of a route, in bytes.
 func Limit(route string) int {
-	if route == "restore" {
+	switch route {
+	case "restore":
 		return 96 << 20 // the largest backup, in base64
+	case "rotate":
+		return 8 * did.MaxDocumentSize // the largest document, escaped
 	}
 	return MaxMessageSize
 }
@@ -26,8 +29,9 @@ type ID struct {
 	ID string `json:"id"`
 }
 
-// Remove is the body of POST /v1/remove. A name could have passed to another DID.
-type Remove struct {
+// DID names an identity for a change that cannot be undone. Its name could have
+// passed to another DID.
+type DID struct {
 	DID did.DID `json:"did"`
 }
 
@@ -46,6 +50,34 @@ type SignReply struct {
 // Unlock is the body of POST /v1/unlock.
 type Unlock struct {
 	Passphrase string `json:"passphrase,omitempty"`
+}
+
+// Seen is the body of POST /v1/seen.
+type Seen struct {
+	Identity string `json:"identity,omitempty"`
+	Digest   string `json:"digest"`
+}
+
+// Advance is the body of POST /v1/advance.
+type Advance struct {
+	Identity string `json:"identity,omitempty"`
+	Step     string `json:"step"`
+}
+
+// NewRecovery is the body of POST /v1/recovery/new.
+type NewRecovery struct {
+	Identity   string `json:"identity,omitempty"`
+	Passphrase string `json:"passphrase"`
+}
+
+// File answers [NewRecovery].
+type File struct {
+	File []byte `json:"file"`
+}
+
+// Signature answers POST /v1/upload.
+type Signature struct {
+	Signature []byte `json:"signature"`
 }
 
 // Empty answers a request that has no result.

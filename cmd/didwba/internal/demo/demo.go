@@ -14,7 +14,6 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/cmd/didwba/internal/publish"
-	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/signer"
 )
 
@@ -40,14 +39,11 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	fmt.Fprintf(out, "   %s\n", identity.DID)
 
 	fmt.Fprint(out, "\n2. Publish its document and read it back (didwba publish).\n")
-	doc, err := did.ParseDocument([]byte(identity.Document))
-	if err != nil {
-		return err
+	publisher := publish.Publisher{
+		Daemon: s.agent, Name: identity.Name, Target: agentd.Publication{Dir: s.webroot()},
+		Resolver: func() publish.Resolver { return s.newResolver() },
 	}
-	if _, err := publish.Write(s.webroot(), doc, false); err != nil {
-		return err
-	}
-	if err := publish.Await(ctx, func() publish.Resolver { return s.newResolver() }, doc, 0, nil); err != nil {
+	if err := publisher.Publish(ctx); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "   %s\n", identity.DID.URL())

@@ -25,14 +25,12 @@ type Resolver interface {
 	Resolve(context.Context, did.DID) (*did.Document, error)
 }
 
-// Await returns nil once doc's public URL serves it, and after wait the last
-// reason why it does not. It checks at least once. Each check takes a new
-// resolver, since a cache would hide the change.
-func Await(ctx context.Context, fresh func() Resolver, doc *did.Document, wait time.Duration, progress func(err error, left time.Duration)) error {
-	deadline := time.Now().Add(wait)
+// await returns nil once doc's public URL serves it, and after the deadline the
+// last reason why it does not. It checks at least once.
+func (p *Publisher) await(ctx context.Context, doc *did.Document, deadline time.Time) error {
 	var reported time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		live, err := fresh().Resolve(ctx, doc.ID())
+		live, err := p.Resolver().Resolve(ctx, doc.ID())
 		if err == nil && !live.Equal(doc) {
 			err = fmt.Errorf("%s: %w", doc.ID().URL(), errDiffers)
 		}
@@ -41,7 +39,7 @@ func Await(ctx context.Context, fresh func() Resolver, doc *did.Document, wait t
 			return err
 		}
 		if time.Since(reported) > progressEvery {
-			progress(err, left.Round(time.Second))
+			p.notef("waiting up to %s more: %v", left.Round(time.Second), err)
 			reported = time.Now()
 		}
 		select {
@@ -52,7 +50,7 @@ func Await(ctx context.Context, fresh func() Resolver, doc *did.Document, wait t
 	}
 }
 
-// Advice names the likely causes of an error from [Await] or a resolver.
+// Advice names the likely causes of [ErrNotLive], or of a resolver's error.
 func Advice(err error, id did.DID) string {
 	switch {
 	case errors.Is(err, resolver.ErrNotFound):

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/cmd/didwba/internal/publish"
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/hosting"
+	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/wire"
+)
+
+// targetFlags are those of every command that changes a document.
+func targetFlags(wait time.Duration) []cli.Flag {
+	waitFlag := &cli.DurationFlag{Name: "wait", Value: wait, Usage: "keep checking for `DURATION`, and fail if it is not live by then"}
+	if wait == 0 {
+		waitFlag.DefaultText = "one check"
+	}
+	return append(grouped("Publishing (the place is remembered)", append([]cli.Flag{
+		&cli.StringFlag{Name: "dir", Usage: "the `WEBROOT` that the identity's host serves"},
+		&cli.StringFlag{Name: "exec", Usage: "deploy that folder with the shell `COMMAND`; '' forgets it"},
+		&cli.StringFlag{Name: "to", Usage: "the `URL` of a didwba host, in place of --dir"},
+		&cli.StringFlag{Name: "invite-file", Usage: "read the host's invite from `FILE`, or - for stdin", DefaultText: "DIDWBA_INVITE, or a prompt"},
+		waitFlag,
+		switchFlag("replace", "overwrite a version of the document that this machine never had"),
+	}, networkFlags()...)...), identityFlag(), jsonFlag())
+}
+
+// chooseTarget reads [targetFlags] over what is remembered.
+func chooseTarget(c *cli.Context, t agentd.Publication) (_ agentd.Publication, err error) {
+	switch dir, to := strings.TrimSpace(c.String("dir")), strings.TrimSpace(c.String("to")); {
+	case dir != "" && to != "":
+		return t, usagef(c, "give --dir or --to, not both")
+	case to != "":
+		if !strings.Contains(to, "://") {
+			to = "https://" + to
+		}
+		origin, err := wire.ParseOrigin(to)
+		if err != nil {
+			return t, usagef(c, "--to: %w", err)
+		}
+		t = agentd.Publication{URL: origin.String()}
+	case dir != "":
+		if dir, err = filepath.Abs(dir); dir != t.Dir { // another folder's command would not deploy this one
+			t = agentd.Publication{Dir: dir}
+		}
+	}
+	if c.IsSet("exec") && err == nil {
+		if t.Exec, t.ExecDir = strings.TrimSpace(c.String("exec")), ""; t.Dir == "" {
+			return t, usagef(c, "--exec deploys a folder; name that with --dir")
+		}
+		if t.Exec != "" {
+			t.ExecDir, err = filepath.Abs(".")
+		}
+	}
+	return t, err
+}
+
+func needTarget(c *cli.Context, id did.DID) error {
+	return usagef(c, "name the folder that %s serves with --dir, or its didwba host with --to", id.Host())
+}
+
+// publisher reads [targetFlags]. Its Target may be zero.
+func (s *session) publisher(c *cli.Context, identity agentd.Identity) (*publish.Publisher, error) {
+	target, err := chooseTarget(c, identity.Publication)
+	if err != nil {
+		return nil, err
+	}
+	trust, err := network(c)
+	if err != nil {
+		return nil, err
+	}
+	trust.AllowPrivate = append(trust.AllowPrivate, identity.DID.Hostname()) // the owner chose this host
+	typed, _ := wire.ParseOrigin(target.URL)
+	return &publish.Publisher{
+		Daemon: s.client, Name: identity.Name, Target: target, Replace: c.Bool("replace"), Wait: c.Duration("wait"),
+		Ask: func(ctx context.Context, call func(context.Context) error) error {
+			_, err := ask(ctx, s, func(ctx context.Context) (struct{}, error) { return struct{}{}, call(ctx) })
+			return err
+		},
+		Resolver:  func() publish.Resolver { return newResolver(trust) },
+		Transport: trust.Around(typed, time.Minute),
+		Invite:    func() (string, error) { return s.ui.invite(c, identity.DID) },
+		Notef:     s.ui.notef, Output: s.ui.stderr,
+	}, nil
+}
+
+// takeTurn keeps two commands from writing one identity's versions out of order.
+func (s *session) takeTurn(ctx context.Context, id did.DID) (release func(), err error) {
+	status, err := ask(ctx, s, s.client.Status)
+	if err != nil {
+		return nil, err
+	}
+	turn := flock.New(filepath.Join(filepath.Dir(status.Socket), fmt.Sprintf("publish-%08x.lock", crc32.ChecksumIEEE([]byte(id.Stable().String())))))
+	release = func() { turn.Close() }
+	if free, err := turn.TryLock(); free || err != nil {
+		return release, err
+	}
+	s.ui.notef("waiting for another command that is publishing this identity")
+	_, err = turn.TryLockContext(ctx, 50*time.Millisecond)
+	return release, err
+}
+
+// invite is no flag's value, since other accounts can read an argument list.
+func (u *ui) invite(c *cli.Context, id did.DID) (string, error) {
+	if path := strings.TrimSpace(c.String("invite-file")); path != "" {
+		text, err := u.readInput(path, 4<<10)
+		return strings.Join(textfile.Lines(text), ""), err
+	}
+	if invite := setting("DIDWBA_INVITE"); invite != "" {
+		return invite, nil
+	}
+	tty, done, err := openTerminal()
+	if err != nil {
+		return "", nil //nolint:nilerr // the host says what is missing
+	}
+	defer done()
+	return u.readHidden(c.Context, tty, "Invite for "+id.Stable().String()+": ")
+}
+
+// explainPublishing adds the next step to a [publish.Publisher]'s error.
+func explainPublishing(err error, id did.DID) error {
+	if refusal, ok := errors.AsType[*publish.HostError](err); ok {
+		if refusal.Code == hosting.CodeNeedInvite {
+			err = withHint(err, "its operator makes one with 'didwba host invite %s'; pass it with --invite-file", strings.TrimPrefix(strings.TrimSuffix(id.Stable().URL(), "/did.json"), "https://"))
+		}
+		if refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden {
+			err = withStatus(err, exitRefused)
+		}
+		return err
+	}
+	switch {
+	case errors.Is(err, publish.ErrUnknownVersion):
+		return withHint(err, "restore a backup from the machine that published it; or, to lock out its keys and undo its changes, add --replace")
+	case errors.Is(err, publish.ErrNotLive):
+		return withHint(err, "%s", publish.Advice(err, id))
+	}
+	return explainNetwork(err)
+}
