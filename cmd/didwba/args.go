@@ -26,7 +26,7 @@ func prepare(commands []*cli.Command) {
 				return needCommand(c)
 			case n < required:
 				return usagef(c, "missing %s", words[n])
-			case n > len(words):
+			case n > len(words) && !strings.HasSuffix(command.ArgsUsage, "...]"):
 				return usagef(c, "unexpected argument %q", c.Args().Get(len(words)))
 			}
 			return action(c)

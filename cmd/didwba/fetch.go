@@ -75,12 +75,10 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 	}
 	var superseded string
 	client := &http.Client{CheckRedirect: checkRedirect, Transport: &signer.Transport{
-		Signer: s,
-		Base:   trust.Around(r.Address.Origin, patience),
-		Mode:   mode,
-		OnLegacy: func(origin string) {
-			u.notef("%s seems to know only the legacy header, so falling back to it; that header does not cover the method, path or body", origin)
-		},
+		Signer:       s,
+		Base:         trust.Around(r.Address.Origin, patience),
+		Mode:         mode,
+		OnLegacy:     u.noteLegacy,
 		Resolver:     newResolver(trust),
 		OnSuperseded: func(old did.DID, chain resolver.Chain, err error) { superseded = explainSuperseded(old, chain, err) },
 	}}
@@ -114,6 +112,10 @@ func explainSuperseded(old did.DID, chain resolver.Chain, err error) string {
 	return found + "; sign as that DID, with --identity or by restoring a newer backup; if you did not rotate, the binding key has leaked"
 }
 
+func (u *ui) noteLegacy(origin string) {
+	u.notef("%s seems to know only the legacy header, so falling back to it; that header does not cover the method, path or body", origin)
+}
+
 // checkRedirect takes back the Referer that net/http adds, which would tell the
 // next host the last URL with its query.
 func checkRedirect(next *http.Request, via []*http.Request) error {
@@ -138,7 +140,7 @@ func explainNetwork(err error) error {
 		return withHint(err, "for a private CA, use --ca-file")
 	}
 	if errors.Is(err, guard.ErrBlocked) {
-		return withHint(err, "a redirect led to a non-public address; if you trust its host, add --allow-private HOST")
+		return withHint(err, "a redirect or a link led to a non-public address; if you trust its host, add --allow-private HOST")
 	}
 	return err
 }

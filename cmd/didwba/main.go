@@ -22,6 +22,7 @@ func commands(u *ui) []*cli.Command {
 		newCommand(u), importCommand(u), listCommand(u), showCommand(u), publishCommand(u),
 		rotateCommand(u), deactivateCommand(u), recoveryCommand(u), serviceCommand(u),
 		backupCommand(u), restoreCommand(u), removeCommand(u),
+		discoverCommand(u), callCommand(u), crawlCommand(u), mcpCommand(u),
 		signCommand(u), fetchCommand(u), proxyCommand(u),
 		resolveCommand(u), inspectCommand(u), verifyCommand(u), doctorCommand(u),
 		gatewayCommand(u), policyCommand(u), hostCommand(u),
@@ -35,7 +36,7 @@ func run(ctx context.Context, u *ui, args []string) int {
 		Usage:     "identities for agents on the web",
 		UsageText: "didwba COMMAND [ARGUMENTS] [FLAGS]",
 		Description: "Start with 'didwba demo', then 'didwba new' and 'didwba publish'.\n" +
-			"Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused, 5 needs approval.\n\n" +
+			"Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused, 4 unsupported site, 5 needs approval.\n\n" +
 			"DIDWBA_HOME             the state folder\n" +
 			"DIDWBA_SOCK             the socket of a daemon that is started separately\n" +
 			"DIDWBA_STORE            where new keys go: keyring (the default) or file\n" +

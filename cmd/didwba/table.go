@@ -13,6 +13,7 @@ import (
 type table struct {
 	heading string // one word a column
 	empty   string // said in place of a table with no rows
+	indent  string
 	rows    []string
 }
 
@@ -20,7 +21,7 @@ func (t *table) add(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = cmp.Or(strings.Map(inert, cell), "-")
 	}
-	t.rows = append(t.rows, strings.Join(cells, "\t"))
+	t.rows = append(t.rows, t.indent+strings.Join(cells, "\t"))
 }
 
 // table prints value with --json, and otherwise t.
@@ -33,6 +34,6 @@ func (u *ui) table(c *cli.Context, value any, t table) error {
 		return nil
 	}
 	w := tabwriter.NewWriter(u.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\n%s\n", strings.ReplaceAll(t.heading, " ", "\t"), strings.Join(t.rows, "\n"))
+	fmt.Fprintf(w, "%s\n%s\n", t.indent+strings.ReplaceAll(t.heading, " ", "\t"), strings.Join(t.rows, "\n"))
 	return w.Flush()
 }

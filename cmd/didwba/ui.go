@@ -59,6 +59,11 @@ func (u *ui) notef(format string, args ...any) {
 	fmt.Fprintln(u.stderr, "didwba:", strings.Map(inert, fmt.Sprintf(format, args...)))
 }
 
+// linef writes one line of a result that holds others' text.
+func (u *ui) linef(format string, args ...any) {
+	fmt.Fprintln(u.stdout, strings.Map(inert, fmt.Sprintf(format, args...)))
+}
+
 // result prints value with --json, and otherwise text.
 func (u *ui) result(c *cli.Context, value any, text string) error {
 	if c.Bool("json") {
@@ -77,10 +82,11 @@ func (u *ui) json(value any) error {
 
 // Exit statuses.
 const (
-	exitFailed   = 1
-	exitUsage    = 2
-	exitRefused  = 3
-	exitApproval = 5
+	exitFailed      = 1
+	exitUsage       = 2
+	exitRefused     = 3
+	exitUnsupported = 4
+	exitApproval    = 5
 )
 
 // A failure adds an exit status or a next step to an error.

@@ -1,0 +1,206 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/internal/document"
+)
+
+func callCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:      "call",
+		Usage:     "run one of a site's actions, signed with your identity",
+		ArgsUsage: "TARGET ACTION [name=value...]",
+		Description: "Values are converted by the action's schema; name:=JSON gives one as it is. An\n" +
+			"action that may write, or that goes to another origin, needs your consent.\n\n" +
+			"Example: didwba call weather.example.com forecast city=Oslo days=3",
+		Flags: append(siteFlags(), protocolFlag(), yesFlag(),
+			&cli.StringFlag{Name: "input", Usage: "take arguments from the JSON object in `FILE`, or - for stdin"},
+			&cli.DurationFlag{Name: "wait", Value: 15 * time.Second, Usage: "wait `DURATION` for an answer that comes later"},
+			&cli.StringFlag{Name: "resume", Usage: "go on with the earlier call that has this `ID`"},
+			&cli.StringFlag{Name: "save", Usage: "write the answer's files to `DIR`"}),
+		Action: u.call,
+	}
+}
+
+type callResult struct {
+	Protocol string `json:"protocol"`
+	Action   string `json:"action"`
+	*client.Result
+}
+
+func (u *ui) call(c *cli.Context) error {
+	v, err := u.openSite(c)
+	if err != nil {
+		return err
+	}
+	site, err := v.discover(c.Context)
+	if err != nil {
+		u.noteProblems(site)
+		return err
+	}
+	id, words := c.Args().Get(1), c.Args().Slice()[2:]
+	if len(words) > 0 && strings.HasPrefix(words[0], "/") { // GET /path, with no quotes
+		id, words = id+" "+words[0], words[1:]
+	}
+	agent, action, err := site.Find(id)
+	if err != nil {
+		u.noteProblems(site)
+		return withStatus(err, exitUsage)
+	}
+	call := client.Call{Wait: c.Duration("wait"), Resume: strings.TrimSpace(c.String("resume"))}
+	if call.Arguments, err = u.arguments(c, action, words); err != nil {
+		return explainArguments(c, err, action)
+	}
+	call.Approve = u.approver(c, call.Arguments)
+	var streamed strings.Builder
+	if !c.Bool("json") {
+		call.OnText = func(text string) { fmt.Fprint(io.MultiWriter(u.stdout, &streamed), text) }
+	}
+	u.notef("using %s (%s)", agent.Protocol, brief(agent.Name, 80))
+	if agent.Proof == client.ProofInvalid {
+		u.notef("warning: the proof on its description is invalid")
+	}
+	result, err := action.Call(c.Context, call)
+	if refused, ok := errors.AsType[*client.ConsentError](err); ok {
+		u.notePreview(refused.Preview)
+	}
+	if err != nil {
+		return explainArguments(c, err, action)
+	}
+
+	again := fmt.Sprintf("didwba call %s %s --protocol %s --resume %s", shellQuote(c.Args().First()), shellQuote(action.ID), agent.Protocol, shellQuote(result.ID))
+	switch result.State {
+	case client.Pending:
+		u.notef("there is no answer yet; to go on waiting, run: %s --wait 5m", again)
+	case client.InputRequired:
+		u.notef("the agent needs more; to answer, run: %s text=ANSWER", again)
+	}
+	if c.Bool("json") {
+		return errors.Join(u.json(callResult{agent.Protocol, action.ID, result}), u.saveFiles(c, result.Files))
+	}
+	return u.printResult(c, result, streamed.String())
+}
+
+func explainArguments(c *cli.Context, err error, action *client.Action) error {
+	if errors.Is(err, client.ErrArguments) {
+		err = withHint(err, "'didwba discover %s %s' shows its arguments", shellQuote(c.Args().First()), shellQuote(action.ID))
+	}
+	return explainCall(c, err)
+}
+
+// arguments reads words over --input. A first word may be the JSON itself.
+func (u *ui) arguments(c *cli.Context, action *client.Action, words []string) (_ client.Arguments, err error) {
+	text, isJSON := []byte("{}"), func(s string) bool { return strings.HasPrefix(strings.TrimSpace(s), "{") }
+	switch input := c.String("input"); {
+	case isJSON(input):
+		text = []byte(input)
+	case c.IsSet("input"):
+		if text, err = u.readInput(strings.TrimSpace(input), document.MaxSize); err != nil {
+			return nil, err
+		}
+	case len(words) > 0 && isJSON(words[0]):
+		text, words = []byte(words[0]), words[1:]
+	}
+	arguments := client.Arguments{}
+	if err := json.Unmarshal(text, &arguments); err != nil || arguments == nil {
+		return nil, fmt.Errorf("%w: the input must be one JSON object: %w", client.ErrArguments, cmp.Or(err, errors.New("it is null")))
+	}
+	typed, err := action.ParseArguments(words)
+	maps.Copy(arguments, typed)
+	return arguments, err
+}
+
+// approver returns nil where nobody can say yes.
+func (u *ui) approver(c *cli.Context, arguments client.Arguments) func(context.Context, client.Consent) error {
+	if !c.Bool("yes") {
+		_, done, err := openTerminal()
+		if err != nil {
+			return nil
+		}
+		done()
+	}
+	return func(_ context.Context, consent client.Consent) error {
+		if !c.Bool("yes") {
+			text, _ := json.Marshal(arguments) // its parts are JSON
+			u.notef("%s would send %s to %s", consent.Action.ID, brief(string(text), 2000), consent.Action.Endpoint)
+			for _, note := range consent.Action.Notes {
+				u.notef("note: %s", brief(note, 500))
+			}
+		}
+		u.notePreview(consent.Preview)
+		return u.consent(c, "Go on, though "+strings.Join(consent.Reasons, " and ")+"?")
+	}
+}
+
+func (u *ui) notePreview(preview *client.Result) {
+	if preview != nil {
+		u.notef("the site's preview: %s", brief(preview.Text+" "+string(preview.Data), 4000))
+	}
+}
+
+func (u *ui) printResult(c *cli.Context, r *client.Result, streamed string) error {
+	text := strings.TrimPrefix(r.Text, streamed)
+	if whole := streamed + text; whole != "" && !strings.HasSuffix(whole, "\n") {
+		text += "\n"
+	}
+	if r.Data != nil && r.State != client.Pending {
+		text += string(r.Data) + "\n"
+	}
+	if r.State == client.Pending {
+		text += strings.Map(inert, r.ID) + "\n"
+	}
+	if text+streamed == "" && len(r.Files) == 1 && r.Files[0].URL == "" && !c.IsSet("save") && !isTerminal(os.Stdout) {
+		text, r.Files = string(r.Files[0].Content), nil
+	}
+	_, err := io.WriteString(u.stdout, text)
+	return errors.Join(err, u.saveFiles(c, r.Files))
+}
+
+// saveFiles lets a site choose no more than a plain name, and overwrite nothing.
+func (u *ui) saveFiles(c *cli.Context, files []client.File) error {
+	for i, file := range files {
+		name := strings.Map(inert, filepath.Base(strings.ReplaceAll(file.Name, `\`, "/")))
+		if !filepath.IsLocal(name) || strings.HasPrefix(name, ".") {
+			name = fmt.Sprint("file-", i+1)
+		}
+		switch dir := c.String("save"); {
+		case file.URL != "":
+			u.notef("the answer links to a file at %s", file.URL)
+		case dir == "" && !c.Bool("json"):
+			u.notef("the answer has the file %s, of %d bytes; --save DIR would keep it", name, len(file.Content))
+		case dir != "":
+			if err := os.MkdirAll(dir, 0o750); err != nil {
+				return err
+			}
+			path := filepath.Join(dir, name)
+			out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+			for n := 2; errors.Is(err, os.ErrExist); n++ {
+				path = filepath.Join(dir, fmt.Sprint(n, "-", name))
+				out, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+			}
+			if err != nil {
+				return err
+			}
+			_, err = out.Write(file.Content)
+			if err := cmp.Or(err, out.Close()); err != nil {
+				return err
+			}
+			u.notef("wrote %s", path)
+		}
+	}
+	return nil
+}

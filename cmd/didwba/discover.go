@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/client"
+)
+
+func discoverCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:      "discover",
+		Usage:     "show what a site offers to agents, in any protocol",
+		ArgsUsage: "TARGET [ACTION]",
+		Description: "TARGET is a host, an origin, a description's URL, a DID or a handle. With an\n" +
+			"ACTION it shows that one's arguments. With no agent found, the exit status is 4.\n\n" +
+			"Example: didwba discover weather.example.com",
+		Flags:  append(siteFlags(), protocolFlag()),
+		Action: u.discover,
+	}
+}
+
+func (u *ui) discover(c *cli.Context) error {
+	v, err := u.openSite(c)
+	if err != nil {
+		return err
+	}
+	site, err := v.discover(c.Context)
+	if err == nil && c.NArg() == 2 {
+		return u.describeAction(c, site, c.Args().Get(1))
+	}
+	if c.Bool("json") {
+		return errors.Join(err, u.json(site))
+	}
+	for i, agent := range site.Agents {
+		if i > 0 {
+			u.linef("")
+		}
+		u.linef("%s (%s) %s", brief(cmp.Or(agent.Name, "unnamed"), 80), agent.Protocol, agent.URL)
+		if !agent.DID.IsZero() || agent.Proof != "" && agent.Proof != client.ProofAbsent {
+			u.linef("  %s, proof %s", cmp.Or(agent.DID.String(), "no DID"), cmp.Or(agent.Proof, client.ProofAbsent))
+		}
+		for _, note := range agent.Notes {
+			u.linef("  note: %s", brief(note, 200))
+		}
+		t := table{heading: "ACTION EFFECT ARGUMENTS DESCRIPTION", empty: "it lists no action", indent: "  "}
+		for _, action := range agent.Actions {
+			description := action.Description
+			if action.Unavailable != "" {
+				description = "(cannot be called) " + description
+			}
+			t.add(brief(action.ID, 200), string(action.Effect), brief(signature(action), 40), brief(description, 70))
+		}
+		err = errors.Join(err, u.table(c, nil, t))
+	}
+	u.noteProblems(site)
+	return err
+}
+
+// brief returns one line of at most so many characters.
+func brief(text string, limit int) string {
+	if runes := []rune(strings.Join(strings.Fields(text), " ")); len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+func signature(action client.Action) string {
+	var required, optional []string
+	for _, p := range action.Parameters() {
+		if p.Required {
+			required = append(required, p.Name)
+		} else {
+			optional = append(optional, "["+p.Name+"]")
+		}
+	}
+	return strings.Join(append(required, optional...), " ")
+}
+
+func (u *ui) describeAction(c *cli.Context, site *client.Site, id string) error {
+	agent, action, err := site.Find(id)
+	if err != nil {
+		return withStatus(err, exitUsage)
+	}
+	if c.Bool("json") {
+		return u.json(action)
+	}
+	u.linef("%s (%s, %s) %s", action.ID, agent.Protocol, action.Effect, action.Endpoint)
+	for _, text := range append([]string{action.Description, action.Unavailable}, action.Notes...) {
+		if text != "" {
+			u.linef("  %s", brief(text, 2000))
+		}
+	}
+	t := table{heading: "ARGUMENT TYPE REQUIRED DESCRIPTION", empty: "it names no argument", indent: "  "}
+	for _, p := range action.Parameters() {
+		t.add(p.Name, strings.Join(p.Types, ","), fmt.Sprint(p.Required), brief(p.Description, 200))
+	}
+	return u.table(c, nil, t)
+}

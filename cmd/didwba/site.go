@@ -1,0 +1,201 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/client/a2a"
+	"github.com/didwba/didwba/client/agentjson"
+	"github.com/didwba/didwba/client/anp"
+	"github.com/didwba/didwba/client/awas"
+	"github.com/didwba/didwba/cmd/didwba/internal/browse"
+	"github.com/didwba/didwba/internal/guard"
+	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/signer"
+)
+
+// protocols are in the order of preference: those that answer at once and say
+// what an action does come first.
+func protocols() []client.Protocol {
+	return []client.Protocol{anp.Protocol{}, awas.New(), a2a.Protocol{}, agentjson.Protocol{}}
+}
+
+// browseFlags are those of every command that visits sites.
+func browseFlags() []cli.Flag {
+	return grouped("Connecting", append([]cli.Flag{
+		identityFlag(),
+		switchFlag("anonymous", "sign nothing"),
+		&cli.StringFlag{Name: "auth", Value: "auto", Usage: "the `KIND` of header: auto, signature or legacy"},
+		&cli.StringFlag{Name: "credentials", Usage: "send the tokens and keys in `FILE`: lines of 'ORIGIN TOKEN' or 'ORIGIN Name: value'", EnvVars: []string{"DIDWBA_CREDENTIALS_FILE"}},
+	}, networkFlags()...)...)
+}
+
+// siteFlags are those of a command whose first argument is a TARGET.
+func siteFlags() []cli.Flag {
+	return slices.Concat(browseFlags(), grouped("Connecting",
+		&cli.StringFlag{Name: "token-file", Usage: "send the bearer token in `FILE` to the target's origin"},
+	), []cli.Flag{jsonFlag()})
+}
+
+func protocolFlag() cli.Flag {
+	return &cli.StringFlag{Name: "protocol", Usage: "use only `NAME`: " + protocolNames()}
+}
+
+func protocolNames() string {
+	var names []string
+	for _, p := range protocols() {
+		names = append(names, p.Name())
+	}
+	return strings.Join(names, ", ")
+}
+
+// browsing reads [browseFlags], and any [protocolFlag].
+func (u *ui) browsing(c *cli.Context) (config browse.Config, err error) {
+	config = browse.Config{Credentials: browse.Credentials{}, Protocols: protocols(), Patience: time.Minute + c.Duration("wait")}
+	if name := strings.ToLower(strings.TrimSpace(c.String("protocol"))); name != "" {
+		config.Protocols = slices.DeleteFunc(config.Protocols, func(p client.Protocol) bool { return p.Name() != name })
+		if len(config.Protocols) == 0 {
+			return config, usagef(c, "--protocol is %q: want one of %s", name, protocolNames())
+		}
+	}
+	if config.Trust, err = network(c); err != nil {
+		return config, err
+	}
+	config.Resolver = newResolver(config.Trust)
+	if err := config.Credentials.Read([]byte(setting("DIDWBA_CREDENTIALS"))); err != nil {
+		return config, fmt.Errorf("DIDWBA_CREDENTIALS: %w", err)
+	}
+	if path := strings.TrimSpace(c.String("credentials")); path != "" {
+		text, err := textfile.Read(path, 1<<20)
+		if err == nil {
+			err = config.Credentials.Read(text)
+		}
+		if err != nil {
+			return config, fmt.Errorf("the credentials in %s: %w", path, err)
+		}
+	}
+	mode, err := authMode(c)
+	if err != nil || c.Bool("anonymous") {
+		return config, err
+	}
+	config.Signing = func(ctx context.Context, base http.RoundTripper) (*signer.Transport, error) {
+		s, err := u.optionalSession(ctx, c)
+		if s == nil {
+			return nil, err
+		}
+		return &signer.Transport{Signer: s, Base: base, Mode: mode, OnLegacy: u.noteLegacy, Resolver: newResolver(config.Trust)}, nil
+	}
+	return config, nil
+}
+
+// optionalSession returns nil if the user has no identity, and then starts no daemon.
+func (u *ui) optionalSession(ctx context.Context, c *cli.Context) (*session, error) {
+	named := strings.TrimSpace(c.String("identity")) != ""
+	if home, err := agentd.DefaultHome(); !named && setting("DIDWBA_SOCK") == "" {
+		if _, errState := os.Stat(filepath.Join(home, "state.json")); err != nil || errors.Is(errState, fs.ErrNotExist) {
+			return nil, nil //nolint:nilerr // with no home there is no identity
+		}
+	}
+	s, err := u.connect(c)
+	if err == nil {
+		_, err = ask(ctx, s, s.client.Identity)
+	}
+	switch {
+	case agentd.CodeOf(err) == agentd.CodeNotFound && !named:
+		return nil, nil
+	case err != nil:
+		return nil, withHint(err, "to go on unsigned, add --anonymous")
+	}
+	return s, nil
+}
+
+// A visit is a command's use of the site that its first argument names.
+type visit struct {
+	*browse.Browser
+	target client.Target
+}
+
+// openSite reads [siteFlags]. With only, it uses those protocols and no others.
+func (u *ui) openSite(c *cli.Context, only ...client.Protocol) (*visit, error) {
+	target, err := client.ParseTarget(c.Args().First())
+	if err != nil {
+		return nil, usagef(c, "TARGET is a host, a URL, a DID or a handle: %w", err)
+	}
+	config, err := u.browsing(c)
+	if err != nil {
+		return nil, err
+	}
+	if config.Typed = true; only != nil {
+		config.Protocols = only
+	}
+	// The user typed this host, also where it is part of a DID.
+	typed, _ := wire.ParseTarget(target.Origin())
+	config.Resolver = newResolver(guard.Config{RootCAs: config.Trust.RootCAs, AllowPrivate: append(config.Trust.AllowPrivate, typed.Origin.Hostname())})
+	if path := strings.TrimSpace(c.String("token-file")); path != "" {
+		token, err := textfile.Secret(path)
+		if err == nil {
+			err = config.Credentials.Add(target.Origin(), token)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--token-file: %w", err)
+		}
+	}
+	browser, err := config.Open(target.Origin())
+	return &visit{browser, target}, err
+}
+
+// discover returns the site also with an error, which has its exit status and hints.
+func (v *visit) discover(ctx context.Context) (*client.Site, error) {
+	site, err := v.Discover(ctx, v.target)
+	if errors.Is(err, client.ErrNoAgent) {
+		err = withHint(fmt.Errorf("%w at %s", err, v.target.Origin()), "if you know the URL of its description, name that")
+		return site, withStatus(err, exitUnsupported)
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return site, withHint(err, "for a site with no TLS, start the target with http://")
+	}
+	return site, explainNetwork(err)
+}
+
+func (u *ui) noteProblems(site *client.Site) {
+	for _, p := range site.Problems {
+		u.notef("problem: %s: %s", p.URL, p.Message)
+	}
+}
+
+// explainCall gives an action's error its exit status and next step.
+func explainCall(c *cli.Context, err error) error {
+	refusal, answered := errors.AsType[*client.Error](err)
+	switch {
+	case errors.Is(err, client.ErrArguments):
+		return withStatus(err, exitUsage)
+	case errors.Is(err, client.ErrNeedsConsent):
+		return withHint(withStatus(err, exitApproval), "the action was not run; add --yes, or run it at a terminal")
+	case errors.Is(err, client.ErrUnavailable):
+		return withStatus(err, exitUnsupported)
+	case errors.Is(err, client.ErrUnclear):
+		return withHint(err, "it was not sent again; check with the site before you repeat it")
+	case !answered:
+		return explainNetwork(err)
+	case refusal.Status == http.StatusUnauthorized:
+		return withHint(withStatus(err, exitRefused), "if it wants a token or a key, see --credentials in '%s --help'; if a DID, run 'didwba doctor'", c.Command.HelpName)
+	case refusal.Status == http.StatusForbidden:
+		return withStatus(err, exitRefused)
+	case refusal.RetryAfter > 0:
+		return withHint(err, "the site says to retry after %d s", refusal.RetryAfter)
+	}
+	return err
+}
