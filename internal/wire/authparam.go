@@ -69,13 +69,13 @@ func CutScheme(header, scheme string) (rest string, ok bool) {
 
 // FormatParamList writes pairs of name and value, leaving out empty values.
 func FormatParamList(pairs ...string) string {
-	var parts []string
+	out, separator := make([]byte, 0, 512), ""
 	for i := 0; i+1 < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
-			parts = append(parts, pairs[i]+"="+quote(pairs[i+1]))
+			out, separator = appendQuoted(appendAll(out, separator, pairs[i], "="), pairs[i+1]), ", "
 		}
 	}
-	return strings.Join(parts, ", ")
+	return string(out)
 }
 
 // Printable reports whether s survives quoting in a header unchanged.
@@ -83,9 +83,9 @@ func Printable(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-// quote makes any text a quoted string that cannot end the header.
-func quote(s string) string {
-	out := append(make([]byte, 0, len(s)+2), '"')
+// appendQuoted makes any text a quoted string that cannot end the header.
+func appendQuoted(out []byte, s string) []byte {
+	out = append(out, '"')
 	for _, r := range s {
 		switch {
 		case r == '"' || r == '\\':
@@ -96,7 +96,7 @@ func quote(s string) string {
 			out = append(out, byte(r))
 		}
 	}
-	return string(append(out, '"'))
+	return append(out, '"')
 }
 
 func cutAt(s, delimiters string) (before, rest string) {

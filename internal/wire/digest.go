@@ -6,17 +6,22 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"errors"
+	"hash"
 	"net/http"
 )
 
 // FormatDigest returns the Content-Digest for a body's SHA-256.
 func FormatDigest(sum []byte) string {
-	return "sha-256=:" + base64.StdEncoding.EncodeToString(sum) + ":"
+	return "sha-256=:" + string(base64.StdEncoding.AppendEncode(make([]byte, 0, 64), sum)) + ":"
 }
 
-// CheckDigest compares body with every SHA-256 and SHA-512 in Content-Digest.
-// There must be at least one.
-func CheckDigest(h http.Header, body []byte) error {
+// CheckDigest compares a body, which may be in pieces, with every SHA-256 and
+// SHA-512 in Content-Digest. There must be at least one.
+func CheckDigest(h http.Header, body ...[]byte) error {
+	sum256 := sumOf(sha256.New(), body)
+	if lines := h[HeaderContentDigest]; len(lines) == 1 && lines[0] == FormatDigest(sum256) {
+		return nil // the usual spelling needs no parser
+	}
 	members, err := parseDictionary(h, HeaderContentDigest)
 	if err != nil {
 		return err
@@ -26,9 +31,9 @@ func CheckDigest(h http.Header, body []byte) error {
 		var sum []byte
 		switch algorithm {
 		case "sha-256":
-			sum = new(sha256.Sum256(body))[:]
+			sum = sum256
 		case "sha-512":
-			sum = new(sha512.Sum512(body))[:]
+			sum = sumOf(sha512.New(), body)
 		default:
 			continue
 		}
@@ -41,4 +46,11 @@ func CheckDigest(h http.Header, body []byte) error {
 		return errors.New("the Content-Digest has neither sha-256 nor sha-512")
 	}
 	return nil
+}
+
+func sumOf(h hash.Hash, pieces [][]byte) []byte {
+	for _, piece := range pieces {
+		h.Write(piece)
+	}
+	return h.Sum(nil)
 }

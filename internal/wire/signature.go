@@ -43,6 +43,13 @@ func (s *Signature) Covers(component string) bool {
 // ParseSignature reads a request's signature. Among several, as when a proxy
 // adds its own, it takes the first whose key is a DID URL.
 func ParseSignature(h http.Header) (Signature, error) {
+	if s, ok := readUsual(h); ok {
+		return s, nil
+	}
+	return parseAny(h)
+}
+
+func parseAny(h http.Header) (Signature, error) {
 	inputs, err := parseDictionary(h, HeaderSignatureInput)
 	if err != nil {
 		return Signature{}, err
@@ -146,12 +153,16 @@ func byteSequence(members *httpsfv.Dictionary, name string) ([]byte, bool) {
 // SDKs rebuild this text with exactly these four in this order, so any other
 // would fail there. nonce and keyID must be [Printable].
 func FormatParams(components []string, created, expires int64, nonce, keyID string) string {
-	return `("` + strings.Join(components, `" "`) + `");created=` + strconv.FormatInt(created, 10) +
-		";expires=" + strconv.FormatInt(expires, 10) + ";nonce=" + quote(nonce) + ";keyid=" + quote(keyID)
+	out := appendAll(make([]byte, 0, 512), `("`, strings.Join(components, `" "`), `")`)
+	out = strconv.AppendInt(append(out, ";created="...), created, 10)
+	out = strconv.AppendInt(append(out, ";expires="...), expires, 10)
+	out = appendQuoted(append(out, ";nonce="...), nonce)
+	return string(appendQuoted(append(out, ";keyid="...), keyID))
 }
 
 // SetSignature writes both signature headers.
 func SetSignature(h http.Header, params string, value []byte) {
+	encoded := base64.StdEncoding.AppendEncode(make([]byte, 0, 128), value)
 	h[HeaderSignatureInput] = []string{"sig1=" + params}
-	h[HeaderSignature] = []string{"sig1=:" + base64.StdEncoding.EncodeToString(value) + ":"}
+	h[HeaderSignature] = []string{"sig1=:" + string(encoded) + ":"}
 }
