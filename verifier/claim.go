@@ -25,7 +25,8 @@ type claim struct {
 	legacy    *wire.Legacy   // for ViaLegacy
 	token     *issuer.Token  // for ViaToken
 
-	key did.PublicKey // set once the claim is proved
+	key  did.PublicKey // set once the claim is proved
+	body *heldBody     // set once it is admitted, if it has one
 }
 
 func (v *Verifier) readClaim(r *http.Request, c *claim) *Refusal {

@@ -152,7 +152,7 @@ func TestRestart(t *testing.T) {
 	}
 
 	for _, exempt := range []func(*rig, *Config){
-		func(_ *rig, c *Config) { c.Store = newMemoryStore(maxNonces) },
+		func(_ *rig, c *Config) { c.Store = newMemoryStore(maxNonces()) },
 		func(_ *rig, c *Config) { c.InsecureSkipRestartCheck = true },
 	} {
 		g := newRig(t, exempt)
@@ -162,7 +162,7 @@ func TestRestart(t *testing.T) {
 }
 
 func TestServerNonces(t *testing.T) {
-	store := newMemoryStore(maxNonces)
+	store := newMemoryStore(maxNonces())
 	replicated := func(_ *rig, c *Config) { c.ServerNonces, c.Store, c.Secrets = true, store, secrets("a") }
 	g, replica := newRig(t, replicated), newRig(t, replicated)
 

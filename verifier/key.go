@@ -41,7 +41,7 @@ func (c *claim) checkSignature(key did.PublicKey) *Refusal {
 	// name one host, which @target-uri covers as well.
 	spellings := []string{c.message.Host, c.origin.Host, unbracket(c.origin.Host)}
 	for _, c.message.Authority = range slices.Compact(spellings) {
-		base, err := c.message.AppendBase(make([]byte, 0, 512), s.Components, s.Params)
+		base, err := c.message.AppendBase(make([]byte, 0, 1024), s.Components, s.Params)
 		if err != nil {
 			return unauthorized(InvalidSignature, err.Error())
 		}

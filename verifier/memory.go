@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hash/maphash"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -12,15 +13,18 @@ import (
 var errStoreFull = errors.New("the replay store is full")
 
 const (
-	// maxNonces lasts 37,000 requests a second, and takes about 500 MiB when full.
-	maxNonces = 1 << 24
-	shards    = 64
+	// noncesPerCore lasts 19,900 requests a second, and takes about 250 MiB when full.
+	noncesPerCore = 1 << 23
+	shards        = 64
 	// Nonces are kept by the minute, so that expiry drops a whole map at once.
 	generationSpan = time.Minute
 )
 
+// maxNonces grows with the cores, as the rate of checked signatures does.
+func maxNonces() int { return noncesPerCore * min(max(runtime.GOMAXPROCS(0), 2), 128) }
+
 // A memoryStore keeps 64-bit hashes of nonces, under a seed that callers do not
-// know. A collision, one in 10¹² requests when full, refuses and never admits.
+// know. A collision, one in 10¹² at 16 million nonces, refuses and never admits.
 type memoryStore struct {
 	seed     maphash.Seed
 	perShard int

@@ -49,7 +49,7 @@ func TestQuota(t *testing.T) {
 }
 
 func TestQuotasAreSpentTogether(t *testing.T) {
-	store, now := newMemoryStore(maxNonces), time.Now()
+	store, now := newMemoryStore(maxNonces()), time.Now()
 	quotas := []Quota{{Pool: "domain", Rate: Rate{25, time.Hour}}, {Rate: Rate{20, time.Minute}}}
 	admitted := func(name string) int32 {
 		var n atomic.Int32
@@ -74,7 +74,7 @@ func TestQuotasAreSpentTogether(t *testing.T) {
 }
 
 func TestFullCountersForgetNothing(t *testing.T) {
-	store, now := newMemoryStore(maxNonces), time.Now()
+	store, now := newMemoryStore(maxNonces()), time.Now()
 	store.counters.limit = 1
 	spend := func(pool string, after time.Duration) error {
 		return store.Spend(t.Context(), Charge{Quotas: []Quota{{pool, Rate{2, time.Minute}}}, Now: now.Add(after)})

@@ -10,7 +10,7 @@ import (
 )
 
 func TestStoreExpiry(t *testing.T) {
-	store, start := newMemoryStore(maxNonces), time.Now()
+	store, start := newMemoryStore(maxNonces()), time.Now()
 	for _, step := range []struct {
 		caller, nonce string
 		at            time.Duration

@@ -67,7 +67,8 @@ type Config struct {
 	// method, path nor body: whoever sees one first can spend it on any request.
 	AllowLegacy bool
 	// MaxBodySize bounds a signed body, which is held in memory until its digest
-	// is checked. The default is 10 MiB.
+	// is checked. The default is 10 MiB. Bodies above 64 KiB share 256 MiB, or
+	// four times this size if that is more, and past that get a 503.
 	MaxBodySize int64
 	// InsecureSkipBody leaves the body unread and unchecked, for forward
 	// authentication, which cannot see it. Whoever can alter a request on its way
@@ -97,6 +98,8 @@ type Verifier struct {
 	config  Config
 	origins []wire.Origin
 	issuer  atomic.Pointer[issuer.Issuer]
+
+	bodyBudget atomic.Int64 // the bytes left
 
 	// Both are set for the in-memory store, which knows only this process's time.
 	remembersFrom time.Time
@@ -130,7 +133,7 @@ func New(c Config) (*Verifier, error) {
 		c.Resolver = resolver.New(resolver.Config{})
 	}
 	if c.Store == nil {
-		c.Store, v.nonceScope = newMemoryStore(maxNonces), rand.Text()
+		c.Store, v.nonceScope = newMemoryStore(maxNonces()), rand.Text()
 		if !c.InsecureSkipRestartCheck {
 			v.remembersFrom = c.Now().Truncate(time.Second)
 		}
@@ -143,6 +146,7 @@ func New(c Config) (*Verifier, error) {
 	}
 	c.Secrets = nil
 	c.MaxBodySize = cmp.Or(c.MaxBodySize, defaultMaxBodySize)
+	v.bodyBudget.Store(bodyBudget(c.MaxBodySize))
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	v.config = c
 	return v, nil
@@ -151,12 +155,14 @@ func New(c Config) (*Verifier, error) {
 // Middleware calls next for admitted requests, and answers all others itself.
 func (v *Verifier) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		verified, refusal := v.Verify(r)
+		var c claim
+		verified, refusal := v.judge(r, &c)
 		if refusal != nil {
 			v.logRefusal(r, refusal)
 			refusal.Write(w)
 			return
 		}
+		defer c.body.release()
 		v.IssueToken(w.Header(), verified)
 		next.ServeHTTP(w, verified)
 	})

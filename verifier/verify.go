@@ -15,13 +15,26 @@ import (
 // returns a copy of r with the caller in its context and the checked body in
 // place, or else a refusal. It spends the request's nonce, so it passes once.
 // A request to an open route comes back as it is, with no caller.
+//
+// A body counts against the memory that [Config.MaxBodySize] describes until it
+// has been read or r's context ends.
 func (v *Verifier) Verify(r *http.Request) (*http.Request, *Refusal) {
+	var c claim
+	verified, refusal := v.judge(r, &c)
+	if c.body.large() {
+		context.AfterFunc(r.Context(), c.body.release)
+	}
+	return verified, refusal
+}
+
+// judge leaves an admitted request's c.body for its caller to release.
+func (v *Verifier) judge(r *http.Request, c *claim) (*http.Request, *Refusal) {
 	if v.config.Open != nil && v.config.Open(r) {
 		return r, nil
 	}
-	var c claim
-	verified, refusal := v.verify(r, &c)
+	verified, refusal := v.verify(r, c)
 	if refusal != nil {
+		c.body.release()
 		refusal.Claimed, refusal.realm = c.caller, v.origins[0].Hostname()
 		if c.origin.Host != "" {
 			refusal.realm = c.origin.Hostname()
