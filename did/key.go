@@ -38,10 +38,23 @@ type PublicKey struct {
 	point []byte // 32 bytes for Ed25519, else 0x04 ‖ x ‖ y
 	k1    *secp256k1.PublicKey
 	p256  *ecdsa.PublicKey
+	// thumbprint is kept, since every request with a token is compared with it.
+	thumbprint string
 }
 
 // newPublicKey takes a raw Ed25519 key, or a SEC 1 point, compressed or not.
 func newPublicKey(curve Curve, point []byte) (PublicKey, error) {
+	k, err := decodePoint(curve, point)
+	if err != nil {
+		return PublicKey{}, err
+	}
+	text, _ := json.Marshal(k.jwk()) // strings cannot fail
+	sum := sha256.Sum256(text)
+	k.thumbprint = base64.RawURLEncoding.EncodeToString(sum[:])
+	return k, nil
+}
+
+func decodePoint(curve Curve, point []byte) (PublicKey, error) {
 	switch curve {
 	case Ed25519:
 		if len(point) != ed25519.PublicKeySize {
@@ -131,11 +144,7 @@ func (k PublicKey) Verify(message, signature []byte) bool {
 }
 
 // Thumbprint returns the RFC 7638 thumbprint, which e1 and k1 DIDs end in.
-func (k PublicKey) Thumbprint() string {
-	text, _ := json.Marshal(k.jwk()) // strings cannot fail
-	sum := sha256.Sum256(text)
-	return base64.RawURLEncoding.EncodeToString(sum[:])
-}
+func (k PublicKey) Thumbprint() string { return k.thumbprint }
 
 // jwk has the required members alone, in the order that RFC 7638 hashes them.
 type jwk struct {

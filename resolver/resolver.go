@@ -34,7 +34,7 @@ const (
 	// A failure is remembered briefly, so that a dead host is not asked per request.
 	failureLifetime = time.Second
 
-	cacheBytes = 32 << 20
+	cacheBytes = 64 << 20
 	// Cold fetches are those of DIDs with no usable copy: what strangers can cause.
 	maxColdFetches        = 512
 	maxColdFetchesPerHost = 128

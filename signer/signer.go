@@ -114,7 +114,7 @@ func (l local) Sign(_ context.Context, r Request) (Signed, error) {
 	now := time.Now().Unix()
 	params := wire.FormatParams(components, now, now+lifetime, r.Nonce, l.ID)
 	message := wire.Message{Method: r.Method, Scheme: target.Origin.Scheme, Host: host, Authority: host, URI: target.URI, Header: header}
-	base, err := message.AppendBase(make([]byte, 0, 512), components, params)
+	base, err := message.AppendBase(make([]byte, 0, 1024), components, params)
 	if err != nil {
 		return Signed{}, err
 	}
