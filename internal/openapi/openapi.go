@@ -205,8 +205,11 @@ func serverURLs(servers []serverJSON, inherited []string) (urls []string) {
 		for name, variable := range s.Variables {
 			pairs = append(pairs, "{"+name+"}", fmt.Sprintf("%.255s", plain(variable.Default)))
 		}
-		if s.URL = strings.TrimSpace(s.URL); s.URL != "" && len(s.URL) <= maxURL && len(urls) < 10 {
-			urls = append(urls, strings.NewReplacer(pairs...).Replace(s.URL))
+		if len(s.URL) <= maxURL {
+			s.URL = strings.TrimSpace(strings.NewReplacer(pairs...).Replace(s.URL))
+		}
+		if s.URL != "" && len(s.URL) <= maxURL && len(urls) < 10 {
+			urls = append(urls, s.URL)
 		}
 	}
 	if urls == nil {
