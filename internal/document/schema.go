@@ -26,6 +26,7 @@ type Refs struct {
 	values map[string]json.RawMessage            // by pointer
 	opened map[string]map[string]json.RawMessage // the members of those that were looked into
 	spent  int
+	bulk   int // the part of spent that went on large schemas
 }
 
 // NewRefs returns the Refs of a document.
@@ -73,8 +74,12 @@ func (r *Refs) Find(ref string) (json.RawMessage, error) {
 // dialects' forms rewritten. Where it would recur or grow too large, it allows anything.
 func (r *Refs) Schema(schema json.RawMessage) (json.RawMessage, error) {
 	for depth := schemaDepth; ; depth /= 2 {
-		in := inliner{Refs: r}
+		// Where all refers to all, every schema would be large: follow ever fewer references.
+		in := inliner{Refs: r, nesting: max(2, schemaDepth>>(r.bulk/(4*schemaSize)))}
 		text := in.schema(schema, depth)
+		if in.size > schemaSize/4 {
+			r.bulk += in.size
+		}
 		if r.spent += in.size; r.spent > inliningBudget {
 			return nil, fmt.Errorf("%w: its references expand past %d MiB", ErrLimit, inliningBudget>>20)
 		}
@@ -86,9 +91,10 @@ func (r *Refs) Schema(schema json.RawMessage) (json.RawMessage, error) {
 
 type inliner struct {
 	*Refs
-	open []string // the references being inlined
-	size int
-	err  error
+	open    []string // the references being inlined
+	nesting int      // how many of them there may be
+	size    int
+	err     error
 }
 
 func (in *inliner) schema(raw json.RawMessage, depth int) json.RawMessage {
@@ -118,7 +124,7 @@ func (in *inliner) reference(ref string, source Object, depth int) json.RawMessa
 	if in.err == nil {
 		in.err = err
 	}
-	if err != nil || slices.Contains(in.open, ref) || len(in.open) > MaxDepth {
+	if err != nil || slices.Contains(in.open, ref) || len(in.open) >= in.nesting {
 		return json.RawMessage("{}")
 	}
 	in.open = append(in.open, ref)
