@@ -67,6 +67,7 @@ type Client struct {
 	socket    string
 	identity  string
 	transport *http.Transport
+	signing   signLines
 }
 
 // Dial returns a client once the daemon has confirmed the identity. It starts
@@ -104,24 +105,27 @@ func NewClient(config DialConfig) (*Client, error) {
 	if err := unixsock.CheckPath(c.socket); err != nil {
 		return nil, err
 	}
+	c.signing = signLines{dial: c.dial, idle: make(chan *line, maxIdleLines)}
 	c.transport = &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			conn, err := unixsock.Dial(ctx, c.socket)
-			if errors.Is(err, unixsock.ErrNoListener) {
-				return nil, fmt.Errorf("%w at %s", ErrNotRunning, c.socket)
-			}
-			return conn, err
-		},
-		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     30 * time.Second, // sooner than the daemon would close one
-		DisableCompression:  true,
+		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx) },
+		IdleConnTimeout:    30 * time.Second, // sooner than the daemon would close one
+		DisableCompression: true,
 	}
 	return c, nil
+}
+
+func (c *Client) dial(ctx context.Context) (net.Conn, error) {
+	conn, err := unixsock.Dial(ctx, c.socket)
+	if errors.Is(err, unixsock.ErrNoListener) {
+		return nil, fmt.Errorf("%w at %s", ErrNotRunning, c.socket)
+	}
+	return conn, err
 }
 
 // Close closes idle connections.
 func (c *Client) Close() error {
 	c.transport.CloseIdleConnections()
+	c.signing.closeIdle()
 	return nil
 }
 
@@ -196,11 +200,11 @@ func (c *Client) open(ctx context.Context, method, route string, message any) (i
 	if err != nil {
 		return nil, err
 	}
+	var transport http.RoundTripper = c.transport
 	if route == "sign" {
-		// Has net/http try again if a restart has just closed the connection.
-		req.Header["Idempotency-Key"] = nil
+		transport = &c.signing
 	}
-	resp, err := c.transport.RoundTrip(req)
+	resp, err := transport.RoundTrip(req)
 	switch {
 	case errors.Is(err, ErrNotRunning):
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"unicode"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/internal/wire"
 )
 
 const (
@@ -140,6 +141,9 @@ func (l *Log) Append(e agentd.Event, durable bool) error {
 // tame shortens a client's text, and percent-encodes what does not print. JSON
 // alone would let through the C1 controls, which terminals obey.
 func tame(text string) string {
+	if len(text) <= maxText && wire.Printable(text) {
+		return text
+	}
 	var tamed strings.Builder
 	for _, r := range text {
 		switch {
