@@ -22,14 +22,17 @@ type object map[string]json.RawMessage
 // asObject returns nil for any other kind of value.
 func asObject(raw json.RawMessage) object {
 	var o object
-	if json.Unmarshal(raw, &o) != nil {
+	if bytes.HasPrefix(raw, []byte(`"`)) || json.Unmarshal(raw, &o) != nil { // strings are common, and errors dear
 		return nil
 	}
 	return o
 }
 
-// asString returns "" for any other kind of value.
+// asString takes valid JSON, and returns "" for any other kind of value.
 func asString(raw json.RawMessage) string {
+	if n := len(raw); n >= 2 && raw[0] == '"' && raw[n-1] == '"' && bytes.IndexByte(raw, '\\') < 0 && utf8.Valid(raw) {
+		return string(raw[1 : n-1]) // there is nothing to decode
+	}
 	var s string
 	if json.Unmarshal(raw, &s) != nil {
 		return ""
@@ -82,37 +85,48 @@ func decodeStrict(text []byte) (object, error) {
 	} else if err != nil || o == nil {
 		return nil, errors.New("it is JSON, but not an object")
 	}
-	tokens := json.NewDecoder(bytes.NewReader(text))
-	tokens.UseNumber()
-	return o, checkValue(tokens, 1)
+	return o, checkStructure(text)
 }
 
-// checkValue walks one value, refusing deep nesting and repeated names.
-func checkValue(tokens *json.Decoder, depth int) error {
-	token, err := tokens.Token()
-	open, nested := token.(json.Delim)
-	if err != nil || !nested {
-		return err
+// checkStructure refuses deep nesting and repeated names in valid JSON. There,
+// outside strings, a colon follows a member's name and nothing else.
+func checkStructure(text []byte) error {
+	type member struct {
+		object int // where it opens
+		name   string
 	}
-	if depth > maxDepth {
-		return fmt.Errorf("it is nested deeper than %d levels", maxDepth)
-	}
-	seen := map[json.Token]bool{}
-	for tokens.More() {
-		if open == '{' {
-			name, err := tokens.Token()
-			if err != nil {
-				return err
+	var open []int
+	var lastString []byte
+	seen := map[member]bool{}
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			lastString = leadingString(text[i:])
+			i += len(lastString) - 1
+		case '{', '[':
+			if open = append(open, i); len(open) > maxDepth {
+				return fmt.Errorf("it is nested deeper than %d levels", maxDepth)
 			}
-			if seen[name] {
-				return fmt.Errorf("member %.80q appears twice in one object", name)
+		case '}', ']':
+			open = open[:len(open)-1]
+		case ':':
+			m := member{open[len(open)-1], asString(lastString)}
+			if seen[m] {
+				return fmt.Errorf("member %.80q appears twice in one object", m.name)
 			}
-			seen[name] = true
-		}
-		if err := checkValue(tokens, depth+1); err != nil {
-			return err
+			seen[m] = true
 		}
 	}
-	_, err = tokens.Token()
-	return err
+	return nil
+}
+
+// leadingString returns the string, with its quotes, that valid JSON has at its start.
+func leadingString(text []byte) []byte {
+	end := 1
+	for ; text[end] != '"'; end++ {
+		if text[end] == '\\' {
+			end++
+		}
+	}
+	return text[:end+1]
 }
