@@ -126,8 +126,11 @@ func (s *Site) Find(id string) (*Agent, *Action, error) {
 	var matches []match
 	var ids []string
 	for i := range s.Agents {
-		for j := range s.Agents[i].Actions {
-			m := match{agent: &s.Agents[i], action: &s.Agents[i].Actions[j]}
+		for j, action := range s.Agents[i].all() {
+			m := match{agent: &s.Agents[i], action: action}
+			if j >= len(m.agent.Actions) {
+				m.rank += 8
+			}
 			same := func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(id)) }
 			if m.action.ID != id {
 				m.rank += 4

@@ -19,6 +19,9 @@ type Agent struct {
 	// Proof is empty for a protocol that has none.
 	Proof   Proof    `json:"proof,omitempty"`
 	Actions []Action `json:"actions"`
+	// Unlisted are what the protocol offers besides the description's own actions.
+	// [Site.Find] knows them, and a note names them.
+	Unlisted []Action `json:"-"`
 	// Links are documents that the description refers to. None is an endpoint.
 	Links []Link `json:"links,omitempty"`
 	// Notes are what else a caller should know, such as a workflow or a needed key.
@@ -41,6 +44,16 @@ const (
 type Link struct {
 	URL   string `json:"url"`
 	Title string `json:"title,omitempty"`
+}
+
+// all returns the actions, and then the unlisted ones.
+func (a *Agent) all() (actions []*Action) {
+	for _, list := range [][]Action{a.Actions, a.Unlisted} {
+		for i := range list {
+			actions = append(actions, &list[i])
+		}
+	}
+	return actions
 }
 
 // An Effect is what the site says that an action does.

@@ -150,8 +150,7 @@ func (s *survey) outcome(byName bool) (problems []Problem, unreachable error) {
 // complete fills in what is the same for every protocol.
 func (v *Visit) complete(agent *Agent) {
 	agent.Protocol, agent.Actions = v.protocol, append([]Action{}, agent.Actions...)
-	for i := range agent.Actions {
-		a := &agent.Actions[i]
+	for _, a := range agent.all() {
 		a.named, a.Effect = v.named, cmp.Or(a.Effect, Unknown)
 		if document.Lenient[document.Object](a.InputSchema) == nil {
 			a.InputSchema = json.RawMessage(`{"type":"object"}`)
