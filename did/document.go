@@ -85,6 +85,9 @@ func (d *Document) AuthenticationKey(id string) (PublicKey, bool) {
 	return find(d.authentication, id)
 }
 
+// AssertionKey looks an absolute DID URL up among the keys that may sign statements.
+func (d *Document) AssertionKey(id string) (PublicKey, bool) { return find(d.assertion, id) }
+
 // Services returns the well-formed services.
 func (d *Document) Services() []Service {
 	services := slices.Clone(d.services)
