@@ -120,7 +120,7 @@ func (b *heldBody) release() {
 }
 
 func (b *heldBody) reader() io.ReadCloser {
-	if len(b.pieces) == 1 { // net/http knows this type, and sends it on in one write with its headers
+	if len(b.pieces) == 1 { // net/http knows this type, and can send it on in one write with its headers
 		return io.NopCloser(bytes.NewReader(b.pieces[0]))
 	}
 	return io.NopCloser(b)

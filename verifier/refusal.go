@@ -94,12 +94,11 @@ type supersededJSON struct {
 // Write sends the refusal as a response. It leaves Cause out.
 func (r *Refusal) Write(w http.ResponseWriter) {
 	h := w.Header()
-	h.Set("Content-Type", "application/json")
-	h.Set("X-Content-Type-Options", "nosniff")
-	h.Set("Cache-Control", "no-store")
+	values := []string{"application/json", "nosniff", "no-store"}
+	h["Content-Type"], h["X-Content-Type-Options"], h["Cache-Control"] = values[0:1:1], values[1:2:2], values[2:3:3]
 	if r.Status == http.StatusUnauthorized {
-		h.Set(wire.HeaderChallenge, wire.Scheme+" "+wire.FormatParamList("realm", r.realm, "error", string(r.Code), "error_description", r.Detail, "nonce", r.nonce))
-		h.Set(wire.HeaderAccept, wire.AcceptSignature)
+		params := wire.FormatParamList("realm", r.realm, "error", string(r.Code), "error_description", r.Detail, "nonce", r.nonce)
+		h[wire.HeaderChallenge], h[wire.HeaderAccept] = []string{wire.Scheme + " " + params}, []string{wire.AcceptSignature}
 	}
 	if r.retryAfter > 0 {
 		h.Set("Retry-After", strconv.Itoa(int((r.retryAfter+time.Second-1)/time.Second)))

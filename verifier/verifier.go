@@ -173,7 +173,11 @@ func (v *Verifier) logRefusal(r *http.Request, refusal *Refusal) {
 	if refusal.Status >= http.StatusInternalServerError {
 		level = slog.LevelError
 	}
-	v.config.Logger.LogAttrs(r.Context(), level, "didwba: request refused",
-		slog.String("code", string(refusal.Code)), slog.String("key", refusal.Claimed.KeyID),
-		slog.String("method", r.Method), slog.String("path", r.URL.EscapedPath()), slog.String("cause", refusal.Reason()))
+	// Logger.LogAttrs would walk the stack for a source line, which is always this one.
+	if log := v.config.Logger.Handler(); log.Enabled(r.Context(), level) {
+		line := slog.NewRecord(time.Now(), level, "didwba: request refused", 0)
+		line.AddAttrs(slog.String("code", string(refusal.Code)), slog.String("key", refusal.Claimed.KeyID),
+			slog.String("method", r.Method), slog.String("path", r.URL.EscapedPath()), slog.String("cause", refusal.Reason()))
+		_ = log.Handle(r.Context(), line) // as a Logger does
+	}
 }

@@ -73,5 +73,10 @@ func (g *Gateway) report(o *outcome) {
 			level = slog.LevelError
 		}
 	}
-	g.log.LogAttrs(r.Context(), level, "request", append(attrs, slog.String("peer", r.RemoteAddr), slog.Duration("took", took))...)
+	// Logger.LogAttrs would walk the stack for a source line, which is always this one.
+	if log := g.log.Handler(); log.Enabled(r.Context(), level) {
+		line := slog.NewRecord(o.start.Add(took), level, "request", 0)
+		line.AddAttrs(append(attrs, slog.String("peer", r.RemoteAddr), slog.Duration("took", took))...)
+		_ = log.Handle(r.Context(), line) // as a Logger does
+	}
 }
