@@ -90,7 +90,7 @@ func TestNothingIsSentWithoutConsentOrGoodArguments(t *testing.T) {
 	s.answer = func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent", r.URL) }
 	for want, all := range map[error][]string{
 		client.ErrNeedsConsent: {"buy sku=1 n=1", "add", "keyed n=1", "balance", "far", "ask"},
-		client.ErrArguments:    {"weather", "weather city=..", "weather city=a days=8", "weather city=a dyas=1", "sum b=1", "sum a=x", "buy n=1", "keyed"},
+		client.ErrArguments:    {"weather", "weather city=..", "weather city=a days=8", "weather city=a hours=1", "sum b=1", "sum a=x", "buy n=1", "keyed"},
 	} {
 		for _, words := range all {
 			if _, err := call(t, s, words, client.Call{}); !errors.Is(err, want) {

@@ -75,13 +75,13 @@ func (r *reader) page(l *listing, doc *client.Document) {
 	l.pages[address] = true
 	for i, raw := range root.list("items") {
 		item := entryOf(raw, "url")
-		link := item.link(doc, "id", "url")
-		if len(l.items) == maxAgents {
+		switch link := item.link(doc, "id", "url"); {
+		case len(l.items) == maxAgents:
 			r.Report(address, fmt.Errorf("only the first %d agents are listed", maxAgents))
 			return
-		} else if link == "" {
+		case link == "":
 			r.Report(address, fmt.Errorf("item %d has no http or https URL", i+1))
-		} else if !l.items[link] {
+		case !l.items[link]:
 			l.items[link], l.unread = true, append(l.unread, client.Agent{
 				Name: item.text("name"), Description: item.text("description"), URL: link,
 				Notes: []string{"its description was not read; discover its URL to see its actions"},

@@ -131,13 +131,13 @@ func TestInterfacesAreFetchedAtOnce(t *testing.T) {
 }
 
 func TestBadInterfaceHidesNothingElse(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := range 40 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	s := serve(t, map[string]string{
 		"/ad":   ad("A", `"/bomb"`, `"/deep"`, `"/page"`, `"/old"`, `"/gone"`, `"/api"`, `"/rpc"`, `{"url":"file:///api.yaml"}`, `{"content":{"a":1}}`),
-		"/bomb": bomb, "/deep": strings.Repeat("[", 5000), "/page": "<html>", "/old": `swagger: "2.0"`,
+		"/bomb": string(bomb), "/deep": strings.Repeat("[", 5000), "/page": "<html>", "/old": `swagger: "2.0"`,
 		"/api": `{"openapi":"3.0.0","paths":{"/a":{"get":{"operationId":"good"},"put":{"operationId":"far","requestBody":{"$ref":"ORIGIN/body.json"}}}}}`,
 		"/rpc": `{"openrpc":"1.3.2","methods":[{"name":"lost"},{"name":"out","params":[{"name":"a","schema":{"$ref":"/a.json"}}]}]}`,
 	})

@@ -67,7 +67,7 @@ func (r *reader) entries(ctx context.Context, group *sync.WaitGroup, d *descript
 			structured = append(structured, e)
 		}
 	}
-	entries, started := append(structured, natural...), map[string]*fetch{}
+	entries, started := slices.Concat(structured, natural), map[string]*fetch{}
 	for _, e := range entries {
 		if e.family() == "" && e.url != "" && e.get("content") == nil {
 			if started[e.url] == nil {

@@ -17,21 +17,20 @@ const (
 	// An inlined schema past schemaSize keeps only its upper levels.
 	schemaSize  = 64 << 10
 	schemaDepth = 24
-	// inliningBudget bounds all that one document's references can make us write.
-	inliningBudget = 8 * MaxSize
 )
 
 // Refs resolves the references within one document. It is not safe for concurrent use.
 type Refs struct {
 	values map[string]json.RawMessage            // by pointer
 	opened map[string]map[string]json.RawMessage // the members of those that were looked into
+	budget int                                   // for all that its references can make us write
 	spent  int
 	bulk   int // the part of spent that went on large schemas
 }
 
 // NewRefs returns the Refs of a document.
 func NewRefs(root json.RawMessage) *Refs {
-	return &Refs{values: map[string]json.RawMessage{"#": root}, opened: map[string]map[string]json.RawMessage{}}
+	return &Refs{values: map[string]json.RawMessage{"#": root}, opened: map[string]map[string]json.RawMessage{}, budget: MaxSize + 7*len(root)}
 }
 
 // Find returns what a reference such as #/components/schemas/Pet points to.
@@ -63,7 +62,7 @@ func (r *Refs) Find(ref string) (json.RawMessage, error) {
 	}
 	name, _ := url.PathUnescape(ref[cut+1:])
 	value, ok := members[strings.NewReplacer("~1", "/", "~0", "~").Replace(name)]
-	if !ok || r.spent > inliningBudget {
+	if !ok || r.spent > r.budget {
 		return nil, dangling
 	}
 	r.values[ref] = value
@@ -73,20 +72,18 @@ func (r *Refs) Find(ref string) (json.RawMessage, error) {
 // Schema returns a JSON Schema that stands alone: references inlined, and older
 // dialects' forms rewritten. Where it would recur or grow too large, it allows anything.
 func (r *Refs) Schema(schema json.RawMessage) (json.RawMessage, error) {
-	for depth := schemaDepth; ; depth /= 2 {
+	for depth := schemaDepth; r.spent <= r.budget; depth /= 2 {
 		// Where all refers to all, every schema would be large: follow ever fewer references.
 		in := inliner{Refs: r, nesting: max(2, schemaDepth>>(r.bulk/(4*schemaSize)))}
 		text := in.schema(schema, depth)
 		if in.size > schemaSize/4 {
 			r.bulk += in.size
 		}
-		if r.spent += in.size; r.spent > inliningBudget {
-			return nil, fmt.Errorf("%w: its references expand past %d MiB", ErrLimit, inliningBudget>>20)
-		}
-		if in.err != nil || in.size <= schemaSize || depth <= 1 {
+		if r.spent += in.size; in.err != nil || in.size <= schemaSize || depth <= 1 {
 			return text, in.err
 		}
 	}
+	return nil, fmt.Errorf("%w: its references expand past %d MiB", ErrLimit, r.budget>>20)
 }
 
 type inliner struct {

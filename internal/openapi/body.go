@@ -53,7 +53,7 @@ func (l *loader) body(o *Operation, raw json.RawMessage) (_ *body, content objec
 		media.Schema = json.RawMessage(`{"type":"string"}`)
 	}
 	if err == nil {
-		media.Schema, err = l.refs.Schema(media.Schema)
+		content, err = l.object(media.Schema)
 	}
 	if err != nil && b.optional {
 		o.Notes = append(o.Notes, "its body is left out: "+err.Error())
@@ -61,9 +61,23 @@ func (l *loader) body(o *Operation, raw json.RawMessage) (_ *body, content objec
 	} else if err != nil {
 		return nil, content, err
 	}
-	content = objectSchema{text: forRequests(media.Schema), members: map[string]json.RawMessage{}, required: map[string]bool{}}
-	b.whole, b.fields = !content.merge(content.text), media.Encoding
+	b.whole, b.fields = !content.flat, media.Encoding
 	return b, content, nil
+}
+
+// object reads a body's schema once, however many operations share it.
+func (l *loader) object(schema json.RawMessage) (objectSchema, error) {
+	s, known := l.objects[string(schema)]
+	if !known {
+		text, err := l.refs.Schema(schema)
+		if err != nil {
+			return s, err
+		}
+		s = objectSchema{text: forRequests(text), members: map[string]json.RawMessage{}, required: map[string]bool{}}
+		s.flat = s.merge(s.text)
+		l.objects[string(schema)] = s
+	}
+	return s, l.spend(len(s.text))
 }
 
 // chooseMedia prefers JSON to a form, and a form to text.
@@ -103,6 +117,7 @@ func (b *body) addTo(in *inputJSON, content objectSchema, taken map[string]bool)
 // An objectSchema is the members of a schema and of those that it is made of.
 type objectSchema struct {
 	text     json.RawMessage
+	flat     bool // the members are all there is to it
 	names    []string
 	members  map[string]json.RawMessage
 	required map[string]bool

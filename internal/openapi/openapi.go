@@ -22,7 +22,7 @@ const (
 	maxOperations = 10_000
 	maxURL        = 2048
 	// followBudget bounds the text that references to parameters, bodies and paths stand for.
-	followBudget = 4 * document.MaxSize
+	followBudget = 2 * document.MaxSize
 )
 
 // ErrNotOpenAPI is the error for a document that does not claim to be OpenAPI.
@@ -95,6 +95,7 @@ type loader struct {
 	followed int
 	spec     *Spec
 	ids      map[string]bool
+	objects  map[string]objectSchema // by their text in the file
 }
 
 // Load reads the result of [document.ToJSON]. It fetches nothing.
@@ -110,7 +111,7 @@ func Load(doc json.RawMessage) (*Spec, error) {
 	case major != "3":
 		return nil, fmt.Errorf("OpenAPI %.20q is not supported; convert the file to 3.0 or 3.1", version)
 	}
-	l := loader{refs: document.NewRefs(doc), ids: map[string]bool{}}
+	l := loader{refs: document.NewRefs(doc), ids: map[string]bool{}, objects: map[string]objectSchema{}}
 	l.spec = &Spec{Title: file.Info.Title, Description: file.Info.Description, Version: plain(file.Info.Version)}
 	servers := serverURLs(file.Servers, nil)
 	for _, path := range file.Paths {
@@ -192,11 +193,18 @@ func (l *loader) follow(raw json.RawMessage) (_ json.RawMessage, err error) {
 		if raw, err = l.refs.Find(ref); err != nil {
 			return nil, err
 		}
-		if l.followed += len(raw); l.followed > followBudget {
-			return nil, fmt.Errorf("%w: the file's references expand past %d MiB", document.ErrLimit, followBudget>>20)
+		if err := l.spend(len(raw)); err != nil {
+			return nil, err
 		}
 	}
 	return nil, errors.New("its $ref leads round in a circle")
+}
+
+func (l *loader) spend(size int) error {
+	if l.followed += size; l.followed > followBudget {
+		return fmt.Errorf("%w: the file's references expand past %d MiB", document.ErrLimit, followBudget>>20)
+	}
+	return nil
 }
 
 func serverURLs(servers []serverJSON, inherited []string) (urls []string) {

@@ -186,6 +186,19 @@ func TestReferencesCannotMultiplyAFile(t *testing.T) {
 	}
 }
 
+func TestSharedSchemaCannotMultiplyAFile(t *testing.T) {
+	for _, operation := range []string{jsonBody(`{$ref: "#/x-big"}`), `{parameters: [{name: a, required: true, schema: {$ref: "#/x-big"}}]}`} {
+		text := fmt.Appendf(nil, "openapi: 3.1.0\nx-big: {description: %s}\npaths:\n", strings.Repeat("a", 50_000))
+		for i := range 400 {
+			text = fmt.Appendf(text, "  /%d: {put: %s}\n", i, operation)
+		}
+		all := load(string(text) + "  /ok: {get: {}}").Operations
+		if all[0].Err != nil || !errors.Is(all[399].Err, document.ErrLimit) || all[400].Err != nil {
+			t.Errorf("%s: got %v, %v and %v", operation, all[0].Err, all[399].Err, all[400].Err)
+		}
+	}
+}
+
 func BenchmarkLoad(b *testing.B) {
 	text := large(600)
 	for b.Loop() {
