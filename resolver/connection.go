@@ -9,7 +9,7 @@ import (
 
 // unpooled gives each request a connection that ends with its context, so that
 // the bounds on fetches bound sockets too. A transport's own RoundTrip lets
-// dials outlive their requests, and keeps any number of idle HTTP/2 connections.
+// dials outlive their requests, and keeps idle connections.
 type unpooled struct{ transport *http.Transport }
 
 func (u unpooled) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -44,7 +44,6 @@ func TestNoConnectionOutlivesItsFetch(t *testing.T) {
 	for name, tc := range map[string]struct{ protocol, answer string }{
 		"silent before TLS": {},
 		"silent HTTP/1.1":   {"http/1.1", ""},
-		"silent HTTP/2":     {"h2", ""},
 		"kept alive":        {"http/1.1", "HTTP/1.1 503 Busy\r\nContent-Length: 0\r\n\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -73,6 +72,18 @@ func TestNoConnectionOutlivesItsFetch(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A closed HTTP/2 connection stays in memory for seconds, so a flood would pile them up.
+func TestFetchesUseHTTP1(t *testing.T) {
+	s := newSite(t)
+	s.handler.Store(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor != 1 {
+			t.Errorf("fetched by %s", r.Proto)
+		}
+		_, _ = w.Write(s.doc.JSON())
+	}))
+	must(s.Resolve(t.Context(), s.doc.ID()))
 }
 
 func TestSlowStrangersCannotStarveALargeRefetch(t *testing.T) {

@@ -62,8 +62,9 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID, large turns) (fetched,
 		defer large.release()
 		body, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(body), resp.Body), did.MaxDocumentSize+1))
 	}
-	if err != nil {
-		return fetched{}, fail(ErrUnreachable, cmp.Or(ctx.Err(), err))
+	// A host may answer our hanging up by ending its body, which then looks whole.
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return fetched{}, fail(ErrUnreachable, err)
 	}
 	if len(body) > did.MaxDocumentSize {
 		return fetched{}, fail(ErrTooLarge, nil)

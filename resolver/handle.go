@@ -210,8 +210,8 @@ func (r *Resolver) getJSON(ctx context.Context, address string, isRecord bool, v
 		return fail(statusFault(resp))
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxRecordSize+1))
-	if err != nil {
-		return fail(ErrUnreachable, cmp.Or(ctx.Err(), err))
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return fail(ErrUnreachable, err)
 	}
 	if body, err = textfile.ReadFrom(bytes.NewReader(body), "it", maxRecordSize); err == nil {
 		err = json.Unmarshal(body, value)

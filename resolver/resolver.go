@@ -104,8 +104,9 @@ type flight struct {
 // New returns a resolver with an empty cache.
 func New(c Config) *Resolver {
 	transport := guard.Config{RootCAs: c.RootCAs, AllowPrivate: slices.Clone(c.AllowPrivate), LookupIP: c.LookupIP}.Transport()
-	// By default HTTP/2 buffers 4 MiB of each body that nobody is reading yet.
-	transport.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: smallDocument, MaxReadFrameSize: 16 << 10}
+	// A connection carries one request, so HTTP/2 would only cost: net/http keeps
+	// each closed one for five seconds, outside the bounds on fetches.
+	transport.ForceAttemptHTTP2 = false
 	r := &Resolver{
 		transport:  unpooled{transport},
 		timeout:    fetchTimeout,
