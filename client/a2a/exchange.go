@@ -110,7 +110,7 @@ func (c *Client) attempt(ctx context.Context, e endpoint, r request, yield func(
 	if resp.StatusCode/100 != 2 {
 		return refusalOf(resp)
 	}
-	if resp.StatusCode == http.StatusNoContent {
+	if r.method == a2awire.DeletePush && e.Binding == a2awire.HTTPJSON { // the status is all of its answer
 		yield(nil)
 		return nil
 	}

@@ -1,9 +1,9 @@
 // Package a2a speaks the Agent2Agent protocol, 1.0 and 0.3, over JSON-RPC and HTTP+JSON.
 //
 // Give [Protocol] to [client.New], and each skill of a card is an action. For
-// messages, files, tasks and push settings, call [FetchCard] and then [NewClient].
-// An agent's refusal is a [*client.Error] whose code, such as TASK_NOT_FOUND, is the
-// same for every version and binding.
+// messages, files, tasks and push settings, call [FetchCard] and then [NewClient], or
+// [ClientOf]. An agent's refusal is a [*client.Error] whose code, such as TASK_NOT_FOUND,
+// is the same for every version and binding.
 package a2a
 
 import (

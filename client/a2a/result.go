@@ -7,6 +7,11 @@ import (
 	"github.com/didwba/didwba/client"
 )
 
+// ResultOf joins a task's artifacts as the result of an action has them.
+func ResultOf(artifacts []Artifact) *client.Result {
+	return collect(&client.Result{State: client.Done}, artifacts, nil)
+}
+
 // collect puts a task's artifacts and its last message into a result. Each starts a
 // line of the text, and several data parts make a list.
 func collect(result *client.Result, artifacts []Artifact, last *Message) *client.Result {

@@ -1,6 +1,7 @@
 package a2a
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,18 @@ type skill struct {
 	id     string
 	effect client.Effect
 	typed  bool // the card gives its schema
+}
+
+// ClientOf returns the client behind the actions of an agent that [Protocol] has found.
+func ClientOf(agent *client.Agent) (*Client, error) {
+	reason := "the agent has no A2A skill"
+	for _, action := range agent.Actions {
+		if s, ok := action.Runner.(*skill); ok && s.client != nil {
+			return s.client, nil
+		}
+		reason = cmp.Or(action.Unavailable, reason)
+	}
+	return nil, fmt.Errorf("%w: %s", client.ErrUnavailable, reason)
 }
 
 // Run implements [client.Runner].

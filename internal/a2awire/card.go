@@ -81,7 +81,7 @@ func IsCard(raw json.RawMessage, atCardPath bool) bool {
 	case has("supportedInterfaces") || has("skills") && has("url"):
 		return true
 	}
-	return atCardPath && has("name") && (has("skills") || has("protocolVersion") || has("url") && has("capabilities"))
+	return atCardPath && has("name") && (has("skills") || has("url") && has("capabilities"))
 }
 
 type wireCard struct {
