@@ -3,11 +3,13 @@ package client
 import (
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -38,8 +40,19 @@ func Send(hc *http.Client, req *http.Request, effect Effect) (*http.Response, er
 		}
 		return nil
 	}
-	var left atomic.Bool
-	trace := &httptrace.ClientTrace{WroteHeaders: func() { left.Store(true) }}
+	var left, http2, unanswered atomic.Bool
+	trace := &httptrace.ClientTrace{
+		// If a kept HTTP/1 connection breaks, net/http itself repeats a GET, or any
+		// request with an Idempotency-Key. Closing the next connection stops that.
+		GotConn: func(info httptrace.GotConnInfo) {
+			secure, ok := info.Conn.(*tls.Conn)
+			if http2.Store(ok && secure.ConnectionState().NegotiatedProtocol == "h2"); effect != Read && unanswered.Load() {
+				info.Conn.Close()
+			}
+		},
+		WroteHeaders:         func() { left.Store(true); unanswered.Store(!http2.Load()) },
+		GotFirstResponseByte: func() { unanswered.Store(false) },
+	}
 	unclear := func(err error) error {
 		if effect != Read && left.Load() {
 			return fmt.Errorf("%w: %w", ErrUnclear, err)
@@ -47,7 +60,9 @@ func Send(hc *http.Client, req *http.Request, effect Effect) (*http.Response, er
 		return err
 	}
 	resp, err := sender.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+	if errors.Is(err, net.ErrClosed) {
+		return nil, unclear(errors.New("the connection broke before an answer came"))
+	} else if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		return nil, unclear(wrapped.Err) // the URL holds the arguments
 	}
 	resp.Body = &boundedBody{resp.Body, MaxResultSize, unclear}
