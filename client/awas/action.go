@@ -119,6 +119,8 @@ func (r *runner) obstacle() string {
 		return "its inputs cannot be read: " + r.fault.Error()
 	case r.Method == "NAVIGATE":
 		return "it is a link for a browser"
+	case r.ambiguous:
+		return "the page has it several times, with different endpoints"
 	case r.onPage && r.Endpoint == "":
 		return "the page gives it no endpoint, so it needs a browser"
 	case origin(r.Endpoint) == "" || len(r.Endpoint) > maxURLLength:

@@ -73,6 +73,10 @@ func TestRepeatedActionHasNoPreset(t *testing.T) {
 	if _, err := serve(t, files{"/": form + form}, nil).call(t, "a", approved); err == nil || !strings.Contains(err.Error(), "missing id") {
 		t.Error(err)
 	}
+	links := files{"/": `<a data-ai-action="a" href="/a?id=1">.</a><a data-ai-action="a" href="/a?id=2">.</a>`}
+	if _, err := serve(t, links, nil).call(t, "a", approved); !errors.Is(err, client.ErrUnavailable) {
+		t.Error(err)
+	}
 }
 
 func TestPreview(t *testing.T) {

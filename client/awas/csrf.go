@@ -52,7 +52,7 @@ func (s *session) addCSRFToken(req *http.Request) (missing string) {
 func (s *session) pageToken(ctx context.Context, source *url.URL) string {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), nil) //nolint:gosec // the page is on the origin that is being called
 	if err != nil {
 		return ""
 	}

@@ -64,11 +64,11 @@ type entry struct {
 	parameters []parameter
 	fault      error // why its inputs cannot be read
 	// The rest is set for a page's actions only.
-	repeated bool
-	onPage   bool
-	isForm   bool             // it is sent as a browser would
-	preset   client.Arguments // such as hidden fields
-	inSelect bool             // options belong to the last parameter
+	repeated, ambiguous bool
+	onPage              bool
+	isForm              bool             // it is sent as a browser would
+	preset              client.Arguments // such as hidden fields
+	inSelect            bool             // options belong to the last parameter
 }
 
 // synonyms give the standard's name for what other implementations write.

@@ -120,7 +120,8 @@ func (p *page) start(e element, open []scope) []scope {
 	action.addField(e)
 	// A list of products repeats an action, each time with other values.
 	if i := slices.IndexFunc(p.actions, func(known *entry) bool { return known.ID == id }); i >= 0 {
-		p.actions[i].repeated = true
+		first := p.actions[i]
+		first.repeated, first.ambiguous = true, first.ambiguous || action.Endpoint != "" && action.Endpoint != first.Endpoint
 	} else if p.truncated = p.truncated || len(p.actions) == maxActions; !p.truncated {
 		p.actions = append(p.actions, action)
 	}
