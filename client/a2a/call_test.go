@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -54,7 +53,7 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if reply == "hang up" {
 		panic(http.ErrAbortHandler)
 	}
-	io.WriteString(w, reply)
+	fmt.Fprint(w, reply)
 }
 
 func (s *script) call(t *testing.T, id string, call client.Call, words ...string) (*client.Result, error) {

@@ -3,7 +3,6 @@ package a2a_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -24,7 +23,7 @@ type files map[string]string
 
 func (f files) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if text, ok := f[r.URL.Path]; ok {
-		io.WriteString(w, text)
+		fmt.Fprint(w, text)
 	} else {
 		http.NotFound(w, r)
 	}
@@ -149,7 +148,7 @@ func TestTwoAgentsAndNone(t *testing.T) {
 	if site := discover(t, two, ""); len(site.Agents) != 2 {
 		t.Errorf("two cards gave %+v", site)
 	}
-	home := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>hello") })
+	home := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>hello") })
 	if site := discover(t, home, ""); len(site.Agents)+len(site.Problems) > 0 {
 		t.Errorf("a home page gave %+v", site)
 	}
