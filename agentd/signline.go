@@ -69,7 +69,8 @@ func (l *line) exchange(req *http.Request) (resp *http.Response, answered bool, 
 		return nil, false, err
 	}
 	// A daemon that hangs up early has said why, so a failed write is not the end.
-	errWrite := cmp.Or(req.Write(l.Writer), l.Flush())
+	// The caller's context may hold a trace, which must not take this for its own request.
+	errWrite := cmp.Or(req.WithContext(context.Background()).Write(l.Writer), l.Flush())
 	if _, err := l.Peek(1); err != nil {
 		return nil, false, cmp.Or(errWrite, err)
 	}
