@@ -13,7 +13,7 @@ import (
 var errStoreFull = errors.New("the replay store is full")
 
 const (
-	// noncesPerCore lasts 19,900 requests a second, and takes about 250 MiB when full.
+	// noncesPerCore lasts 19,900 requests a second, and takes up to 300 MiB when full.
 	noncesPerCore = 1 << 23
 	shards        = 64
 	// Nonces are kept by the minute, so that expiry drops a whole map at once.

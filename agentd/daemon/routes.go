@@ -32,6 +32,8 @@ func (d *Daemon) ownerRoutes() http.Handler {
 	mux.Handle("POST /v1/seen", route(d, unlogged, d.seen))
 	mux.Handle("POST /v1/upload", route(d, "upload", d.signUpload))
 	mux.Handle("POST /v1/service", route(d, "service", d.setService))
+	mux.Handle("POST /v1/describe/anp", route(d, "describe", d.describe(signDescription)))
+	mux.Handle("POST /v1/describe/a2a", route(d, "describe", d.describe(signCard)))
 	mux.Handle("POST /v1/rotate", route(d, "rotate", d.rotate))
 	mux.Handle("POST /v1/advance", route(d, "rotate", d.advance))
 	mux.Handle("POST /v1/deactivate", route(d, "deactivate", d.deactivate))

@@ -85,9 +85,19 @@ func (p *Policy) Authorize(c verifier.Caller, r *http.Request) (verifier.Permit,
 	return e.level.permit(c.DID), nil
 }
 
-// admit also returns the pattern that decided who the caller is, if one did. With
-// no lineage it fetches nothing.
-func (p *Policy) admit(ctx context.Context, l *lineage, id did.DID, method, target string) (*entry, error) {
+// Admit is [Policy.Authorize] without the routes, for an endpoint whose body says
+// which route it reaches. Call Authorize too, once that is known.
+func (p *Policy) Admit(c verifier.Caller, r *http.Request) (verifier.Permit, error) {
+	e, err := p.place(r.Context(), p.lineage, c.DID)
+	if err != nil {
+		return verifier.Permit{}, err
+	}
+	return e.level.permit(c.DID), nil
+}
+
+// place returns the pattern that decides who the caller is, if one does. With no
+// lineage it fetches nothing.
+func (p *Policy) place(ctx context.Context, l *lineage, id did.DID) (*entry, error) {
 	if id.IsZero() {
 		return nil, errUnsigned
 	}
@@ -104,6 +114,14 @@ func (p *Policy) admit(ctx context.Context, l *lineage, id did.DID, method, targ
 	}
 	if e == nil {
 		return nil, errNoLevel
+	}
+	return e, nil
+}
+
+func (p *Policy) admit(ctx context.Context, l *lineage, id did.DID, method, target string) (*entry, error) {
+	e, err := p.place(ctx, l, id)
+	if err != nil {
+		return e, err
 	}
 	matched, err := p.routes.match(make([]*route, 0, 4), method, target)
 	if err != nil {

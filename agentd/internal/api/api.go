@@ -18,6 +18,8 @@ func Limit(route string) int {
 	switch route {
 	case "restore":
 		return 96 << 20 // the largest backup, in base64
+	case "describe", "describe/anp", "describe/a2a":
+		return 16 << 20 // the largest description, escaped
 	case "rotate":
 		return 8 * did.MaxDocumentSize // the largest document, escaped
 	}
@@ -78,6 +80,18 @@ type File struct {
 // Signature answers POST /v1/upload.
 type Signature struct {
 	Signature []byte `json:"signature"`
+}
+
+// Describe is the body of POST /v1/describe/anp and /v1/describe/a2a.
+type Describe struct {
+	Identity string `json:"identity,omitempty"`
+	Document string `json:"document"`
+	Host     string `json:"host,omitempty"`
+}
+
+// Signed answers [Describe].
+type Signed struct {
+	Document string `json:"document"`
 }
 
 // Empty answers a request that has no result.
