@@ -20,6 +20,7 @@ import (
 	"github.com/didwba/didwba/client/agentjson"
 	"github.com/didwba/didwba/client/anp"
 	"github.com/didwba/didwba/client/awas"
+	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/cmd/didwba/internal/browse"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/textfile"
@@ -30,7 +31,7 @@ import (
 // protocols are in the order of preference: those that answer at once and say
 // what an action does come first.
 func protocols() []client.Protocol {
-	return []client.Protocol{anp.Protocol{}, awas.New(), a2a.Protocol{}, agentjson.Protocol{}}
+	return []client.Protocol{native.Protocol{}, anp.Protocol{}, awas.New(), a2a.Protocol{}, agentjson.Protocol{}}
 }
 
 // browseFlags are those of every command that visits sites.
@@ -179,7 +180,9 @@ func (u *ui) noteProblems(site *client.Site) {
 // explainCall gives an action's error its exit status and next step.
 func explainCall(c *cli.Context, err error) error {
 	refusal, answered := errors.AsType[*client.Error](err)
-	switch {
+	switch explained := explainNative(c, err); {
+	case explained != nil:
+		return explained
 	case errors.Is(err, client.ErrArguments):
 		return withStatus(err, exitUsage)
 	case errors.Is(err, client.ErrNeedsConsent):

@@ -48,6 +48,7 @@ func (s *server) addTools() {
 		call.Annotations = &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(true)}
 	}
 	addTool(s, call, s.call)
+	s.addNativeTools()
 }
 
 // site returns what was found also with an error, if anything was looked at.

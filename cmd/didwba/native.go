@@ -1,0 +1,188 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/client/native"
+	"github.com/didwba/didwba/internal/document"
+)
+
+func siteCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:  "site",
+		Usage: "read and write a site that offers the Agent Native Web contract",
+		Description: "A write goes preview, commit, receipt. With no manifest at TARGET, the exit status is 4.\n\n" +
+			"Example: didwba site query shop.example.com text=backpack --token-file token",
+		Subcommands: []*cli.Command{
+			u.onSite(u.siteManifest, &cli.Command{
+				Name: "manifest", Usage: "print the site's manifest", ArgsUsage: "TARGET",
+				Description: "Example: didwba site manifest shop.example.com",
+			}),
+			u.onSite(u.siteCapabilities, &cli.Command{
+				Name: "capabilities", Usage: "list its features and actions", ArgsUsage: "TARGET",
+				Description: "Example: didwba site capabilities shop.example.com",
+			}),
+			u.onSite(u.siteQuery, &cli.Command{
+				Name: "query", Usage: "search it", ArgsUsage: "TARGET [name=value...]",
+				Description: "The words are the filter. Write name:=JSON for a value that is not text.\n\n" +
+					"Example: didwba site query shop.example.com colour=blue max_price_minor=15000",
+				Flags: []cli.Flag{
+					inputFlag("the filter"),
+					&cli.StringFlag{Name: "operation", Value: "products.search", Usage: "run the search with this `NAME`"},
+					&cli.IntFlag{Name: "limit", Usage: "return `N` items at most, up to 100", DefaultText: "the site's choice"},
+				},
+			}),
+			u.onSite(u.siteAsk, &cli.Command{
+				Name: "ask", Usage: "search it in plain words", ArgsUsage: "TARGET TEXT [TEXT...]",
+				Description: "Example: didwba site ask shop.example.com a waterproof backpack",
+			}),
+			u.onSite(u.siteGet, &cli.Command{
+				Name: "get", Usage: "print one of its pages in a form for agents", ArgsUsage: "TARGET PATH",
+				Description: "Example: didwba site get shop.example.com /products/product:pack --as markdown",
+				Flags:       []cli.Flag{&cli.StringFlag{Name: "as", Value: "agent", Usage: "ask for this `FORM`: agent, ld, markdown, html or a media type"}},
+			}),
+			siteStateCommand(u), siteEventsCommand(u), siteMediaCommand(u), siteDataCommand(u),
+			sitePreviewCommand(u), siteCommitCommand(u), siteReceiptCommand(u),
+		},
+	}
+}
+
+func inputFlag(what string) cli.Flag {
+	return &cli.StringFlag{Name: "input", Usage: "take " + what + " from the JSON object in `FILE`, or - for stdin"}
+}
+
+// onSite completes a command whose first argument is a site with a manifest.
+func (u *ui) onSite(run func(*cli.Context, *native.Site) error, command *cli.Command) *cli.Command {
+	command.Flags = append(siteFlags(), command.Flags...)
+	command.Action = func(c *cli.Context) error {
+		v, err := u.openSite(c, native.Protocol{})
+		if err != nil {
+			return err
+		}
+		site, err := native.OpenWith(c.Context, v.Client, v.Calls, v.target)
+		switch {
+		case errors.Is(err, native.ErrNoManifest):
+			return withHint(withStatus(err, exitUnsupported), "'didwba discover' tries the other protocols, and 'didwba form' is for plain HTML")
+		case errors.Is(err, http.ErrSchemeMismatch):
+			return withHint(err, "for a site with no TLS, start the target with http://")
+		case err == nil:
+			err = run(c, site)
+		}
+		if err != nil {
+			return explainCall(c, err)
+		}
+		return nil
+	}
+	return command
+}
+
+// explainNative returns nil for an error that is not particular to the protocol.
+func explainNative(c *cli.Context, err error) error {
+	commit := "didwba site commit " + shellQuote(c.Args().First())
+	if unclear, ok := errors.AsType[*native.UnclearError](err); ok {
+		return withHint(err, "to find out, run with the same credentials: %s %s", commit, shellQuote(unclear.PreviewID))
+	}
+	switch {
+	case errors.Is(err, native.ErrStale):
+		return withHint(withStatus(err, exitApproval), "this request changed nothing; make a new preview, and approve that")
+	case errors.Is(err, native.ErrConfirmation):
+		return withHint(withStatus(err, exitApproval), "to confirm it, run: %s PREVIEW", commit)
+	}
+	return nil
+}
+
+// operand is an argument without the spaces that a paste may add.
+func operand(c *cli.Context, n int) string { return strings.TrimSpace(c.Args().Get(n)) }
+
+func (u *ui) siteManifest(_ *cli.Context, site *native.Site) error { return u.json(site.Manifest()) }
+
+func (u *ui) siteCapabilities(c *cli.Context, site *native.Site) error {
+	offer, err := site.Capabilities(c.Context)
+	if err != nil {
+		return err
+	}
+	if !c.Bool("json") {
+		u.linef("supported: %s", cmp.Or(strings.Join(offer.Supported, ", "), "-"))
+		u.linef("unsupported: %s", cmp.Or(strings.Join(offer.Unsupported, ", "), "-"))
+	}
+	t := table{heading: "ACTION RISK CONFIRMATION ARGUMENTS DESCRIPTION", empty: "it lists no action"}
+	for _, a := range offer.Actions {
+		confirmation, description := "", a.Description
+		if a.RequiresConfirmation {
+			confirmation = "required"
+		}
+		if a.UnavailableReason != "" {
+			description = "(" + a.UnavailableReason + ") " + description
+		}
+		t.add(brief(a.Name, 200), brief(a.Risk, 20), confirmation, brief(signature(client.Action{InputSchema: a.InputSchema}), 40), brief(description, 100))
+	}
+	return u.table(c, offer.Raw, t)
+}
+
+// filterSchema has the filters of products.search that are not text. No site publishes its own.
+const filterSchema = `{"properties": {"max_price_minor": {"type": "integer"}, "in_stock": {"type": "boolean"}}}`
+
+func (u *ui) siteQuery(c *cli.Context, site *native.Site) error {
+	filter, err := u.arguments(c, &client.Action{InputSchema: json.RawMessage(filterSchema)}, c.Args().Tail())
+	if err != nil {
+		return err
+	}
+	matches, err := site.Query(c.Context, native.Query{Operation: strings.TrimSpace(c.String("operation")), Filter: filter, Limit: c.Int("limit")})
+	if err != nil {
+		return err
+	}
+	return u.printMatches(c, matches)
+}
+
+func (u *ui) siteAsk(c *cli.Context, site *native.Site) error {
+	matches, err := site.Ask(c.Context, strings.Join(c.Args().Tail(), " "))
+	if err != nil {
+		return err
+	}
+	return u.printMatches(c, matches)
+}
+
+func (u *ui) printMatches(c *cli.Context, matches *native.Matches) error {
+	t := table{heading: "ID NAME DESCRIPTION", empty: "nothing matches"}
+	for _, raw := range matches.Items {
+		item := document.Lenient[struct{ ID, Identifier, Name, Description string }](raw)
+		t.add(cmp.Or(item.ID, item.Identifier), brief(item.Name, 60), brief(cmp.Or(item.Description, compact(raw)), 100))
+	}
+	if matches.Total > len(matches.Items) {
+		u.notef("these are %d of %d; raise --limit or narrow the filter", len(matches.Items), matches.Total)
+	}
+	return u.table(c, matches.Raw, t)
+}
+
+func compact(raw json.RawMessage) string {
+	var line bytes.Buffer
+	_ = json.Compact(&line, raw) // it has been parsed, or is absent
+	return line.String()
+}
+
+func (u *ui) siteGet(c *cli.Context, site *native.Site) error {
+	form := strings.ToLower(strings.TrimSpace(c.String("as")))
+	mediaType := cmp.Or(map[string]string{"agent": "application/agent+json", "ld": "application/ld+json", "markdown": "text/markdown", "html": "text/html"}[form], form)
+	if !strings.Contains(mediaType, "/") {
+		return usagef(c, "--as is %q: want agent, ld, markdown, html or a media type", form)
+	}
+	page, err := site.Get(c.Context, operand(c, 1), mediaType)
+	switch {
+	case err != nil:
+		return err
+	case page.Data != nil:
+		return u.json(page.Data)
+	case c.Bool("json"):
+		page.State = client.Done
+		return u.json(page)
+	}
+	return u.printResult(c, page, "")
+}

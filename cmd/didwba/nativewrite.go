@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/client/native"
+	"github.com/didwba/didwba/internal/document"
+)
+
+func sitePreviewCommand(u *ui) *cli.Command {
+	return u.onSite(u.sitePreview, &cli.Command{
+		Name: "preview", Usage: "see what an action would do, and get the id to commit", ArgsUsage: "TARGET ACTION [name=value...]",
+		Description: "It changes nothing. The effect goes to stderr, and the preview's id to stdout.\n\n" +
+			"Example: didwba site preview shop.example.com cart.add product_id=product:pack quantity=1",
+		Flags: []cli.Flag{inputFlag("arguments")},
+	})
+}
+
+func (u *ui) sitePreview(c *cli.Context, site *native.Site) error {
+	offer, err := site.Capabilities(c.Context)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(offer.Actions, func(a native.Action) bool { return a.Name == operand(c, 1) })
+	if i < 0 {
+		i = slices.IndexFunc(offer.Actions, func(a native.Action) bool { return strings.EqualFold(a.Name, operand(c, 1)) })
+	}
+	if i < 0 {
+		return withHint(withStatus(fmt.Errorf("%w, %q", client.ErrNoAction, operand(c, 1)), exitUsage), "'didwba site capabilities %s' lists them", shellQuote(c.Args().First()))
+	}
+	action := offer.Actions[i]
+	arguments, err := u.arguments(c, &client.Action{InputSchema: action.InputSchema}, c.Args().Slice()[2:])
+	if err != nil {
+		return err
+	}
+	preview, err := site.Preview(c.Context, action.Name, arguments)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return u.json(preview.Raw)
+	}
+	u.noteEffect(preview)
+	u.notef("nothing has changed; to make it so, run: didwba site commit %s %s", shellQuote(c.Args().First()), shellQuote(preview.ID))
+	u.linef("%s", preview.ID)
+	return nil
+}
+
+func (u *ui) noteEffect(p *native.Preview) {
+	u.notef("the site's preview of %s %s: %s", p.Action, brief(compact(p.Arguments), 2000), brief(p.Effect.Summary, 2000))
+	steps := document.Lenient[[]struct {
+		Op, Path, From string
+		Value          json.RawMessage
+	}](p.Effect.Patch)
+	const shown = 30
+	for _, step := range steps[:min(len(steps), shown)] {
+		u.notef("  %s", brief(step.Op+" "+step.From+" "+step.Path+" "+compact(step.Value), 500))
+	}
+	if len(steps) > shown {
+		u.notef("  and %d more changes, which 'site preview --json' shows", len(steps)-shown)
+	}
+	if !p.ExpiresAt.IsZero() {
+		u.notef("its risk is %s, and it expires at %s", cmp.Or(p.Risk, "not rated"), p.ExpiresAt.Format(time.RFC3339))
+	}
+}
+
+func siteCommitCommand(u *ui) *cli.Command {
+	return u.onSite(u.siteCommit, &cli.Command{
+		Name: "commit", Usage: "confirm a preview, and have the site act on it once", ArgsUsage: "TARGET [PREVIEW]",
+		Description: "PREVIEW is the id. With --input in its place, the effect is shown again, and the receipt\n" +
+			"is checked against its digest. After an unclear failure, run the same command again:\n" +
+			"it cannot act twice. A stale or expired preview exits with 5.\n\n" +
+			"Example: didwba site commit shop.example.com preview_7f3a --yes",
+		Flags: []cli.Flag{yesFlag(), inputFlag("the output of 'site preview --json'")},
+	})
+}
+
+func (u *ui) siteCommit(c *cli.Context, site *native.Site) error {
+	// An id does not say whether it needs confirming, and consent is asked either way.
+	preview := &native.Preview{ID: operand(c, 1), RequiresConfirmation: true}
+	if (preview.ID != "") == c.IsSet("input") {
+		return usagef(c, "give either PREVIEW or --input")
+	}
+	if c.IsSet("input") {
+		text, err := u.readInput(strings.TrimSpace(c.String("input")), document.MaxSize)
+		if err != nil {
+			return err
+		}
+		if err := json.Unmarshal(text, preview); err != nil || preview.ID == "" {
+			return usagef(c, "--input wants the output of 'site preview --json': %w", cmp.Or(err, errors.New("it has no preview_id")))
+		}
+		u.noteEffect(preview)
+	}
+	if err := u.consent(c, "Commit "+preview.ID+"?"); err != nil {
+		return err
+	}
+	receipt, err := site.Commit(c.Context, preview)
+	if err != nil {
+		return err
+	}
+	if receipt.Replayed {
+		u.notef("it had been committed before, and this is that receipt")
+	}
+	return u.printReceipt(c, receipt)
+}
+
+func siteReceiptCommand(u *ui) *cli.Command {
+	return u.onSite(u.siteReceipt, &cli.Command{
+		Name: "receipt", Usage: "print the receipt of a commit", ArgsUsage: "TARGET ID",
+		Description: "Example: didwba site receipt shop.example.com receipt_91c2",
+	})
+}
+
+func (u *ui) siteReceipt(c *cli.Context, site *native.Site) error {
+	receipt, err := site.Receipt(c.Context, operand(c, 1))
+	if err != nil {
+		return err
+	}
+	return u.printReceipt(c, receipt)
+}
+
+func (u *ui) printReceipt(c *cli.Context, r *native.Receipt) error {
+	if c.Bool("json") {
+		return u.json(r.Raw)
+	}
+	u.linef("%s %s %s as event %d: %s", r.ID, r.Status, r.Action, r.Sequence, r.Summary)
+	return nil
+}
