@@ -1,6 +1,8 @@
 package main
 
 import (
+	"log/slog"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/demo"
@@ -8,10 +10,21 @@ import (
 
 func demoCommand(u *ui) *cli.Command {
 	return &cli.Command{
-		Name:  "demo",
-		Usage: "see the whole job run on this machine, with no setup",
-		Description: "It works in a temporary folder, and touches neither your identities nor the network.\n\n" +
-			"Example: didwba demo",
-		Action: func(c *cli.Context) error { return demo.Run(c.Context, u.stdout) },
+		Name:        "demo",
+		Usage:       "watch the whole job on this machine, with no setup",
+		Description: "It uses a temporary folder, and none of your identities.\n\nExample: didwba demo --serve",
+		Flags: []cli.Flag{
+			switchFlag("serve", "keep a weather WebAgent running, and print commands to try on it"),
+			&cli.IntFlag{Name: "port", Usage: "serve it on this loopback `PORT`", DefaultText: "any"},
+		},
+		Action: func(c *cli.Context) error {
+			if err := checkCompanions(c, [2]string{"port", "serve"}); err != nil {
+				return err
+			}
+			if c.Bool("serve") {
+				return demo.Serve(c.Context, c.Int("port"), u.stdout, slog.New(slog.NewTextHandler(u.stderr, nil)))
+			}
+			return demo.Run(c.Context, u.stdout)
+		},
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway"
 	"github.com/didwba/didwba/cmd/didwba/internal/serve"
+	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
 	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier/redisstore"
@@ -33,6 +34,7 @@ func gatewayCommand(u *ui) *cli.Command {
 				&cli.StringFlag{Name: "upstream", Usage: "the service's `URL`, or unix:PATH"},
 				&cli.StringFlag{Name: "policy", Usage: "the YAML `FILE` with levels, routes, quotas and a deny list"}),
 			grouped("Basics", ruleFlags()...),
+			grouped("WebAgent", append(openAPIFlags(), &cli.StringFlag{Name: "signed", Usage: "serve the descriptions that 'didwba describe --identity' signed into `DIR`"})...),
 			grouped("Credentials",
 				switchFlag("tokens", "issue bearer tokens, which spare callers a signature per request"),
 				&cli.DurationFlag{Name: "token-lifetime", Value: 15 * time.Minute, Usage: "a token lasts `DURATION`"},
@@ -76,15 +78,28 @@ func (u *ui) gateway(c *cli.Context) error {
 	}
 	log := serving.Logger
 	config.Verifier.Logger = log
+	var shelves webagent.Shelves
 	if c.String("redis") != "" {
 		store, err := openRedis(c, config)
 		if err != nil {
 			return err
 		}
 		defer store.Close()
-		config.Verifier.Store = store
+		config.Verifier.Store, shelves = store, store
 		if c.Bool("tokens") && config.SecretFile == "" {
 			log.Warn("with no --secret-file, other replicas will refuse this one's tokens")
+		}
+	}
+	if c.IsSet("openapi") {
+		config.Agent, err = loadAgent(c, webagent.Config{Origin: origins[0], Private: []wire.Origin{config.Upstream.Origin()}, Shelves: shelves})
+		if err == nil && c.IsSet("signed") {
+			err = useSigned(config.Agent, c.String("signed"))
+		}
+		if err != nil {
+			return err
+		}
+		for _, skipped := range config.Agent.Skipped {
+			log.Warn("left out of the descriptions", "what", skipped)
 		}
 	}
 	g, err := gateway.New(c.Context, config)

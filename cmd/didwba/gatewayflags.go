@@ -55,6 +55,7 @@ func checkCompanions(c *cli.Context, pairs ...[2]string) error {
 func gatewayConfig(c *cli.Context) (g gateway.Config, err error) {
 	if err := checkCompanions(c, [2]string{"allow-unchecked-body", "forward-auth"}, [2]string{"token-lifetime", "tokens"},
 		[2]string{"redis-password-file", "redis"}, [2]string{"redis-prefix", "redis"},
+		[2]string{"openapi", "upstream"}, [2]string{"openapi-base", "openapi"}, [2]string{"exclude", "openapi"}, [2]string{"free-form", "openapi"}, [2]string{"signed", "openapi"},
 		[2]string{"upstream-timeout", "upstream"}, [2]string{"upstream-own-host", "upstream"}); err != nil {
 		return g, err
 	}

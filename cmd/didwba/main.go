@@ -22,10 +22,11 @@ func commands(u *ui) []*cli.Command {
 		newCommand(u), importCommand(u), listCommand(u), showCommand(u), publishCommand(u),
 		rotateCommand(u), deactivateCommand(u), recoveryCommand(u), serviceCommand(u),
 		backupCommand(u), restoreCommand(u), removeCommand(u),
-		discoverCommand(u), callCommand(u), crawlCommand(u), mcpCommand(u),
+		discoverCommand(u), callCommand(u), crawlCommand(u), auditCommand(u), taskCommand(u), mcpCommand(u),
+		siteCommand(u),
 		signCommand(u), fetchCommand(u), proxyCommand(u),
 		resolveCommand(u), inspectCommand(u), verifyCommand(u), doctorCommand(u),
-		gatewayCommand(u), policyCommand(u), hostCommand(u),
+		gatewayCommand(u), describeCommand(u), policyCommand(u), hostCommand(u),
 		agentdCommand(u), demoCommand(u), versionCommand(u),
 	}
 }

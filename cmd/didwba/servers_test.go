@@ -24,9 +24,10 @@ import (
 //	$API     the URL of a protected server that names its caller
 //	$OLD     the same, from before signatures: it knows only the legacy header
 //	$OPEN    the URL of a server that asks for no credentials
+//	$WEATHER localhost:PORT, the agent of [startWeather]
 //	$ESCAPE  the character that starts a terminal's commands
 //
-// All but $HOST have the routes of [routes].
+// $API, $OLD and $OPEN have the routes of [routes].
 func startServers(t testing.TB, work string) []string {
 	cert := testenv.Must(loopback.NewCertificate())
 	caFile := filepath.Join(work, "ca.pem")
@@ -49,11 +50,13 @@ func startServers(t testing.TB, work string) []string {
 		t.Cleanup(server.Close)
 		return server.URL
 	}
+	open := testenv.Serve(t, cert, routes()).URL
 	return []string{
 		"HOST=" + testenv.Serve(t, cert, http.FileServer(http.Dir(filepath.Join(work, "site")))).Host,
 		"API=" + protected(false),
 		"OLD=" + protected(true),
-		"OPEN=" + testenv.Serve(t, cert, routes()).URL,
+		"OPEN=" + open,
+		"WEATHER=" + startWeather(t, cert, open).Host,
 		"DIDWBA_CA_FILE=" + caFile,
 		"ESCAPE=\x1b",
 	}

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/cmd/didwba/internal/publish"
 	"github.com/didwba/didwba/signer"
 )
 
@@ -39,11 +38,7 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	fmt.Fprintf(out, "   %s\n", identity.DID)
 
 	fmt.Fprint(out, "\n2. Publish its document and read it back (didwba publish).\n")
-	publisher := publish.Publisher{
-		Daemon: s.agent, Name: identity.Name, Target: agentd.Publication{Dir: s.webroot()},
-		Resolver: func() publish.Resolver { return s.newResolver() },
-	}
-	if err := publisher.Publish(ctx); err != nil {
+	if err := s.publish(ctx, identity); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "   %s\n", identity.DID.URL())

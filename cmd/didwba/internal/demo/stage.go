@@ -13,6 +13,7 @@ import (
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/daemon"
 	"github.com/didwba/didwba/agentd/keystore"
+	"github.com/didwba/didwba/cmd/didwba/internal/publish"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/unixsock"
@@ -27,6 +28,7 @@ type stage struct {
 	daemon    *daemon.Daemon
 	stop      context.CancelFunc
 	agent     *agentd.Client
+	cert      *loopback.Certificate
 	trust     guard.Config
 	transport *http.Transport
 	host, api *loopback.Server
@@ -61,6 +63,7 @@ func (s *stage) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.cert = cert
 	s.trust = guard.Config{RootCAs: cert.Pool(), AllowPrivate: []string{"localhost"}}
 	s.transport = s.trust.Transport()
 	if s.host, err = cert.Serve(func(string) (http.Handler, error) { return http.FileServer(http.Dir(s.webroot())), nil }); err != nil {
@@ -74,6 +77,14 @@ func (s *stage) open(ctx context.Context) (err error) {
 		return v.Middleware(http.HandlerFunc(nameCaller)), nil
 	})
 	return err
+}
+
+func (s *stage) publish(ctx context.Context, identity agentd.Identity) error {
+	publisher := publish.Publisher{
+		Daemon: s.agent, Name: identity.Name, Target: agentd.Publication{Dir: s.webroot()},
+		Resolver: func() publish.Resolver { return s.newResolver() },
+	}
+	return publisher.Publish(ctx)
 }
 
 func nameCaller(w http.ResponseWriter, r *http.Request) {

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
 	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
@@ -32,6 +33,8 @@ type Config struct {
 
 	// Upstream is the service. Without one, the gateway does forward authentication.
 	Upstream *Upstream
+	// Agent, if set, describes the upstream and takes calls for it in other protocols.
+	Agent *webagent.Agent
 	// AllowUncheckedBody lets forward authentication pass requests with a body.
 	AllowUncheckedBody bool
 	// TrustedProxies may say, in X-Forwarded headers, what they were asked.
@@ -96,10 +99,7 @@ func New(ctx context.Context, c Config) (*Gateway, error) {
 	g.policy.Store(p)
 
 	v := c.Verifier
-	v.Open = func(r *http.Request) bool { return g.policy.Load().Open(r) }
-	v.Authorize = func(caller verifier.Caller, r *http.Request) (verifier.Permit, error) {
-		return g.policy.Load().Authorize(caller, r)
-	}
+	v.Open, v.Authorize = g.open, g.authorize
 	if v.Secrets, err = readSecrets(c.SecretFile); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ func ParseUpstream(text string) (*Upstream, error) {
 	return &Upstream{origin: target.Origin}, nil
 }
 
+// Origin returns the upstream's origin.
+func (u *Upstream) Origin() wire.Origin { return u.origin }
+
 // transport is unguarded, since the operator chose the address, and uses no
 // proxy, which would be told who is calling.
 func (u *Upstream) transport(roots *x509.CertPool) *http.Transport {

@@ -1,0 +1,243 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/cmd/didwba/internal/audit"
+	"github.com/didwba/didwba/internal/atomicfile"
+	"github.com/didwba/didwba/internal/guard"
+	"github.com/didwba/didwba/internal/wire"
+)
+
+func auditCommand(u *ui) *cli.Command {
+	return &cli.Command{
+		Name:      "audit",
+		Usage:     "score how well agents can find and call a site, and say what to fix first",
+		ArgsUsage: "[TARGET]",
+		Description: "It reads only public documents, unsigned, and calls no action unless --call names\n" +
+			"one. Only that call uses your identity and credentials. A low score is no failure.\n\n" +
+			"Example: didwba audit example.com --html report.html --fail-under 80",
+		Flags: slices.Concat(siteFlags(), []cli.Flag{
+			switchFlag("list", "list all signals"),
+			&cli.StringFlag{Name: "explain", Usage: "give the rule of the signal `ID`, and with a TARGET its finding"},
+			&cli.StringFlag{Name: "baseline", Usage: "show what changed since the --json report in `FILE`"},
+			&cli.IntFlag{Name: "fail-under", Usage: "exit with 1 if the score is below `N`", DefaultText: "never"},
+			&cli.StringFlag{Name: "html", Usage: "also write the report to `FILE`, as one page"},
+		}, grouped("A live call",
+			&cli.StringFlag{Name: "call", Usage: "also run `ACTION`, as 'didwba call' would"},
+			&cli.GenericFlag{Name: "arg", Usage: "give it the argument `name=value`; repeat for more", Value: &repeated{}},
+			&cli.DurationFlag{Name: "wait", Value: 15 * time.Second, Usage: "wait `DURATION` for an answer that comes later"},
+			protocolFlag(), yesFlag())),
+		Action: u.audit,
+	}
+}
+
+func (u *ui) audit(c *cli.Context) error {
+	if err := checkAuditFlags(c); err != nil {
+		return err
+	}
+	rules, id := audit.Rules(), strings.ToLower(strings.TrimSpace(c.String("explain")))
+	explained := slices.IndexFunc(rules, func(r audit.Rule) bool { return r.ID == id })
+	switch {
+	case c.Bool("list"):
+		return u.listSignals(c, rules)
+	case c.IsSet("explain") && explained < 0:
+		return withHint(withStatus(fmt.Errorf("there is no signal %q", id), exitUsage), "'didwba audit --list' shows them all")
+	case c.NArg() == 0:
+		return u.explainSignal(c, rules[explained], nil)
+	}
+	report, err := u.auditReport(c)
+	if err != nil {
+		return err
+	}
+	switch {
+	case explained >= 0:
+		err = u.explainSignal(c, rules[explained], &report.Signals[explained])
+	case c.Bool("json"):
+		err = u.json(report)
+	default:
+		err = u.printAudit(c, report)
+	}
+	if err := errors.Join(err, u.writeAuditPage(c, report)); err != nil {
+		return err
+	}
+	if least := c.Int("fail-under"); report.Score < least {
+		return fmt.Errorf("the score is %d, and --fail-under is %d", report.Score, least)
+	}
+	return nil
+}
+
+// checkAuditFlags refuses a flag that would do nothing.
+func checkAuditFlags(c *cli.Context) error {
+	for _, name := range []string{"arg", "protocol", "wait", "token-file"} {
+		if c.IsSet(name) && !c.IsSet("call") {
+			return usagef(c, "--%s is for a live call: name its action with --call", name)
+		}
+	}
+	switch least := c.Int("fail-under"); {
+	case least < 0 || least > 100:
+		return usagef(c, "--fail-under is %d: want a score from 0 to 100", least)
+	case c.Bool("list") && (c.NArg() > 0 || c.IsSet("explain")):
+		return usagef(c, "--list takes no TARGET and no --explain")
+	case c.IsSet("html") && strings.TrimSpace(c.String("html")) == strings.TrimSpace(c.String("baseline")):
+		return usagef(c, "--html needs a file of its own")
+	case c.NArg() == 0 && (!c.Bool("list") && !c.IsSet("explain") || slices.ContainsFunc([]string{"baseline", "fail-under", "html", "call"}, c.IsSet)):
+		return usagef(c, "missing TARGET")
+	}
+	return nil
+}
+
+func (u *ui) auditReport(c *cli.Context) (*audit.Report, error) {
+	target, err := client.ParseTarget(c.Args().First())
+	if err != nil {
+		return nil, usagef(c, "TARGET is a host, a URL, a DID or a handle: %w", err)
+	}
+	earlier, err := u.readBaseline(c)
+	if err != nil {
+		return nil, err
+	}
+	trust, err := network(c)
+	if err != nil {
+		return nil, err
+	}
+	// The user typed this host, also where it is part of a DID.
+	typed, _ := wire.ParseTarget(target.Origin())
+	site, err := audit.Survey(c.Context, audit.Config{
+		Transport: trust.Around(typed.Origin, time.Minute),
+		Resolver:  newResolver(guard.Config{RootCAs: trust.RootCAs, AllowPrivate: append(slices.Clip(trust.AllowPrivate), typed.Origin.Hostname())}),
+		Protocols: protocols(),
+	}, target)
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return nil, withHint(err, "for a site with no TLS, start the target with http://")
+	} else if err != nil {
+		return nil, explainNetwork(err)
+	}
+	var trial *audit.Trial
+	if c.IsSet("call") {
+		if trial, err = u.tryAction(c); err != nil {
+			return nil, err
+		}
+	}
+	report := site.Report(trial)
+	if earlier != nil {
+		if report.Compare(earlier); earlier.Target != "" && earlier.Target != report.Target {
+			u.notef("warning: the baseline is of another site, %s", report.Baseline.Target)
+		}
+	}
+	return report, nil
+}
+
+func (u *ui) readBaseline(c *cli.Context) (earlier *audit.Report, err error) {
+	if !c.IsSet("baseline") {
+		return nil, nil
+	}
+	path := strings.TrimSpace(c.String("baseline"))
+	text, err := u.readInput(path, 1<<20)
+	if err == nil {
+		earlier, err = audit.ParseReport(text)
+	}
+	if err != nil {
+		return nil, withHint(fmt.Errorf("the baseline %s: %w", path, err), "make one with 'didwba audit TARGET --json > FILE'")
+	}
+	return earlier, nil
+}
+
+// tryAction makes a finding of the site's refusal. Any other failure is an error.
+func (u *ui) tryAction(c *cli.Context) (*audit.Trial, error) {
+	v, err := u.openSite(c)
+	if err != nil {
+		return nil, err
+	}
+	site, err := v.discover(c.Context)
+	if err != nil {
+		return nil, err
+	}
+	agent, action, err := site.Find(c.String("call"))
+	if err != nil {
+		return nil, withStatus(err, exitUsage)
+	}
+	arguments, err := action.ParseArguments(repeatedValues(c, "arg"))
+	if err != nil {
+		return nil, explainArguments(c, err, action)
+	}
+	trial := &audit.Trial{Protocol: agent.Protocol, Action: action.ID}
+	trial.Result, err = action.Call(c.Context, client.Call{Arguments: arguments, Approve: u.approver(c, arguments), Wait: c.Duration("wait")})
+	if refusal, ok := errors.AsType[*client.Error](err); ok {
+		trial.Refusal = refusal
+		u.notef("%s: %v", action.ID, err)
+	} else if err != nil {
+		return nil, explainArguments(c, err, action)
+	}
+	return trial, nil
+}
+
+func (u *ui) writeAuditPage(c *cli.Context, r *audit.Report) error {
+	if !c.IsSet("html") {
+		return nil
+	}
+	var page bytes.Buffer
+	path := strings.TrimSpace(c.String("html"))
+	if err := r.WriteHTML(&page); err != nil {
+		return err
+	} else if err := atomicfile.Write(path, page.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("--html %s: %w", path, err)
+	}
+	u.notef("wrote %s", path)
+	return nil
+}
+
+func (u *ui) printAudit(c *cli.Context, r *audit.Report) error {
+	u.linef("Score %d of 100 for %s", r.Score, r.Target)
+	u.linef("%d pass, %d partial, %d fail; %d could not be checked (na)", r.Counts.Pass, r.Counts.Partial, r.Counts.Fail, r.Counts.NA)
+	for i, s := range r.Fixes()[:min(len(r.FixFirst), audit.FirstFixes)] {
+		if i == 0 {
+			fmt.Fprint(u.stdout, "\nFix first\n")
+		}
+		u.linef("  %d. %s: %s", i+1, s.ID, s.Evidence)
+		u.linef("     %s", s.Fix)
+	}
+	if was := r.Baseline; was != nil {
+		fmt.Fprintf(u.stdout, "\nSince the baseline: %d -> %d (%+d)\n", was.Score, r.Score, r.Score-was.Score)
+		for _, change := range was.Changes {
+			u.linef("  %s: %s -> %s", change.ID, cmp.Or(change.From, "not listed"), cmp.Or(change.To, "not listed"))
+		}
+		if len(was.Changes) == 0 {
+			u.linef("  no signal has changed")
+		}
+	}
+	u.linef("")
+	t := table{heading: "STATUS SIGNAL WEIGHT EVIDENCE"}
+	for _, s := range r.Signals {
+		t.add(string(s.Status), s.ID, fmt.Sprint(s.Weight), brief(s.Evidence, 110))
+	}
+	return u.table(c, nil, t)
+}
+
+func (u *ui) listSignals(c *cli.Context, rules []audit.Rule) error {
+	t := table{heading: "SIGNAL WEIGHT MEANING"}
+	for _, r := range rules {
+		t.add(r.ID, fmt.Sprint(r.Weight), r.Title)
+	}
+	return u.table(c, struct {
+		Signals []audit.Rule `json:"signals"`
+	}{rules}, t)
+}
+
+// explainSignal has a finding only where a site was named.
+func (u *ui) explainSignal(c *cli.Context, rule audit.Rule, found *audit.Signal) error {
+	text := fmt.Sprintf("%s (weight %d): %s\nRule: %s\nFix: %s", rule.ID, rule.Weight, rule.Title, rule.Checks, rule.Fix)
+	if found == nil {
+		return u.result(c, rule, text)
+	}
+	return u.result(c, audit.Signal{Rule: rule, Status: found.Status, Evidence: found.Evidence}, fmt.Sprintf("%s\nFound: %s: %s", text, found.Status, found.Evidence))
+}

@@ -1,0 +1,220 @@
+package gateway
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
+	"github.com/didwba/didwba/internal/testenv"
+	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/signer"
+	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/verifier/redisstore"
+	"github.com/didwba/didwba/verifier/verifiertest"
+)
+
+const (
+	a2aPath, inboxPath = "/.well-known/didwba/a2a", "/.agent/inbox"
+
+	testAPI = `openapi: 3.1.0
+info: {title: "<script>alert(1)</script>", description: "See UPSTREAM/docs"}
+paths:
+  /items/{id}:
+    post:
+      operationId: put
+      summary: "</dd><img src=x>"
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - {name: q, in: query, schema: {type: string}}
+        - {name: X-Note, in: header, schema: {type: string}}
+      requestBody: {content: {application/json: {schema: {properties: {text: {type: string}, n: {type: integer}}}}}}
+  /open/news: {get: {operationId: news}}
+  /do/{status}: {get: {operationId: fail, parameters: [{name: status, in: path, required: true, schema: {type: integer}}]}}
+`
+)
+
+func withAgent(edit func(*webagent.Config)) func(*rig, *Config) {
+	return func(r *rig, c *Config) {
+		r.routes.HandleFunc("/do/{status}", func(w http.ResponseWriter, req *http.Request) {
+			http.Error(w, `{"why":"asked"}`, testenv.Must(decode[int](req.PathValue("status"))))
+		})
+		config := webagent.Config{
+			File:   []byte("\r\n" + strings.NewReplacer("UPSTREAM", r.service.URL, "\n", "\r\n").Replace(testAPI)),
+			Origin: testenv.Must(wire.ParseOrigin(r.origin)), Private: []wire.Origin{c.Upstream.Origin()},
+		}
+		if edit != nil {
+			edit(&config)
+		}
+		c.Agent = testenv.Must(webagent.Load(config))
+	}
+}
+
+func decode[T any](text string) (v T, err error) {
+	err = json.Unmarshal([]byte(text), &v)
+	return v, err
+}
+
+func signedRequest(agent *verifiertest.Agent, method, path, body string) *http.Request {
+	request := httptest.NewRequest(method, "https://api.test"+path, strings.NewReader(body))
+	if agent != nil {
+		signing := signer.Request{Method: method, URL: "https://api.test" + path, BodyDigest: signer.Digest([]byte(body))}
+		maps.Copy(request.Header, testenv.Must(agent.Sign(request.Context(), signing)).Header)
+	}
+	return request
+}
+
+// call sends a request, with any headers as name and value.
+func (r *rig) call(agent *verifiertest.Agent, method, path, body string, status int, want string, headers ...string) string {
+	r.Helper()
+	request, answer := signedRequest(agent, method, path, body), httptest.NewRecorder()
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
+	if r.gateway.ServeHTTP(answer, request); answer.Code != status || !strings.Contains(answer.Body.String(), want) {
+		r.Errorf("%s %s: got %d %s, want %d with %s", path, body, answer.Code, answer.Body, status, want)
+	}
+	return answer.Body.String()
+}
+
+// faces returns the path and body of one call in each protocol that has an endpoint.
+func faces(id, arguments string) map[string]string {
+	data := strings.TrimSuffix(`{"skill":"`+id+`",`+arguments, ",") + "}"
+	return map[string]string{
+		a2aPath:                             `{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"messageId":"m","role":"user","parts":[{"kind":"data","data":` + data + `}]}}}`,
+		a2aPath + "?A2A-Version=1.0":        `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"data":` + data + `}]}}}`,
+		inboxPath:                           `{"from":{"agent":"x"},"action":"` + id + `","parameters":{` + arguments + `}}`,
+		"/.well-known/didwba/actions/" + id: "{" + arguments + "}",
+	}
+}
+
+func TestArgumentsStayData(t *testing.T) {
+	r := newRig(t, withAgent(nil))
+	for path, body := range faces("put", `"id":"a/b?c#d\n","q":"&x=<1>\r\n","text":"</b>\n"`) {
+		r.call(r.staff, "POST", path, body, 200, "", "X-Didwba-Did", "did:wba:bank.test", "X-Http-Method-Override", "DELETE")
+		got := <-r.arrivals
+		if got.RequestURI != "/items/a%2Fb%3Fc%23d%0A?q=%26x%3D%3C1%3E%0D%0A" || got.body != `{"text":"</b>\n"}` || got.Host != "api.test" ||
+			!slices.Equal(got.Header[headerDID], []string{r.staff.DID.String()}) || got.Header["X-Http-Method-Override"] != nil {
+			t.Errorf("%s: got %s %q with %v", path, got.RequestURI, got.body, got.Header)
+		}
+	}
+	for _, arguments := range []string{`"id":""`, `"id":".."`, `"id":"a/../../open"`, `"id":"1","X-Note":"a\r\nX-Didwba-Did: b"`, `"id":"1","n":"x"`, `"id":"1","other":1`, ``} {
+		for path, body := range faces("put", arguments) {
+			if strings.HasPrefix(path, a2aPath) {
+				r.call(r.staff, "POST", path, body, 200, `"code":-32602`)
+			} else {
+				r.call(r.staff, "POST", path, body, 400, `"error"`)
+			}
+		}
+	}
+	if len(r.arrivals) > 0 {
+		t.Errorf("the service got %s", (<-r.arrivals).RequestURI)
+	}
+}
+
+func TestFacesMeetThePolicyOfTheirRoute(t *testing.T) {
+	r := newRig(t, withAgent(nil))
+	for path, body := range faces("put", `"id":"1"`) {
+		r.call(nil, "POST", path, body, 401, "not signed")
+		r.call(nil, "POST", path, "{", 401, "not signed")
+		r.call(r.denied, "POST", path, body, 403, "forbidden_did")
+	}
+	if len(r.arrivals) > 0 {
+		t.Fatalf("the service got %s", (<-r.arrivals).RequestURI)
+	}
+	for path, body := range faces("news", "") {
+		if r.call(nil, "POST", path, body, 200, ""); (<-r.arrivals).Header[headerDID] != nil {
+			t.Errorf("%s: an open route got a caller", path)
+		}
+	}
+	// The guest's quota is one request, which a poll does not spend.
+	message := faces("put", `"id":"1"`)[inboxPath]
+	id := testenv.Must(decode[struct{ ID string }](r.call(r.guest, "POST", inboxPath, message, 200, `"status":"routed"`))).ID
+	r.call(r.guest, "GET", inboxPath+"/"+id, "", 200, `"status":"responded"`)
+	r.call(r.staff, "GET", inboxPath+"/"+id, "", 404, "no such message")
+	r.call(nil, "GET", inboxPath+"/"+id, "", 401, "not signed")
+	r.call(r.guest, "POST", inboxPath, message, 429, "quota_exceeded")
+}
+
+func TestFaultsComeInEachProtocolsForm(t *testing.T) {
+	r := newRig(t, withAgent(func(c *webagent.Config) { c.FreeForm = "put" }))
+	r.call(r.staff, "POST", a2aPath, faces("fail", `"status":500`)[a2aPath], 200, `"code":-32603,"message":"the service answered HTTP 500: {\"why\":\"asked\"}","data":{"status":500,`)
+	r.call(r.staff, "POST", inboxPath, faces("fail", `"status":500`)[inboxPath], 502, `"status":"failed"`)
+	r.call(r.staff, "POST", inboxPath, faces("fail", `"status":404`)[inboxPath], 400, `{"error":"the service answered HTTP 404`)
+	r.call(r.staff, "POST", "/.well-known/didwba/actions/fail", `{"status":404}`, 404, `{"why":"asked"}`)
+	r.call(r.staff, "POST", inboxPath, `{"action":"nope"}`, 400, `"available_actions":["put","news","fail"]`)
+	r.call(r.staff, "POST", a2aPath, `{"jsonrpc":"2.0","id":"x","method":"SendMessage"}`, 200, `"id":"x","error":{"code":-32601`)
+	r.call(r.staff, "POST", a2aPath, `{"jsonrpc":"2.0","id":1,"method":"GetTask"}`, 200, `-32001`, "A2A-Version", "1.0")
+	r.call(r.staff, "POST", a2aPath, `{"jsonrpc":"2.0","id":1,"method":"GetTask"}`, 200, `-32009`, "A2A-Version", "2.0")
+	r.call(r.staff, "POST", a2aPath, strings.Repeat("[", 500), 200, `-32700`)
+	if r.call(r.staff, "POST", inboxPath, `{"subject":"hi"}`, 200, `"action":"put"`); (<-r.arrivals).RequestURI != "/items/hi" {
+		t.Error("the words did not reach their operation")
+	}
+}
+
+func TestPagesArePublicAndPlain(t *testing.T) {
+	r := newRig(t, withAgent(nil))
+	for _, path := range []string{"/", "/llms.txt", "/.well-known/didwba/ad.json", "/.well-known/didwba/openapi.json", "/.well-known/agent-card.json", "/.well-known/agent.json", "/.well-known/ai-actions.json"} {
+		if text := r.call(nil, "GET", path, "", 200, "See https://api.test/docs"); strings.Contains(text, "127.0.0.1") || strings.Contains(text, "conformanceLevel") {
+			t.Errorf("%s: %s", path, text)
+		}
+	}
+	if home := r.call(nil, "GET", "/", "", 200, "&lt;img src=x&gt;"); regexp.MustCompile(`<script|<img`).MatchString(home) {
+		t.Error(home)
+	}
+	r.call(nil, "GET", "/.well-known/other", "", 404, "")
+	if r.call(r.staff, "GET", "/", "", 200, ""); len(r.arrivals) != 1 {
+		t.Error("a signed caller did not reach the service's own home page")
+	}
+}
+
+func TestFleetSharesResults(t *testing.T) {
+	store := testenv.Must(redisstore.New(t.Context(), redisstore.Config{URL: testenv.Redis(t).URL}))
+	defer store.Close()
+	agent := withAgent(func(c *webagent.Config) { c.Shelves = store })
+	r := newRig(t, agent)
+	id := testenv.Must(decode[struct{ ID string }](r.call(r.staff, "POST", inboxPath, faces("news", "")[inboxPath], 200, ""))).ID
+	r.routes = http.NewServeMux()
+	agent(r, &r.gateway.config) // as another replica, with none of the first's memory
+	r.call(r.staff, "GET", inboxPath+"/"+id, "", 200, `"responded"`)
+	r.call(r.guest, "GET", inboxPath+"/"+id, "", 404, "")
+}
+
+// Each round sends one signed call by each way over loopback, in turn.
+func BenchmarkFacesAgainstDirect(b *testing.B) {
+	agent := verifiertest.NewAgent("staff.test/a")
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"id":"1","text":"hello","n":1}`) }))
+	defer service.Close()
+	gateway := httptest.NewServer(testenv.Must(New(b.Context(), Config{
+		Verifier: verifier.Config{Origins: []string{"https://api.test"}, Resolver: agent, Logger: slog.New(slog.NewTextHandler(io.Discard, nil))},
+		Policy:   Rules{Allow: []string{"*"}}, Upstream: testenv.Must(ParseUpstream(service.URL)),
+		Agent: testenv.Must(webagent.Load(webagent.Config{File: []byte(testAPI), Origin: wire.NewOrigin("https", "api.test")})),
+	})))
+	defer gateway.Close()
+	calls, spent := faces("put", `"id":"1","text":"hello","n":1`), map[string]time.Duration{}
+	calls["/items/1"] = `{"n":1,"text":"hello"}`
+	for b.Loop() {
+		for _, path := range []string{"/items/1", a2aPath, inboxPath} {
+			request := testenv.Must(http.NewRequest(http.MethodPost, gateway.URL+path, strings.NewReader(calls[path])))
+			request.Host, request.Header = "api.test", signedRequest(agent, "POST", path, calls[path]).Header
+			start := time.Now()
+			resp := testenv.Must(gateway.Client().Do(request))
+			if body := testenv.Must(io.ReadAll(resp.Body)); !strings.Contains(string(body), "hello") {
+				b.Fatalf("%s: %s", path, body)
+			}
+			resp.Body.Close()
+			spent[path] += time.Since(start)
+		}
+	}
+	b.ReportMetric(float64(spent["/items/1"])/float64(spent[a2aPath]), "a2a/direct")
+	b.ReportMetric(float64(spent["/items/1"])/float64(spent[inboxPath]), "inbox/direct")
+}

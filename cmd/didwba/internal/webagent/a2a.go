@@ -1,0 +1,201 @@
+package webagent
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/didwba/didwba/internal/a2awire"
+	"github.com/didwba/didwba/internal/document"
+)
+
+type card struct {
+	Name         string              `json:"name"`
+	Description  string              `json:"description"`
+	Version      string              `json:"version"`
+	Interfaces   []a2awire.Interface `json:"supportedInterfaces"`
+	Capabilities capabilities        `json:"capabilities"`
+	Schemes      json.RawMessage     `json:"securitySchemes"`
+	Requirements json.RawMessage     `json:"securityRequirements"`
+	InputModes   []string            `json:"defaultInputModes"`
+	OutputModes  []string            `json:"defaultOutputModes"`
+	Skills       []a2awire.Skill     `json:"skills"`
+
+	// These are for clients of 0.3.
+	URL       string `json:"url,omitempty"`
+	Protocol  string `json:"protocolVersion,omitempty"`
+	Transport string `json:"preferredTransport,omitempty"`
+}
+
+type capabilities struct {
+	Streaming  bool                `json:"streaming"`
+	Push       bool                `json:"pushNotifications"`
+	Extensions []a2awire.Extension `json:"extensions"`
+}
+
+func (a *Agent) card(withOld bool) []byte {
+	endpoint := a.url(pathA2A)
+	c := card{
+		Name: a.name, Description: a.about, Version: a.version,
+		Interfaces:   []a2awire.Interface{{URL: endpoint, Binding: a2awire.JSONRPC, Version: "1.0"}, {URL: endpoint, Binding: a2awire.JSONRPC, Version: "0.3"}},
+		Schemes:      json.RawMessage(`{"didwba":{"httpAuthSecurityScheme":{"scheme":"DIDWba","description":"An HTTP message signature by a did:wba identity"}}}`),
+		Requirements: json.RawMessage(`[{"schemes":{"didwba":{"list":[]}}}]`),
+		InputModes:   []string{"application/json"}, OutputModes: []string{"application/json", "text/plain"},
+	}
+	if a.freeForm != nil {
+		c.InputModes = append(c.InputModes, "text/plain")
+	}
+	details := a2awire.SkillsParams{Skills: map[string]a2awire.SkillDetail{}}
+	for _, one := range a.actions {
+		c.Skills = append(c.Skills, a2awire.Skill{ID: one.ID, Name: one.ID, Description: one.summary(), Tags: []string{one.effect()}})
+		details.Skills[one.ID] = a2awire.SkillDetail{Effect: one.effect(), InputSchema: one.schema}
+	}
+	c.Capabilities.Extensions = []a2awire.Extension{{
+		URI: a2awire.SkillsExtension, Params: encode(details),
+		Description: `Each skill's effect and arguments. Run one with the data part {"skill": id, ...arguments}.`,
+	}}
+	if withOld {
+		c.URL, c.Protocol, c.Transport = endpoint, "0.3.0", a2awire.JSONRPC
+	}
+	return encode(c)
+}
+
+// The codes of JSON-RPC and of A2A.
+const (
+	rpcParse, rpcRequest, rpcMethod, rpcParams, rpcInternal = -32700, -32600, -32601, -32602, -32603
+	rpcNoTask, rpcNoPush, rpcUnsupported                    = -32001, -32003, -32004
+	rpcNoExtendedCard, rpcVersion                           = -32007, -32009
+)
+
+// serveA2A answers each message at once with a message, so it keeps no tasks.
+func (a *Agent) serveA2A(x *exchange) {
+	var request struct {
+		JSONRPC string          `json:"jsonrpc"`
+		ID      json.RawMessage `json:"id"`
+		Method  string          `json:"method"`
+		Params  struct {
+			Message json.RawMessage `json:"message"`
+		} `json:"params"`
+	}
+	response, status := a2awire.Response{JSONRPC: "2.0"}, http.StatusOK
+	dialect, known := dialectOf(cmp.Or(x.Header.Get(a2awire.VersionHeader), x.URL.Query().Get(a2awire.VersionHeader)))
+	switch err := x.decode(&request); {
+	case err != nil:
+		response.Error = &a2awire.Error{Code: rpcParse, Message: err.message}
+	case request.JSONRPC != "2.0" || request.Method == "":
+		response.Error = &a2awire.Error{Code: rpcRequest, Message: "want one request of JSON-RPC 2.0"}
+	case !known:
+		response.Error = &a2awire.Error{Code: rpcVersion, Message: "this agent speaks versions 1.0 and 0.3"}
+	case request.Method != dialect.Name(a2awire.SendMessage):
+		response.Error = unsupported(dialect, request.Method)
+	default:
+		if response.Result, err = a.reply(x, dialect, request.Params.Message); err != nil {
+			response.Error, status = err.inRPC()
+		}
+	}
+	if response.ID = request.ID; response.ID == nil {
+		response.ID = json.RawMessage("null")
+	}
+	x.sendJSON(status, response)
+}
+
+func dialectOf(version string) (_ a2awire.Dialect, known bool) {
+	version = strings.TrimSpace(version) + "."
+	if strings.HasPrefix(version, "1.0.") || version == "1." {
+		return a2awire.V1, true
+	}
+	return a2awire.V03, version == "." || strings.HasPrefix(version, "0.3.")
+}
+
+func unsupported(d a2awire.Dialect, name string) *a2awire.Error {
+	switch name {
+	case d.Name(a2awire.GetTask), d.Name(a2awire.CancelTask):
+		return &a2awire.Error{Code: rpcNoTask, Message: "this agent answers at once, and keeps no tasks"}
+	case d.Name(a2awire.StreamMessage), d.Name(a2awire.SubscribeToTask), d.Name(a2awire.ListTasks):
+		return &a2awire.Error{Code: rpcUnsupported, Message: "this agent neither streams nor keeps tasks"}
+	case d.Name(a2awire.SetPush), d.Name(a2awire.GetPush), d.Name(a2awire.ListPushes), d.Name(a2awire.DeletePush):
+		return &a2awire.Error{Code: rpcNoPush, Message: "this agent sends no push notifications"}
+	case d.Name(a2awire.GetExtendedCard):
+		return &a2awire.Error{Code: rpcNoExtendedCard, Message: "this agent has no extended card"}
+	}
+	return &a2awire.Error{Code: rpcMethod, Message: "there is no such method in version " + d.Version() + ", which the A2A-Version header selects"}
+}
+
+// inRPC leaves to HTTP what A2A does: who may call, and how often.
+func (f *fault) inRPC() (_ *a2awire.Error, status int) {
+	e := &a2awire.Error{Code: rpcInternal, Message: f.message}
+	if f.upstream != nil {
+		e.Data = encode(struct {
+			Status int             `json:"status"`
+			Body   json.RawMessage `json:"body"`
+		}{f.upstream.status, f.upstream.excerpt()})
+	}
+	switch f.status {
+	case http.StatusForbidden, http.StatusTooManyRequests:
+		return e, f.status
+	case http.StatusBadRequest:
+		e.Code = rpcParams
+	}
+	return e, http.StatusOK
+}
+
+func (a *Agent) reply(x *exchange, d a2awire.Dialect, raw json.RawMessage) (json.RawMessage, *fault) {
+	m, err := d.ReadMessage(raw)
+	if err != nil {
+		return nil, badArguments("params.message: %v", err)
+	}
+	one, arguments, f := a.skillOf(m)
+	if f != nil {
+		return nil, f
+	}
+	part := a2awire.Part{}
+	if one == nil {
+		part.Data = a.menu()
+	} else {
+		answer, f := x.run(one, arguments)
+		if f != nil {
+			return nil, f
+		}
+		if part.Text, part.Data = answer.content(); part.Data == nil && !answer.isText() {
+			part.File = &a2awire.File{MediaType: answer.header.Get("Content-Type"), Content: answer.body}
+		} else if part.Data != nil && part.Data[0] != '{' && d == a2awire.V03 {
+			part.Data = a2awire.Wrap("result", part.Data) // there, data is an object
+		}
+	}
+	result, err := d.WriteMessage(a2awire.Message{ID: rand.Text(), FromAgent: true, ContextID: cmp.Or(m.ContextID, m.ID, rand.Text()), Parts: []a2awire.Part{part}})
+	if err != nil {
+		return nil, &fault{status: http.StatusInternalServerError, message: err.Error()}
+	}
+	if d == a2awire.V1 {
+		result = a2awire.Wrap("message", result)
+	}
+	return result, nil
+}
+
+// skillOf returns no action for words that no operation receives.
+func (a *Agent) skillOf(m a2awire.Message) (*action, map[string]json.RawMessage, *fault) {
+	var words []string
+	for _, part := range m.Parts {
+		if part.Data == nil {
+			words = append(words, part.Text)
+			continue
+		}
+		arguments := document.Lenient[map[string]json.RawMessage](part.Data)
+		one := a.byID[document.Lenient[string](arguments["skill"])]
+		if one == nil {
+			return nil, nil, badArguments(`a data part must be {"skill": id, ...arguments}, with an id from the agent card`)
+		}
+		if delete(arguments, "skill"); len(arguments) == 1 {
+			if nested := document.Lenient[map[string]json.RawMessage](arguments["arguments"]); nested != nil {
+				arguments = nested
+			}
+		}
+		return one, arguments, nil
+	}
+	if a.freeForm == nil {
+		return nil, nil, nil
+	}
+	return a.freeForm, a.freeForm.fromWords("", strings.Join(words, "\n")), nil
+}
