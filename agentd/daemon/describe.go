@@ -55,7 +55,7 @@ func signCard(binding did.Credential, _ did.DID, members document.Object, _ stri
 	if !a2awire.IsCard(card, false) || slices.ContainsFunc([]string{"iss", "sub", "aud", "exp"}, func(name string) bool { return members.Get(name) != nil }) {
 		return nil, errors.New("this is not an agent card")
 	}
-	payloads, err := a2awire.Payloads(card)
+	payloads, err := a2awire.PayloadsToSign(card)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (u *ui) audit(c *cli.Context) error {
 	if err := checkAuditFlags(c); err != nil {
 		return err
 	}
-	rules, id := audit.Rules(), strings.ToLower(strings.TrimSpace(c.String("explain")))
+	rules, id := audit.Rules(), strings.ToLower(flagText(c, "explain"))
 	explained := slices.IndexFunc(rules, func(r audit.Rule) bool { return r.ID == id })
 	switch {
 	case c.Bool("list"):
@@ -89,7 +89,7 @@ func checkAuditFlags(c *cli.Context) error {
 		return usagef(c, "--fail-under is %d: want a score from 0 to 100", least)
 	case c.Bool("list") && (c.NArg() > 0 || c.IsSet("explain")):
 		return usagef(c, "--list takes no TARGET and no --explain")
-	case c.IsSet("html") && strings.TrimSpace(c.String("html")) == strings.TrimSpace(c.String("baseline")):
+	case c.IsSet("html") && flagText(c, "html") == flagText(c, "baseline"):
 		return usagef(c, "--html needs a file of its own")
 	case c.NArg() == 0 && (!c.Bool("list") && !c.IsSet("explain") || slices.ContainsFunc([]string{"baseline", "fail-under", "html", "call"}, c.IsSet)):
 		return usagef(c, "missing TARGET")
@@ -141,7 +141,7 @@ func (u *ui) readBaseline(c *cli.Context) (earlier *audit.Report, err error) {
 	if !c.IsSet("baseline") {
 		return nil, nil
 	}
-	path := strings.TrimSpace(c.String("baseline"))
+	path := flagText(c, "baseline")
 	text, err := u.readInput(path, 1<<20)
 	if err == nil {
 		earlier, err = audit.ParseReport(text)
@@ -186,7 +186,7 @@ func (u *ui) writeAuditPage(c *cli.Context, r *audit.Report) error {
 		return nil
 	}
 	var page bytes.Buffer
-	path := strings.TrimSpace(c.String("html"))
+	path := flagText(c, "html")
 	if err := r.WriteHTML(&page); err != nil {
 		return err
 	} else if err := atomicfile.Write(path, page.Bytes(), 0o644); err != nil {

@@ -52,7 +52,7 @@ func refuseOverwrite(c *cli.Context, path string) error {
 }
 
 func (u *ui) backup(c *cli.Context) (err error) {
-	path, request := c.Args().First(), agentd.BackupRequest{Identity: strings.TrimSpace(c.String("identity"))}
+	path, request := c.Args().First(), agentd.BackupRequest{Identity: flagText(c, "identity")}
 	if err := refuseOverwrite(c, path); err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (u *ui) call(c *cli.Context) error {
 		u.noteProblems(site)
 		return withStatus(err, exitUsage)
 	}
-	call := client.Call{Wait: c.Duration("wait"), Resume: strings.TrimSpace(c.String("resume"))}
+	call := client.Call{Wait: c.Duration("wait"), Resume: flagText(c, "resume")}
 	if call.Arguments, err = u.arguments(c, action, words); err != nil {
 		return explainArguments(c, err, action)
 	}
@@ -78,16 +78,17 @@ func (u *ui) call(c *cli.Context) error {
 	if refused, ok := errors.AsType[*client.ConsentError](err); ok {
 		u.notePreview(refused.Preview)
 	}
+	if result != nil { // also with an error, since what was sent may yet be answered
+		again := fmt.Sprintf("didwba call %s %s --protocol %s --resume %s", shellQuote(c.Args().First()), shellQuote(action.ID), agent.Protocol, shellQuote(result.ID))
+		switch result.State {
+		case client.Pending:
+			u.notef("there is no answer yet; to go on waiting, run: %s --wait 5m", again)
+		case client.InputRequired:
+			u.notef("the agent needs more; to answer, run: %s text=ANSWER", again)
+		}
+	}
 	if err != nil {
 		return explainArguments(c, err, action)
-	}
-
-	again := fmt.Sprintf("didwba call %s %s --protocol %s --resume %s", shellQuote(c.Args().First()), shellQuote(action.ID), agent.Protocol, shellQuote(result.ID))
-	switch result.State {
-	case client.Pending:
-		u.notef("there is no answer yet; to go on waiting, run: %s --wait 5m", again)
-	case client.InputRequired:
-		u.notef("the agent needs more; to answer, run: %s text=ANSWER", again)
 	}
 	if c.Bool("json") {
 		return errors.Join(u.json(callResult{agent.Protocol, action.ID, result}), u.saveFiles(c, result.Files))

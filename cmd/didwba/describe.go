@@ -28,11 +28,11 @@ func openAPIFlags() []cli.Flag {
 
 // loadAgent reads [openAPIFlags] into config.
 func loadAgent(c *cli.Context, config webagent.Config) (_ *webagent.Agent, err error) {
-	path := strings.TrimSpace(c.String("openapi"))
+	path := flagText(c, "openapi")
 	if config.File, err = textfile.Read(path, webagent.MaxFileSize); err != nil {
 		return nil, fmt.Errorf("--openapi: %w", err)
 	}
-	config.Base, config.FreeForm = strings.TrimSpace(c.String("openapi-base")), strings.TrimSpace(c.String("free-form"))
+	config.Base, config.FreeForm = flagText(c, "openapi-base"), flagText(c, "free-form")
 	for _, name := range c.StringSlice("exclude") {
 		config.Exclude = append(config.Exclude, strings.TrimSpace(name))
 	}
@@ -74,7 +74,7 @@ func describeCommand(u *ui) *cli.Command {
 }
 
 func (u *ui) describe(c *cli.Context) error {
-	dir := strings.TrimSpace(c.String("dir"))
+	dir := flagText(c, "dir")
 	if dir == "" || !c.IsSet("openapi") {
 		return usagef(c, "name the file with --openapi, and the web root with --dir")
 	}

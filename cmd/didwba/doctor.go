@@ -98,7 +98,7 @@ func (u *ui) examine(c *cli.Context, d doctor.Doctor) (none doctor.Report, _ err
 }
 
 func dnsServer(c *cli.Context) (netip.AddrPort, error) {
-	text := strings.TrimSpace(c.String("dns-server"))
+	text := flagText(c, "dns-server")
 	if addr, err := netip.ParseAddr(text); err == nil {
 		return netip.AddrPortFrom(addr, 53), nil
 	}

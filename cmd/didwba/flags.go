@@ -31,6 +31,9 @@ func nameFlag() cli.Flag {
 	return &cli.StringFlag{Name: "name", Usage: "call it `NAME` here", DefaultText: "its last path segment"}
 }
 
+// flagText returns a flag's value without stray spaces.
+func flagText(c *cli.Context, name string) string { return strings.TrimSpace(c.String(name)) }
+
 // listFlag may be repeated, and splits at commas. Read it with [list].
 func listFlag(name, usage string, env ...string) cli.Flag {
 	return &cli.StringSliceFlag{Name: name, Usage: usage, EnvVars: env}
@@ -66,9 +69,13 @@ func passphraseFlag(whose string) cli.Flag {
 	return &cli.StringFlag{Name: "passphrase-file", Usage: "read " + whose + " passphrase from `FILE`", DefaultText: "DIDWBA_PASSPHRASE_FILE"}
 }
 
+func caFileFlag() cli.Flag {
+	return &cli.StringFlag{Name: "ca-file", Usage: "also trust the PEM certificates in `FILE`", EnvVars: []string{"DIDWBA_CA_FILE"}}
+}
+
 func networkFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "ca-file", Usage: "also trust the PEM certificates in `FILE`", EnvVars: []string{"DIDWBA_CA_FILE"}},
+		caFileFlag(),
 		listFlag("allow-private", "let `HOST`, though named by someone else, have a non-public address", "DIDWBA_ALLOW_PRIVATE"),
 	}
 }
@@ -76,7 +83,7 @@ func networkFlags() []cli.Flag {
 // network reads [networkFlags].
 func network(c *cli.Context) (guard.Config, error) {
 	config := guard.Config{AllowPrivate: list(c, "allow-private")}
-	path := strings.TrimSpace(c.String("ca-file"))
+	path := flagText(c, "ca-file")
 	if path == "" {
 		return config, nil
 	}

@@ -127,7 +127,7 @@ func trustedProxies(c *cli.Context) (prefixes []netip.Prefix, err error) {
 
 // size reads a number of bytes, KiB or MiB.
 func size(c *cli.Context, name string) (int64, error) {
-	text, shift := strings.ToLower(strings.TrimSpace(c.String(name))), 0
+	text, shift := strings.ToLower(flagText(c, name)), 0
 	if number, ok := strings.CutSuffix(text, "kib"); ok {
 		text, shift = number, 10
 	} else if number, ok := strings.CutSuffix(text, "mib"); ok {

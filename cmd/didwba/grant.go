@@ -76,8 +76,8 @@ func (u *ui) grant(c *cli.Context) error {
 
 func grantTerms(c *cli.Context) (t agentd.Terms, err error) {
 	t = agentd.Terms{
-		Identity: strings.TrimSpace(c.String("identity")), Methods: list(c, "methods"), Legacy: c.Bool("legacy"),
-		Approve:         agentd.Approval(strings.ToLower(strings.TrimSpace(c.String("approve")))),
+		Identity: flagText(c, "identity"), Methods: list(c, "methods"), Legacy: c.Bool("legacy"),
+		Approve:         agentd.Approval(strings.ToLower(flagText(c, "approve"))),
 		ApprovalSeconds: int(math.Ceil(c.Duration("approve-within").Seconds())),
 	}
 	for _, prefixes := range repeatedValues(c, "allow") {
@@ -87,7 +87,7 @@ func grantTerms(c *cli.Context) (t agentd.Terms, err error) {
 	switch {
 	case t.Allow == nil:
 		return t, usagef(c, "name what may be signed with --allow, such as https://api.example.com/weather")
-	case strings.TrimSpace(c.String("socket")) == "":
+	case flagText(c, "socket") == "":
 		return t, usagef(c, "name the new socket's path with --socket")
 	case c.IsSet("methods") && len(t.Methods) == 0: // an unset shell variable must not allow all
 		return t, usagef(c, "--methods is empty; to allow all, leave it out")
@@ -100,14 +100,14 @@ func grantTerms(c *cli.Context) (t agentd.Terms, err error) {
 	if c.IsSet("uid") {
 		t.UID = new(c.Int("uid"))
 	}
-	if text := strings.TrimSpace(c.String("expires")); !strings.EqualFold(text, "never") {
+	if text := flagText(c, "expires"); !strings.EqualFold(text, "never") {
 		lifetime, ok := parseSpan(text)
 		if !ok {
 			return t, usagef(c, "--expires is %q: want a duration such as 90m or 7d, or never", text)
 		}
 		t.Expires = time.Now().Add(lifetime)
 	}
-	t.Socket, err = filepath.Abs(strings.TrimSpace(c.String("socket")))
+	t.Socket, err = filepath.Abs(flagText(c, "socket"))
 	return t, err
 }
 

@@ -106,7 +106,7 @@ func (u *ui) host(c *cli.Context) error {
 }
 
 func (u *ui) hostInvite(c *cli.Context) error {
-	lifetime, ok := parseSpan(strings.TrimSpace(c.String("expires")))
+	lifetime, ok := parseSpan(flagText(c, "expires"))
 	if !ok {
 		return usagef(c, "--expires is %q: want a duration such as 12h or 7d", c.String("expires"))
 	}

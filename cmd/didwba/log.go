@@ -34,7 +34,7 @@ func logCommand(u *ui) *cli.Command {
 }
 
 func (u *ui) showLog(c *cli.Context) error {
-	value := func(name string) string { return strings.TrimSpace(c.String(name)) }
+	value := func(name string) string { return flagText(c, name) }
 	q := agentd.LogQuery{
 		Identity: value("identity"), Grant: value("grant"), Action: value("action"),
 		Refused: c.Bool("refused"), Last: c.Int("last"), Follow: c.Bool("follow"),

@@ -23,7 +23,7 @@ func commands(u *ui) []*cli.Command {
 		rotateCommand(u), deactivateCommand(u), recoveryCommand(u), serviceCommand(u),
 		backupCommand(u), restoreCommand(u), removeCommand(u),
 		discoverCommand(u), callCommand(u), crawlCommand(u), auditCommand(u), taskCommand(u), mcpCommand(u),
-		siteCommand(u),
+		siteCommand(u), formCommand(u),
 		signCommand(u), fetchCommand(u), proxyCommand(u),
 		resolveCommand(u), inspectCommand(u), verifyCommand(u), doctorCommand(u),
 		gatewayCommand(u), describeCommand(u), policyCommand(u), hostCommand(u),

@@ -135,7 +135,7 @@ func (u *ui) siteQuery(c *cli.Context, site *native.Site) error {
 	if err != nil {
 		return err
 	}
-	matches, err := site.Query(c.Context, native.Query{Operation: strings.TrimSpace(c.String("operation")), Filter: filter, Limit: c.Int("limit")})
+	matches, err := site.Query(c.Context, native.Query{Operation: flagText(c, "operation"), Filter: filter, Limit: c.Int("limit")})
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func compact(raw json.RawMessage) string {
 }
 
 func (u *ui) siteGet(c *cli.Context, site *native.Site) error {
-	form := strings.ToLower(strings.TrimSpace(c.String("as")))
+	form := strings.ToLower(flagText(c, "as"))
 	mediaType := cmp.Or(map[string]string{"agent": "application/agent+json", "ld": "application/ld+json", "markdown": "text/markdown", "html": "text/html"}[form], form)
 	if !strings.Contains(mediaType, "/") {
 		return usagef(c, "--as is %q: want agent, ld, markdown, html or a media type", form)

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -32,7 +31,7 @@ type savedMedia struct {
 }
 
 func (u *ui) siteMedia(c *cli.Context, site *native.Site) error {
-	path, region := strings.TrimSpace(c.String("output")), strings.TrimSpace(c.String("region"))
+	path, region := flagText(c, "output"), flagText(c, "region")
 	switch {
 	case region != "" && path == "":
 		return usagef(c, "--region needs --output")

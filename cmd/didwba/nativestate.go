@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -26,7 +25,7 @@ func siteStateCommand(u *ui) *cli.Command {
 }
 
 func (u *ui) siteState(c *cli.Context, site *native.Site) error {
-	state, err := site.State(c.Context, strings.TrimSpace(c.String("scope")))
+	state, err := site.State(c.Context, flagText(c, "scope"))
 	if err != nil {
 		return err
 	}
@@ -78,7 +77,7 @@ func (u *ui) siteEvents(c *cli.Context, site *native.Site) error {
 }
 
 func (u *ui) startingState(c *cli.Context, site *native.Site) (state native.State, err error) {
-	scope := strings.TrimSpace(c.String("scope"))
+	scope := flagText(c, "scope")
 	switch {
 	case c.IsSet("since") && c.IsSet("from"):
 		return state, usagef(c, "give --since or --from, not both")
@@ -89,7 +88,7 @@ func (u *ui) startingState(c *cli.Context, site *native.Site) (state native.Stat
 	case !c.IsSet("from"):
 		return site.State(c.Context, scope)
 	}
-	text, err := u.readInput(strings.TrimSpace(c.String("from")), 8*document.MaxSize)
+	text, err := u.readInput(flagText(c, "from"), 8*document.MaxSize)
 	if err != nil {
 		return state, err
 	}

@@ -91,7 +91,7 @@ func (u *ui) siteCommit(c *cli.Context, site *native.Site) error {
 		return usagef(c, "give either PREVIEW or --input")
 	}
 	if c.IsSet("input") {
-		text, err := u.readInput(strings.TrimSpace(c.String("input")), document.MaxSize)
+		text, err := u.readInput(flagText(c, "input"), document.MaxSize)
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func newCommand(u *ui) *cli.Command {
 func (u *ui) create(c *cli.Context) error {
 	request := agentd.CreateRequest{
 		Location: c.Args().First(),
-		Profile:  did.Profile(strings.ToLower(strings.TrimSpace(c.String("profile")))),
+		Profile:  did.Profile(strings.ToLower(flagText(c, "profile"))),
 		W3CProof: c.Bool("w3c-proof"),
 		Name:     c.String("name"),
 	}

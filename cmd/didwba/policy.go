@@ -50,7 +50,7 @@ func (u *ui) policy(c *cli.Context) error {
 	}
 	var id did.DID
 	if c.IsSet("did") {
-		if id, err = did.Parse(strings.TrimSpace(c.String("did"))); err != nil {
+		if id, err = did.Parse(flagText(c, "did")); err != nil {
 			return usagef(c, "--did: %w", err)
 		}
 	}

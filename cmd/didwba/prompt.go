@@ -31,6 +31,14 @@ func openTerminal() (tty *os.File, done func(), err error) {
 	return nil, nil, errNoTerminal
 }
 
+func hasTerminal() bool {
+	_, done, err := openTerminal()
+	if err == nil {
+		done()
+	}
+	return err == nil
+}
+
 // readLine shows a prompt at the terminal, and returns the answer.
 func (u *ui) readLine(ctx context.Context, prompt string) (string, error) {
 	tty, done, err := openTerminal()
@@ -74,7 +82,7 @@ func (u *ui) consent(c *cli.Context, question string) error {
 
 // filePassphrase is that of a backup or a recovery key. See [passphraseFlag].
 func (u *ui) filePassphrase(c *cli.Context, of string, isNew bool) (string, error) {
-	if path := strings.TrimSpace(c.String("passphrase-file")); path != "" {
+	if path := flagText(c, "passphrase-file"); path != "" {
 		return textfile.Secret(path)
 	}
 	passphrase, err := u.passphrase(c.Context, of, isNew)
@@ -94,32 +102,45 @@ func (u *ui) passphrase(ctx context.Context, of string, isNew bool) (string, err
 		}
 		return passphrase, nil
 	}
-	tty, done, err := openTerminal()
-	if err != nil {
+	if !hasTerminal() {
 		return "", errNoPassphrase
 	}
-	defer done()
 	if !isNew {
-		return u.readHidden(ctx, tty, "Passphrase for "+of+": ")
+		return u.readHidden(ctx, "Passphrase for "+of+": ")
 	}
-	first, err := u.readHidden(ctx, tty, "Choose a passphrase for "+of+": ")
+	first, err := u.readHidden(ctx, "Choose a passphrase for "+of+": ")
 	if err != nil {
 		return "", err
 	}
-	second, err := u.readHidden(ctx, tty, "Type it again: ")
+	second, err := u.readHidden(ctx, "Type it again: ")
 	if err == nil && first != second {
 		err = errors.New("the two passphrases differ")
 	}
 	return first, err
 }
 
-func (u *ui) readHidden(ctx context.Context, tty *os.File, prompt string) (string, error) {
+// readHidden reads a passphrase.
+func (u *ui) readHidden(ctx context.Context, prompt string) (string, error) {
+	typed, err := u.readSecret(ctx, prompt)
+	if typed = strings.TrimSpace(typed); err == nil && typed == "" {
+		err = errors.New("the passphrase is empty")
+	}
+	return typed, err
+}
+
+// readSecret is [ui.readLine] with no echo and no tidying.
+func (u *ui) readSecret(ctx context.Context, prompt string) (string, error) {
+	tty, closeTerminal, err := openTerminal()
+	if err != nil {
+		return "", err
+	}
+	defer closeTerminal()
 	fd := int(tty.Fd()) //nolint:gosec // descriptors are small
 	before, err := term.GetState(fd)
 	if err != nil {
 		return "", err
 	}
-	fmt.Fprint(u.stderr, prompt)
+	fmt.Fprint(u.stderr, strings.Map(inert, prompt))
 	defer fmt.Fprintln(u.stderr)
 	var typed []byte
 	done := make(chan error, 1)
@@ -132,10 +153,6 @@ func (u *ui) readHidden(ctx context.Context, tty *os.File, prompt string) (strin
 	case <-ctx.Done(): // an interrupt must not leave the echo off
 		return "", errors.Join(context.Cause(ctx), term.Restore(fd, before))
 	case err = <-done:
+		return string(typed), err
 	}
-	passphrase := strings.TrimSpace(string(typed))
-	if err == nil && passphrase == "" {
-		err = errors.New("the passphrase is empty")
-	}
-	return passphrase, err
 }

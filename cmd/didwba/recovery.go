@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -60,7 +59,7 @@ func (u *ui) makeRecovery(c *cli.Context) error {
 // startRecovery finds the identity of a recovery key: here, or else on the web.
 func (u *ui) startRecovery(c *cli.Context, request *agentd.RotateRequest) (_ *change, err error) {
 	var recovery agentd.Recovery
-	if recovery.File, err = readSealed(strings.TrimSpace(c.String("recovery"))); err != nil {
+	if recovery.File, err = readSealed(flagText(c, "recovery")); err != nil {
 		return nil, err
 	}
 	if recovery.Passphrase, err = u.filePassphrase(c, "the recovery key", false); err != nil {

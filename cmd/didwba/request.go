@@ -45,7 +45,7 @@ func (u *ui) request(c *cli.Context, o *curl.Options) (*curl.Request, error) {
 }
 
 func authMode(c *cli.Context) (signer.Mode, error) {
-	switch name := strings.ToLower(strings.TrimSpace(c.String("auth"))); name {
+	switch name := strings.ToLower(flagText(c, "auth")); name {
 	case "auto":
 		return signer.Auto, nil
 	case "signature":

@@ -19,7 +19,6 @@ import (
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/testvectors/peers"
 )
 
 // TestMain puts this binary on the PATH as didwba, so that each command, and
@@ -42,8 +41,11 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"didwba": mai
 //	ends NAME              wait for that server to exit with status 0
 //	await REGEXP FILE      wait until the file matches
 //	a2apeer NAME           set $NAME to the origin of the A2A server in testvectors/peers
+//	a2aclient SDK ARGS...  run the A2A client in testvectors/peers
+//	cardkey N              set $CARD_KEY to the Nth key of the did.json on stdout
 //	crash                  kill the home's daemon
 //	shop                   set $SHOP to the URL of a new Agent Native Web shop
+//	django                 set $DJANGO to the URL of a new Django admin site
 //	guest                  set $GUEST to a program that runs didwba as the uid in its first argument
 func TestScripts(t *testing.T) {
 	t.Parallel()
@@ -68,8 +70,11 @@ func TestScripts(t *testing.T) {
 			"signal":      scriptCommand(2, scriptSignal),
 			"ends":        scriptCommand(1, func(ts *testscript.TestScript, args []string) { ts.Check(serverOf(ts, args[0]).wait()) }),
 			"a2apeer":     scriptCommand(1, a2aPeer),
+			"a2aclient":   a2aClient,
+			"cardkey":     scriptCommand(1, cardKey),
 			"crash":       scriptCommand(0, crash),
 			"shop":        scriptCommand(0, scriptShop),
+			"django":      scriptCommand(0, scriptDjango),
 			"guest":       scriptCommand(0, guest),
 			"await":       scriptCommand(2, scriptAwait),
 			"needs":       scriptCommand(1, func(ts *testscript.TestScript, args []string) { testenv.Program(testOf(ts), args[0]) }),
@@ -157,9 +162,4 @@ func useKeyring(ts *testscript.TestScript, _ []string) {
 	}
 	ts.Setenv("DIDWBA_STORE", "")
 	ts.Setenv("DIDWBA_PASSPHRASE_FILE", "")
-}
-
-func a2aPeer(ts *testscript.TestScript, args []string) {
-	origin, _ := peers.Serve(testOf(ts), peers.Go)
-	ts.Setenv(args[0], origin)
 }

@@ -60,7 +60,7 @@ func (u *ui) serverConfig(c *cli.Context, origins []wire.Origin, roots *x509.Cer
 	if c.IsSet("drain") && config.DrainTime <= 0 {
 		return config, usagef(c, "--drain must be positive")
 	}
-	switch format := strings.ToLower(strings.TrimSpace(c.String("log-format"))); format {
+	switch format := strings.ToLower(flagText(c, "log-format")); format {
 	case "text":
 		config.Logger = slog.New(slog.NewTextHandler(u.stderr, nil))
 	case "json":

@@ -48,7 +48,7 @@ func knownService(typed string) (kind, id string) {
 
 func (u *ui) addService(c *cli.Context) error {
 	kind, id := knownService(strings.TrimSpace(c.Args().First()))
-	r := agentd.ServiceRequest{ID: cmp.Or(strings.TrimSpace(c.String("id")), id, strings.ToLower(kind)), Type: kind, Endpoint: strings.TrimSpace(c.Args().Get(1))}
+	r := agentd.ServiceRequest{ID: cmp.Or(flagText(c, "id"), id, strings.ToLower(kind)), Type: kind, Endpoint: strings.TrimSpace(c.Args().Get(1))}
 	if r.Type == "" || r.Endpoint == "" {
 		return usagef(c, "TYPE or URL is empty")
 	}

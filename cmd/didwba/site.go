@@ -66,7 +66,7 @@ func protocolNames() string {
 // browsing reads [browseFlags], and any [protocolFlag].
 func (u *ui) browsing(c *cli.Context) (config browse.Config, err error) {
 	config = browse.Config{Credentials: browse.Credentials{}, Protocols: protocols(), Patience: time.Minute + c.Duration("wait")}
-	if name := strings.ToLower(strings.TrimSpace(c.String("protocol"))); name != "" {
+	if name := strings.ToLower(flagText(c, "protocol")); name != "" {
 		config.Protocols = slices.DeleteFunc(config.Protocols, func(p client.Protocol) bool { return p.Name() != name })
 		if len(config.Protocols) == 0 {
 			return config, usagef(c, "--protocol is %q: want one of %s", name, protocolNames())
@@ -79,7 +79,7 @@ func (u *ui) browsing(c *cli.Context) (config browse.Config, err error) {
 	if err := config.Credentials.Read([]byte(setting("DIDWBA_CREDENTIALS"))); err != nil {
 		return config, fmt.Errorf("DIDWBA_CREDENTIALS: %w", err)
 	}
-	if path := strings.TrimSpace(c.String("credentials")); path != "" {
+	if path := flagText(c, "credentials"); path != "" {
 		text, err := textfile.Read(path, 1<<20)
 		if err == nil {
 			err = config.Credentials.Read(text)
@@ -104,7 +104,7 @@ func (u *ui) browsing(c *cli.Context) (config browse.Config, err error) {
 
 // optionalSession returns nil if the user has no identity, and then starts no daemon.
 func (u *ui) optionalSession(ctx context.Context, c *cli.Context) (*session, error) {
-	named := strings.TrimSpace(c.String("identity")) != ""
+	named := flagText(c, "identity") != ""
 	if home, err := agentd.DefaultHome(); !named && setting("DIDWBA_SOCK") == "" {
 		if _, errState := os.Stat(filepath.Join(home, "state.json")); err != nil || errors.Is(errState, fs.ErrNotExist) {
 			return nil, nil //nolint:nilerr // with no home there is no identity
@@ -145,7 +145,7 @@ func (u *ui) openSite(c *cli.Context, only ...client.Protocol) (*visit, error) {
 	// The user typed this host, also where it is part of a DID.
 	typed, _ := wire.ParseTarget(target.Origin())
 	config.Resolver = newResolver(guard.Config{RootCAs: config.Trust.RootCAs, AllowPrivate: append(config.Trust.AllowPrivate, typed.Origin.Hostname())})
-	if path := strings.TrimSpace(c.String("token-file")); path != "" {
+	if path := flagText(c, "token-file"); path != "" {
 		token, err := textfile.Secret(path)
 		if err == nil {
 			err = config.Credentials.Add(target.Origin(), token)

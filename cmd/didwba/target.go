@@ -39,7 +39,7 @@ func targetFlags(wait time.Duration) []cli.Flag {
 
 // chooseTarget reads [targetFlags] over what is remembered.
 func chooseTarget(c *cli.Context, t agentd.Publication) (_ agentd.Publication, err error) {
-	switch dir, to := strings.TrimSpace(c.String("dir")), strings.TrimSpace(c.String("to")); {
+	switch dir, to := flagText(c, "dir"), flagText(c, "to"); {
 	case dir != "" && to != "":
 		return t, usagef(c, "give --dir or --to, not both")
 	case to != "":
@@ -57,7 +57,7 @@ func chooseTarget(c *cli.Context, t agentd.Publication) (_ agentd.Publication, e
 		}
 	}
 	if c.IsSet("exec") && err == nil {
-		if t.Exec, t.ExecDir = strings.TrimSpace(c.String("exec")), ""; t.Dir == "" {
+		if t.Exec, t.ExecDir = flagText(c, "exec"), ""; t.Dir == "" {
 			return t, usagef(c, "--exec deploys a folder; name that with --dir")
 		}
 		if t.Exec != "" {
@@ -114,19 +114,17 @@ func (s *session) takeTurn(ctx context.Context, id did.DID) (release func(), err
 
 // invite is no flag's value, since other accounts can read an argument list.
 func (u *ui) invite(c *cli.Context, id did.DID) (string, error) {
-	if path := strings.TrimSpace(c.String("invite-file")); path != "" {
+	if path := flagText(c, "invite-file"); path != "" {
 		text, err := u.readInput(path, 4<<10)
 		return strings.Join(textfile.Lines(text), ""), err
 	}
 	if invite := setting("DIDWBA_INVITE"); invite != "" {
 		return invite, nil
 	}
-	tty, done, err := openTerminal()
-	if err != nil {
-		return "", nil //nolint:nilerr // the host says what is missing
+	if !hasTerminal() {
+		return "", nil // the host says what is missing
 	}
-	defer done()
-	return u.readHidden(c.Context, tty, "Invite for "+id.Stable().String()+": ")
+	return u.readHidden(c.Context, "Invite for "+id.Stable().String()+": ")
 }
 
 // explainPublishing adds the next step to a [publish.Publisher]'s error.

@@ -83,7 +83,7 @@ func (u *ui) cancelTask(c *cli.Context) error {
 
 func (u *ui) listTasks(c *cli.Context) error {
 	limit, tasks := c.Int("limit"), []a2a.Task{}
-	filter := a2a.Filter{ContextID: strings.TrimSpace(c.String("context")), PageSize: min(limit, 100)}
+	filter := a2a.Filter{ContextID: flagText(c, "context"), PageSize: min(limit, 100)}
 	if c.IsSet("state") {
 		if filter.State = a2awire.ReadState(c.String("state")); filter.State == a2a.Unknown {
 			return usagef(c, "--state is %q: want submitted, working, input-required, auth-required, completed, failed, canceled or rejected", c.String("state"))

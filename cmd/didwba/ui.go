@@ -104,10 +104,18 @@ func withHint(err error, format string, args ...any) error {
 	return failure{error: err, hint: fmt.Sprintf(format, args...)}
 }
 
+// reported is the exit status of an error that was printed already.
+type reported int
+
+func (r reported) Error() string { return fmt.Sprint("exit status ", int(r)) }
+
 // report prints err with its hints, and returns the exit status.
 func (u *ui) report(err error) int {
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[reported](err); ok {
+		return int(status)
 	}
 	u.notef("error: %v", err)
 	status := exitFailed

@@ -60,7 +60,7 @@ func (u *ui) verify(c *cli.Context, options *curl.Options) (err error) {
 	}
 	now := time.Now()
 	if c.IsSet("at") {
-		if now, err = time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(c.String("at")))); err != nil {
+		if now, err = time.Parse(time.RFC3339, strings.ToUpper(flagText(c, "at"))); err != nil {
 			return usagef(c, "--at is %q: want a time with its zone, such as 2026-01-31T12:00:00Z", c.String("at"))
 		}
 	}

@@ -32,8 +32,7 @@ func SigningInput(protected string, payload []byte) []byte {
 
 // Payloads returns each canonical form of a card that a signer may have meant, the
 // fullest first: all of it (a2a-go), without defaults (the specification), and
-// without unknown members or anything empty (a2a-js). A card that has only one
-// form is safe to sign.
+// without unknown members or anything empty (a2a-js).
 func Payloads(card json.RawMessage) (payloads [][]byte, err error) {
 	// Decoding would hide duplicate members and bad UTF-8, which this refuses.
 	if card, err = jcs.Transform(card); err != nil {
@@ -55,6 +54,24 @@ func Payloads(card json.RawMessage) (payloads [][]byte, err error) {
 		payloads = append(payloads, text)
 	}
 	return slices.CompactFunc(payloads, bytes.Equal), nil
+}
+
+// PayloadsToSign adds the form that a2a-js 1.3 checks after its own resolver has
+// read a card, which loses the security schemes. No verifier of ours takes that
+// one for a card that has them.
+func PayloadsToSign(card json.RawMessage) ([][]byte, error) {
+	payloads, err := Payloads(card)
+	if err != nil {
+		return nil, err
+	}
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(payloads[len(payloads)-1], &members); err != nil || members["securitySchemes"] == nil {
+		return payloads, err
+	}
+	delete(members, "securitySchemes")
+	text, _ := json.Marshal(members) // it came from JSON
+	text, err = jcs.Transform(text)
+	return append(payloads, text), err
 }
 
 // fields are those of one message of a2a.proto. With nil, the value is opaque.

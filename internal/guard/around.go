@@ -12,7 +12,7 @@ import (
 // other origin came from a stranger, and is guarded. A response must start
 // within patience.
 func (c Config) Around(typed wire.Origin, patience time.Duration) http.RoundTripper {
-	a := &around{typed: typed, guarded: c.Transport(), open: c.transport(func(string) bool { return true })}
+	a := &around{typed: typed, guarded: c.Transport(), open: c.Open()}
 	a.open.Proxy = http.ProxyFromEnvironment
 	a.open.ResponseHeaderTimeout, a.guarded.ResponseHeaderTimeout = patience, patience
 	return a

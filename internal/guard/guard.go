@@ -39,6 +39,9 @@ func (c Config) Transport() *http.Transport {
 	})
 }
 
+// Open returns a transport with no guard and no proxy, for a host that the user chose.
+func (c Config) Open() *http.Transport { return c.transport(func(string) bool { return true }) }
+
 func (c Config) transport(mayBePrivate func(host string) bool) *http.Transport {
 	return &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {

@@ -28,7 +28,7 @@ type scan struct {
 }
 
 func scanTags(source []byte) (*scan, error) {
-	s := &scan{mark: strings.ToLower(rand.Text()[:13]), marked: make([]byte, 0, len(source)+len(source)/8)}
+	s := &scan{mark: "data-" + strings.ToLower(rand.Text()[:13]), marked: make([]byte, 0, len(source)+len(source)/8)}
 	z := html.NewTokenizer(bytes.NewReader(source))
 	copies := copyBudget{open: map[string]int{}}
 	var offset, copied, elements, templates, foreign int

@@ -46,6 +46,9 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL = target
 			p.rewrite(pr, origin, o.caller)
+			if o.caller.BodyChecked && pr.Out.Body != nil {
+				pr.Out.Body = pr.In.Body // unwrapped, net/http sees that it is in memory, and saves a write
+			}
 		},
 		ModifyResponse: func(resp *http.Response) error {
 			o.status = resp.StatusCode
@@ -80,9 +83,6 @@ func (p *proxy) rewrite(pr *httputil.ProxyRequest, origin wire.Origin, caller ve
 	h := pr.Out.Header
 	maps.DeleteFunc(h, func(name string, _ []string) bool { return misleads(name) || mimicsForwarded(name) })
 	pr.Out.Trailer = nil // some servers merge trailers into the headers
-	if caller.BodyChecked && pr.Out.Body != nil {
-		pr.Out.Body = pr.In.Body // unwrapped, net/http sees that it is in memory, and saves a write
-	}
 	describe(h, caller)
 	if caller.Via == verifier.ViaToken || caller.Via == verifier.ViaLegacy || carriesToken(h) {
 		delete(h, wire.HeaderAuthorization)
