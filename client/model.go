@@ -3,6 +3,7 @@ package client
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/didwba/didwba/did"
 )
@@ -129,14 +130,15 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	text := "the site answered"
+	var text strings.Builder
+	text.WriteString("the site answered")
 	if e.Status != 0 {
-		text += fmt.Sprint(" HTTP ", e.Status)
+		fmt.Fprint(&text, " HTTP ", e.Status)
 	}
 	for _, part := range []string{e.Code, e.Message} {
 		if part != "" {
-			text += fmt.Sprintf(": %.1000s", part)
+			fmt.Fprintf(&text, ": %.1000s", part)
 		}
 	}
-	return text
+	return text.String()
 }

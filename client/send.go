@@ -59,7 +59,7 @@ func Send(hc *http.Client, req *http.Request, effect Effect) (*http.Response, er
 		}
 		return err
 	}
-	resp, err := sender.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	resp, err := sender.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace))) //nolint:gosec // the caller's client holds the address guard
 	if errors.Is(err, net.ErrClosed) {
 		return nil, unclear(errors.New("the connection broke before an answer came"))
 	} else if wrapped, ok := errors.AsType[*url.Error](err); ok {

@@ -64,11 +64,11 @@ func TestSuccessorHasTheSameForm(t *testing.T) {
 
 func TestParseHandle(t *testing.T) {
 	for typed, want := range map[string]string{
-		" WBA://Al-1.Example.com ": "https://example.com/.well-known/handle/al-1",
-		"al":                       "", "-al.example.com": "", "al-.example.com": "", "a--l.example.com": "", "a_l.example.com": "",
+		"WBA://Al-1.Example.com": "https://example.com/.well-known/handle/al-1",
+		"al":                     "", "-al.example.com": "", "al-.example.com": "", "a--l.example.com": "", "a_l.example.com": "",
 		"al.example.com:8443": "", "al.example.com/x": "", "al.127.0.0.1": "", ".example.com": "", strings.Repeat("a", 64) + ".example.com": "",
 	} {
-		if h, err := did.ParseHandle(typed); errors.Is(err, did.ErrHandleSyntax) != (want == "") || err == nil && h.URL() != want {
+		if h, err := did.ParseHandle(" " + typed + " "); errors.Is(err, did.ErrHandleSyntax) != (want == "") || err == nil && h.URL() != want {
 			t.Errorf("%q: got %s, %v", typed, h, err)
 		}
 	}

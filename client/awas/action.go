@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/didwba/didwba/client"
@@ -81,11 +82,13 @@ func (e *entry) rate() robots.Rate {
 	return robots.ParseRate(string(cmp.Or(hint.word, hint.is.Requests+"/"+hint.is.Window)))
 }
 
-var wordBreak = regexp.MustCompile(`([a-z0-9])([A-Z])|[^\pL\pN]+`)
+var wordBreak = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([a-z0-9])([A-Z])|[^\pL\pN]+`)
+})
 
 // words gives addToCart, add-to-cart and add_to_cart as " add to cart ".
 func words(name string) string {
-	return " " + strings.ToLower(strings.TrimSpace(wordBreak.ReplaceAllString(name, "$1 $2"))) + " "
+	return " " + strings.ToLower(strings.TrimSpace(wordBreak().ReplaceAllString(name, "$1 $2"))) + " "
 }
 
 // lists returns the action lists of robots.txt and of the page, as [words].

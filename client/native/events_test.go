@@ -67,9 +67,10 @@ func TestFollowGoesOnAfterCutsAndGaps(t *testing.T) {
 		if got = append(got, describe(testenv.Must(change, err))); len(got) == 4 {
 			break
 		}
-		if change.Sequence == 1 {
+		switch change.Sequence {
+		case 1:
 			r.Fail(shop.CutStream, 1)
-		} else if change.Sequence == 2 {
+		case 2:
 			r.Fail(shop.SkipEvent, 1)
 			r.add()
 		}

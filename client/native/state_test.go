@@ -13,10 +13,11 @@ import (
 )
 
 func TestPatchOfAScope(t *testing.T) {
-	doubling := ""
+	var copies strings.Builder
 	for i := range 40 {
-		doubling += fmt.Sprintf(`,{"op":"copy","from":"/cart","path":"/cart/%d"}`, i)
+		fmt.Fprintf(&copies, `,{"op":"copy","from":"/cart","path":"/cart/%d"}`, i)
 	}
+	doubling := copies.String()
 	for patch, want := range map[string]string{
 		`{"op":"add","path":"/cart/a/-","value":12345678901234567890}`:                               `{"a":[1,12345678901234567890]}`,
 		`{"op":"remove","path":"/cartel/a"},{"op":"remove","path":"/orders"}`:                        `{"a":[1]}`,

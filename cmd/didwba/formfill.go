@@ -136,7 +136,7 @@ func (u *ui) pick(ctx context.Context, question string, labels []string, least, 
 			return nil, err
 		}
 		var picked []int
-		for _, word := range strings.Fields(strings.ReplaceAll(answer, ",", " ")) {
+		for word := range strings.FieldsSeq(strings.ReplaceAll(answer, ",", " ")) {
 			n, _ := strconv.Atoi(word) // 0 is refused below
 			picked = append(picked, n-1)
 		}

@@ -99,8 +99,8 @@ func explainNative(c *cli.Context, err error) error {
 	return nil
 }
 
-// operand is an argument without the spaces that a paste may add.
-func operand(c *cli.Context, n int) string { return strings.TrimSpace(c.Args().Get(n)) }
+// operand is the argument after the site, without the spaces that a paste may add.
+func operand(c *cli.Context) string { return strings.TrimSpace(c.Args().Get(1)) }
 
 func (u *ui) siteManifest(_ *cli.Context, site *native.Site) error { return u.json(site.Manifest()) }
 
@@ -174,7 +174,7 @@ func (u *ui) siteGet(c *cli.Context, site *native.Site) error {
 	if !strings.Contains(mediaType, "/") {
 		return usagef(c, "--as is %q: want agent, ld, markdown, html or a media type", form)
 	}
-	page, err := site.Get(c.Context, operand(c, 1), mediaType)
+	page, err := site.Get(c.Context, operand(c), mediaType)
 	switch {
 	case err != nil:
 		return err

@@ -38,7 +38,7 @@ func (u *ui) siteMedia(c *cli.Context, site *native.Site) error {
 	case path == "-" && (c.Bool("json") || isTerminal(os.Stdout)):
 		return usagef(c, "an image is not for a terminal or for --json; give --output a file")
 	}
-	media, err := site.Media(c.Context, operand(c, 1))
+	media, err := site.Media(c.Context, operand(c))
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func siteDataCommand(u *ui) *cli.Command {
 }
 
 func (u *ui) siteData(c *cli.Context, site *native.Site) error {
-	media, err := site.Media(c.Context, operand(c, 1))
+	media, err := site.Media(c.Context, operand(c))
 	if err != nil {
 		return err
 	}

@@ -30,12 +30,12 @@ func (u *ui) sitePreview(c *cli.Context, site *native.Site) error {
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(offer.Actions, func(a native.Action) bool { return a.Name == operand(c, 1) })
+	i := slices.IndexFunc(offer.Actions, func(a native.Action) bool { return a.Name == operand(c) })
 	if i < 0 {
-		i = slices.IndexFunc(offer.Actions, func(a native.Action) bool { return strings.EqualFold(a.Name, operand(c, 1)) })
+		i = slices.IndexFunc(offer.Actions, func(a native.Action) bool { return strings.EqualFold(a.Name, operand(c)) })
 	}
 	if i < 0 {
-		return withHint(withStatus(fmt.Errorf("%w, %q", client.ErrNoAction, operand(c, 1)), exitUsage), "'didwba site capabilities %s' lists them", shellQuote(c.Args().First()))
+		return withHint(withStatus(fmt.Errorf("%w, %q", client.ErrNoAction, operand(c)), exitUsage), "'didwba site capabilities %s' lists them", shellQuote(c.Args().First()))
 	}
 	action := offer.Actions[i]
 	arguments, err := u.arguments(c, &client.Action{InputSchema: action.InputSchema}, c.Args().Slice()[2:])
@@ -86,7 +86,7 @@ func siteCommitCommand(u *ui) *cli.Command {
 
 func (u *ui) siteCommit(c *cli.Context, site *native.Site) error {
 	// An id does not say whether it needs confirming, and consent is asked either way.
-	preview := &native.Preview{ID: operand(c, 1), RequiresConfirmation: true}
+	preview := &native.Preview{ID: operand(c), RequiresConfirmation: true}
 	if (preview.ID != "") == c.IsSet("input") {
 		return usagef(c, "give either PREVIEW or --input")
 	}
@@ -121,7 +121,7 @@ func siteReceiptCommand(u *ui) *cli.Command {
 }
 
 func (u *ui) siteReceipt(c *cli.Context, site *native.Site) error {
-	receipt, err := site.Receipt(c.Context, operand(c, 1))
+	receipt, err := site.Receipt(c.Context, operand(c))
 	if err != nil {
 		return err
 	}

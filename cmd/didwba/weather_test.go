@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -85,7 +86,7 @@ func TestMCP(t *testing.T) {
 	type tool func(name, arguments string, fails bool, want string)
 	start := func(flags ...string) (map[string]*mcp.ToolAnnotations, tool) {
 		cmd := exec.Command("didwba", append([]string{"mcp"}, flags...)...)
-		cmd.Env = append(u.env[:len(u.env):len(u.env)], "DIDWBA_SOCK="+socket, "DIDWBA_HOME="+filepath.Join(work, "none"))
+		cmd.Env = append(slices.Clone(u.env), "DIDWBA_SOCK="+socket, "DIDWBA_HOME="+filepath.Join(work, "none"))
 		session := testenv.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil))
 		t.Cleanup(func() { session.Close() })
 		hints := map[string]*mcp.ToolAnnotations{}

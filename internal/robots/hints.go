@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -103,12 +104,14 @@ func appendList(list []string, value string) []string {
 	return list
 }
 
-var ratePattern = regexp.MustCompile(`^(\d{1,9})\s*(?:req[a-z]*|calls)?\s*(?:/|per)\s*(\d{0,5})\s*(s|sec|second|m|min|minute|h|hr|hour|d|day)s?$`)
+var ratePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{1,9})\s*(?:req[a-z]*|calls)?\s*(?:/|per)\s*(\d{0,5})\s*(s|sec|second|m|min|minute|h|hr|hour|d|day)s?$`)
+})
 
 // ParseRate reads "60/minute", "100/1h" or "5 requests per second". For other text
 // it returns the zero Rate.
 func ParseRate(text string) Rate {
-	m := ratePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	m := ratePattern().FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if m == nil || m[3] == "m" && strings.HasSuffix(m[0], "ms") {
 		return Rate{}
 	}

@@ -153,7 +153,7 @@ func (c *compiler) action(text string) action {
 		a.refusal = refuse(Unsupported, "the page's Content Security Policy sandboxes its forms")
 	case !c.formAction.allow(a.url, c.url.Origin):
 		a.refusal = refuse(Unsupported, "the page's Content Security Policy forbids the form's action")
-	case outputEncoding(c.encoding) != "utf-8" && !(isASCII(query) && (c.encoding != "" || isASCII(text))):
+	case outputEncoding(c.encoding) != "utf-8" && (!isASCII(query) || c.encoding == "" && !isASCII(text)):
 		a.refusal = refuse(Unsupported, "the form's action is not ASCII, and the page is not marked as UTF-8")
 	}
 	c.actions[text] = a

@@ -25,7 +25,7 @@ const (
 	ScriptDependent = "FORM_SCRIPT_DEPENDENT"
 	Ambiguous       = "FORM_SUBMITTER_AMBIGUOUS"
 	Captcha         = "AUTH_CAPTCHA_REQUIRED"
-	Passkey         = "AUTH_PASSKEY_REQUIRED"
+	Passkey         = "AUTH_PASSKEY_REQUIRED" //nolint:gosec // a code, not a credential
 	OAuth           = "AUTH_EXTERNAL_USER_AGENT_REQUIRED"
 	TooLarge        = "BODY_LIMIT_EXCEEDED"
 	BadInput        = "INVALID_BRIDGE_DATA"

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/didwba/didwba/client/form/internal/weburl"
@@ -25,11 +26,15 @@ const domainLabel = `[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?`
 
 // The grammars of the HTML standard.
 var (
-	emailSyntax  = regexp.MustCompile("^[a-zA-Z0-9.!#$%&'*+/=?^_`{|}~-]+@" + domainLabel + `(?:\.` + domainLabel + `)*$`)
 	numberSyntax = regexp.MustCompile(`^-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?$`)
 	countSyntax  = regexp.MustCompile(`^[ \t\n\f\r]*\+?(\d+)`)
 	colorSyntax  = regexp.MustCompile(`^#[0-9a-fA-F]{6}$`)
 )
+
+// Compiled on first use, since every start of the program would pay for it.
+var emailSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("^[a-zA-Z0-9.!#$%&'*+/=?^_`{|}~-]+@" + domainLabel + `(?:\.` + domainLabel + `)*$`)
+})
 
 func number(text string) *float64 {
 	if n, err := strconv.ParseFloat(text, 64); err == nil && numberSyntax.MatchString(text) {
@@ -139,7 +144,7 @@ func (f *Field) check(value string) error {
 			addresses = strings.Split(value, ",")
 		}
 		for _, address := range addresses {
-			if !emailSyntax.MatchString(address) {
+			if !emailSyntax().MatchString(address) {
 				return errors.New("takes an e-mail address in ASCII")
 			}
 		}
