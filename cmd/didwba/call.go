@@ -70,7 +70,7 @@ func (u *ui) call(c *cli.Context) error {
 	if !c.Bool("json") {
 		call.OnText = func(text string) { fmt.Fprint(io.MultiWriter(u.stdout, &streamed), text) }
 	}
-	u.notef("using %s (%s)", agent.Protocol, brief(agent.Name, 80))
+	u.notef("using %s (%s)", agent.Protocol, brief(cmp.Or(agent.Name, agent.URL), 80))
 	if agent.Proof == client.ProofInvalid {
 		u.notef("warning: the proof on its description is invalid")
 	}
