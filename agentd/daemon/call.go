@@ -32,20 +32,28 @@ func newCall(r *http.Request, action string) *call {
 	return &call{r, agentd.Event{Action: action, UID: p.uid, PID: p.pid, Grant: p.grant, Identity: p.identity}}
 }
 
-// route adapts a typed function to JSON over HTTP. A GET has no message.
-func route[Message, Reply any](d *Daemon, action string, f func(*call, Message) (Reply, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c := newCall(r, action)
-		var message Message
-		if r.Method != http.MethodGet {
-			if err := decode(r.Body, &message, api.Limit(action)); err != nil {
-				d.finish(w, c, nil, errorf(agentd.CodeBadRequest, "bad message: %v", err))
-				return
-			}
+// An endpoint adapts a typed function to JSON over HTTP. A GET has no message.
+type endpoint[Message, Reply any] struct {
+	daemon *Daemon
+	action string
+	answer func(*call, Message) (Reply, error)
+}
+
+func route[Message, Reply any](d *Daemon, action string, answer func(*call, Message) (Reply, error)) http.Handler {
+	return endpoint[Message, Reply]{d, action, answer}
+}
+
+func (e endpoint[Message, Reply]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c := newCall(r, e.action)
+	var message Message
+	if r.Method != http.MethodGet {
+		if err := decode(r.Body, &message, api.Limit(e.action)); err != nil {
+			e.daemon.finish(w, c, nil, errorf(agentd.CodeBadRequest, "bad message: %v", err))
+			return
 		}
-		result, err := f(c, message)
-		d.finish(w, c, result, err)
-	})
+	}
+	result, err := e.answer(c, message)
+	e.daemon.finish(w, c, result, err)
 }
 
 // decode refuses unknown members, because ignoring a misspelled "body_sha256"

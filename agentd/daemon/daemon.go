@@ -131,7 +131,7 @@ func (d *Daemon) run(listener net.Listener, home *flock.Flock) {
 	if d.config.IdleLock > 0 {
 		chores.Go(func() { d.lockWhenIdle(d.config.IdleLock) })
 	}
-	err := d.serve(d.life, socket{listener: listener, routes: d.ownerRoutes(), drain: drainTime})
+	err := d.serve(d.life, socket{listener: listener, routes: d.ownerRoutes().mux(), drain: drainTime})
 	d.stop()
 	d.closeGrants()
 	chores.Wait()

@@ -58,7 +58,7 @@ func (d *Daemon) openGrant(g grantRecord) (err error) {
 	}
 	go func() {
 		defer close(s.closed)
-		if err := d.serve(s.life, socket{listener, d.grantRoutes(s), g.ID, g.Identity, g.UID, grantDrain}); err != nil {
+		if err := d.serve(s.life, socket{listener, d.grantRoutes(s).mux(), g.ID, g.Identity, g.UID, grantDrain}); err != nil {
 			d.config.Logger.Error("a grant's socket failed", "grant", g.ID, "error", err)
 		}
 	}()

@@ -28,6 +28,7 @@ func commands(u *ui) []*cli.Command {
 		resolveCommand(u), inspectCommand(u), verifyCommand(u), doctorCommand(u),
 		gatewayCommand(u), describeCommand(u), policyCommand(u), hostCommand(u),
 		agentdCommand(u), demoCommand(u), versionCommand(u),
+		completionCommand(u), completeCommand(u), manCommand(u),
 	}
 }
 

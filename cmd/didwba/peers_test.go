@@ -10,7 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/testvectors/peers"
+	"github.com/didwba/didwba/internal/testenv/peers"
 )
 
 func a2aPeer(ts *testscript.TestScript, args []string) {

@@ -17,7 +17,7 @@ import (
 	"github.com/didwba/didwba/client/a2a"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/testvectors/peers"
+	"github.com/didwba/didwba/internal/testenv/peers"
 )
 
 // An agent is one version and binding of one SDK's server.

@@ -1,5 +1,5 @@
 // Package peers runs our test programs that are built on other people's SDKs. Call
-// [Command] or [Serve]; README.md says how to build them.
+// [Command] or [Serve]; testvectors/peers/README.md says how to build them.
 package peers
 
 import (
