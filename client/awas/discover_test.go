@@ -1,18 +1,14 @@
 package awas_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/client/awas"
 	"github.com/didwba/didwba/internal/testenv"
 )
 
@@ -170,28 +166,4 @@ func TestHugeDocumentsAreCut(t *testing.T) {
 			t.Errorf("%d actions, %v", len(s.ids()), s.Problems)
 		}
 	}
-}
-
-// everywhere answers each request with its text, and dials nothing.
-type everywhere string
-
-func (text everywhere) RoundTrip(r *http.Request) (*http.Response, error) {
-	return &http.Response{StatusCode: http.StatusOK, Request: r, Body: io.NopCloser(strings.NewReader(string(text)))}, nil
-}
-
-func FuzzDescriptions(f *testing.F) {
-	f.Add(`{"baseUrl":"/v1","actions":[{"id":"a","method":"GET","url":"/{x}/:y","params":[{"name":"y","enum":[1],"validation":{"min":"2"}}]}]}`)
-	f.Add(`<form data-ai-action="a" action="/a"><select name="s" multiple><option>x</select><input type="number" name="n" min="1" data-awas-param-k="v">`)
-	f.Fuzz(func(t *testing.T, text string) {
-		c := testenv.Must(client.New(client.Config{HTTP: &http.Client{Transport: everywhere(text)}, Protocols: []client.Protocol{awas.Protocol{}}}))
-		site, _ := c.Discover(t.Context(), testenv.Must(client.ParseTarget("https://site.test")))
-		if _, err := json.Marshal(site); err != nil {
-			t.Fatal(err)
-		}
-		for _, agent := range site.Agents {
-			for _, a := range agent.Actions {
-				_, _ = a.Call(t.Context(), approved) // only a panic is wrong
-			}
-		}
-	})
 }

@@ -2,14 +2,13 @@ package native
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
-	"github.com/didwba/didwba/internal/testenv"
+	_ "github.com/didwba/didwba/internal/testenv/seeded"
 )
 
 func TestPatchOfAScope(t *testing.T) {
@@ -43,7 +42,6 @@ func TestPatchOfAScope(t *testing.T) {
 }
 
 func TestAnyPatchGivesJSONOrAnError(t *testing.T) {
-	testenv.Check(flag.Set("rapid.seed", "1"))
 	values := rapid.SampledFrom([]string{`null`, `1`, `"a"`, `[]`, `[null]`, `[[null]]`, `{}`, `{"a":null}`, `{"a":[null,{"a":1}]}`})
 	paths := rapid.SampledFrom([]string{"", "/", "a", "/a", "/0", "/-", "/a/0", "/a/a", "/a/1/a", "/a/-", "/0/0"})
 	operation := rapid.Custom(func(t *rapid.T) string {

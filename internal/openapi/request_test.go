@@ -17,6 +17,7 @@ import (
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/openapi"
 	"github.com/didwba/didwba/internal/testenv"
+	_ "github.com/didwba/didwba/internal/testenv/seeded"
 )
 
 var server = &url.URL{Scheme: "https", Host: "api.test", Path: "/v1/"}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/testenv"
+	_ "github.com/didwba/didwba/internal/testenv/seeded"
 	"github.com/didwba/didwba/verifier"
 )
 
@@ -23,8 +24,6 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	testenv.Check(flag.Set("rapid.seed", "1"))
-	testenv.Check(flag.Set("rapid.nofailfile", "true"))
 	testenv.Check(flag.Set("rapid.checks", "2000"))
 	m.Run()
 }

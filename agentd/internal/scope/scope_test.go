@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/didwba/didwba/internal/testenv"
+	_ "github.com/didwba/didwba/internal/testenv/seeded"
 	"github.com/didwba/didwba/internal/wire"
 )
 
@@ -126,9 +127,7 @@ func staysInside(rawURL string) error {
 }
 
 func TestNoSpellingEscapes(t *testing.T) {
-	testenv.Check(flag.Set("rapid.seed", "1"))
 	testenv.Check(flag.Set("rapid.checks", "5000"))
-	testenv.Check(flag.Set("rapid.nofailfile", "true"))
 	piece := rapid.Custom(func(t *rapid.T) string {
 		text := rapid.SampledFrom([]string{"..", ".", "/", `\`, ";", " ", "%", "a", "\u0301", "．", "／", "％", "?", "\x00", "%u002e"}).Draw(t, "text")
 		for range rapid.IntRange(0, 3).Draw(t, "layers") {

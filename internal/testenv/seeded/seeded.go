@@ -1,0 +1,16 @@
+// Package seeded, once imported, makes a package's property tests the same on
+// every run. -rapid.seed and -rapid.checks on the command line still override it.
+package seeded
+
+import (
+	"flag"
+
+	_ "pgregory.net/rapid" // for its flags
+
+	"github.com/didwba/didwba/internal/testenv"
+)
+
+func init() {
+	testenv.Check(flag.Set("rapid.seed", "1"))
+	testenv.Check(flag.Set("rapid.nofailfile", "true"))
+}
