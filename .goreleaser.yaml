@@ -20,6 +20,7 @@ archives:
       - LICENSE
       - README.md
       - SECURITY.md
+      - CONTRIBUTING.md
       - docs/*
       - {src: build/*, strip_parent: true, dst: share}
 

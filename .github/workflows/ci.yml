@@ -21,7 +21,7 @@ jobs:
         with: {path: main, persist-credentials: false}
       - name: Require the outside test data
         if: vars.TEST_DATA_REPOSITORY == ''
-        run: echo "set the variable TEST_DATA_REPOSITORY; see docs/development.md" && exit 1
+        run: echo "set the variable TEST_DATA_REPOSITORY; see CONTRIBUTING.md" && exit 1
       - uses: actions/checkout@v4
         with:
           repository: ${{ vars.TEST_DATA_REPOSITORY }}

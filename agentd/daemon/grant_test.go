@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -223,4 +225,35 @@ func TestVersion1Grants(t *testing.T) {
 	wantCode(t, errOf(guest.Sign(ctx, get)), agentd.CodeForbidden, "outside")
 	wantIs(t, errOf(r.through(r.path("expired.sock"), "").Sign(ctx, get)), agentd.ErrNotRunning)
 	eventually(t, "the loose key to go", func() bool { return os.IsNotExist(errOf(os.Stat(r.path("keys/LOOSE.key.age")))) })
+}
+
+func TestGrantsAreBounded(t *testing.T) {
+	r, dir := newRig(t).start(), testenv.ShortDir(t)
+	r.create("example.com/alice")
+	grant := func(n int) error {
+		return errOf(r.Grant(t.Context(), agentd.Terms{Allow: []string{origin}, Socket: filepath.Join(dir, strconv.Itoa(n))}))
+	}
+	for n := range 256 {
+		wantIs(t, grant(n), nil)
+	}
+	wantCode(t, grant(256), agentd.CodeBadRequest, "the limit")
+}
+
+func TestAGuestsConnectionsAreBounded(t *testing.T) {
+	r := newRig(t).start()
+	r.create("example.com/alice")
+	g, _ := r.grant(agentd.Terms{})
+	answered := 0
+	for range 513 {
+		conn := testenv.Must(net.Dial("unix", g.Socket))
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "GET / HTTP/1.1\r\nHost: agentd\r\n\r\n") // the read tells
+		if _, err := conn.Read(make([]byte, 1)); err == nil {
+			answered++
+		}
+	}
+	if answered != 512 {
+		t.Errorf("%d connections were served", answered)
+	}
+	r.create("example.com/bob") // the owner is not kept out
 }

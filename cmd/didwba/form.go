@@ -41,20 +41,20 @@ func formCommand(u *ui) *cli.Command {
 	const files = " --action action_1_1 --input - --session-file s.json --approval-file a.json"
 	return &cli.Command{
 		Name: "form", Usage: "submit a plain HTML form with no browser",
-		Description: "Example:\n  didwba form fill https://example.com/login --session-file s.json",
+		Description: "Example: didwba form fill https://example.com/login --session-file s.json",
 		Subcommands: []*cli.Command{{
 			Name: "inspect", Usage: "list a page's forms and their fields", ArgsUsage: "URL",
-			Description: "Example:\n  didwba form inspect https://example.com/login",
+			Description: "Example: didwba form inspect https://example.com/login",
 			Flags:       common(), Action: u.withBridge(u.formInspect),
 		}, {
 			Name: "prepare", Usage: "preview a submission, and send nothing", ArgsUsage: "URL",
 			Description: "State every field, with \"\", false, [] or null for an empty one.\n\n" +
-				"Example:\n  didwba form prepare https://example.com/login" + files + " < values.json",
+				"Example: didwba form prepare https://example.com/login" + files + " < values.json",
 			Flags:  submission(perFetch(), &cli.DurationFlag{Name: "expires", Value: 5 * time.Minute, Usage: "let the preview be submitted for `DURATION`"}),
 			Action: u.withBridge(u.formPrepare),
 		}, {
 			Name: "submit", Usage: "send an approved submission, once", ArgsUsage: "URL",
-			Description: "Example:\n  didwba form submit https://example.com/login" + files + " \\\n    --approval-binding-digest DIGEST --allow-unverified-write < values.json",
+			Description: "Example: didwba form submit https://example.com/login" + files + " \\\n    --approval-binding-digest DIGEST --allow-unverified-write < values.json",
 			Flags: submission(
 				&cli.StringFlag{Name: "approval-binding-digest", Usage: "the `DIGEST` of the preview that was approved"},
 				switchFlag("allow-unverified-write", "accept that the effect is not known, before or after"), save(),
@@ -62,7 +62,7 @@ func formCommand(u *ui) *cli.Command {
 			Action: u.withBridge(u.formSubmit),
 		}, {
 			Name: "fill", Usage: "ask for each field at the terminal, preview, and submit", ArgsUsage: "URL",
-			Description: "Example:\n  didwba form fill https://example.com/login --session-file s.json",
+			Description: "Example: didwba form fill https://example.com/login --session-file s.json",
 			Flags:       common(action(), perFetch(), save()), Action: u.withBridge(u.formFill),
 		}},
 	}

@@ -57,7 +57,8 @@ func (u *ui) create(c *cli.Context) error {
 	}
 	u.notef("made %s, with its keys in the %s store", identity.Name, identity.Store)
 	u.notef("verifiers will look for its document at %s", identity.DID.URL())
-	u.notef("next, with the folder that %s serves in place of ./site, run:", identity.DID.Host())
+	u.notef("next, if %[1]s is a didwba host, publish with --to https://%[1]s and your --invite-file;", identity.DID.Host())
+	u.notef("otherwise, with the folder that it serves in place of ./site, run:")
 	u.notef("  didwba publish --identity %s --dir ./site", identity.Name)
 	return nil
 }

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -60,9 +58,7 @@ func startProcess(t testing.TB, dir string, env []string, logFile string, args .
 }
 
 func spawn(t testing.TB, dir string, env []string, logFile string, args []string) *process {
-	listener := testenv.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
-	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	listener.Close()
+	port := freePort()
 	log := testenv.Must(os.Create(logFile))
 	defer log.Close()
 	cmd := exec.CommandContext(t.Context(), "didwba")

@@ -115,14 +115,14 @@ func Load(doc json.RawMessage) (*Spec, error) {
 	l.spec = &Spec{Title: file.Info.Title, Description: file.Info.Description, Version: plain(file.Info.Version)}
 	servers := serverURLs(file.Servers, nil)
 	for _, path := range file.Paths {
-		if len(l.spec.Operations)+len(l.spec.Problems) > maxOperations {
-			return nil, fmt.Errorf("%w: it has more than %d operations", document.ErrLimit, maxOperations)
-		}
 		if strings.HasPrefix(path.Name, "x-") {
 			continue
 		}
 		if err := l.path(path, servers); err != nil {
 			l.spec.Problems = append(l.spec.Problems, fmt.Errorf("path %.200q: %w", path.Name, err))
+		}
+		if len(l.spec.Operations)+len(l.spec.Problems) > maxOperations {
+			return nil, fmt.Errorf("%w: it has more than %d operations", document.ErrLimit, maxOperations)
 		}
 	}
 	return l.spec, nil

@@ -31,10 +31,13 @@ func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if int64(len(text)) > limit {
-		return nil, fmt.Errorf("%s is %w of %d KiB", name, ErrTooLarge, limit>>10)
+	switch {
+	case int64(len(text)) <= limit:
+		return text, nil
+	case limit >= 1<<20:
+		return nil, fmt.Errorf("%s is %w of %d MiB", name, ErrTooLarge, limit>>20)
 	}
-	return text, nil
+	return nil, fmt.Errorf("%s is %w of %d KiB", name, ErrTooLarge, limit>>10)
 }
 
 // Lines returns the lines that are not blank, without the spaces around them.

@@ -177,6 +177,14 @@ func TestPagesArePublicAndPlain(t *testing.T) {
 	}
 }
 
+func TestMessagesAndAnswersAreBounded(t *testing.T) {
+	r := newRig(t, withAgent(nil))
+	r.routes.HandleFunc("/do/200", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 8<<20+1)) })
+	r.call(nil, "POST", inboxPath, strings.Repeat(" ", 64<<10+1), 401, "")
+	r.call(r.staff, "POST", inboxPath, strings.Repeat(" ", 10<<20+1), 413, "")
+	r.call(r.staff, "POST", a2aPath, faces("fail", `"status":200`)[a2aPath], 200, "larger than 8 MiB")
+}
+
 func TestFleetSharesResults(t *testing.T) {
 	store := testenv.Must(redisstore.New(t.Context(), redisstore.Config{URL: testenv.Redis(t).URL}))
 	defer store.Close()

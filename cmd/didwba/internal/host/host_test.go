@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -249,4 +250,23 @@ func TestFormat(t *testing.T) {
 		}
 		testenv.Check(os.WriteFile(file, good, 0o600))
 	}
+}
+
+func TestOnePathIsBounded(t *testing.T) {
+	r := openRig(t, t.TempDir())
+	r.changes.perMinute = 1000
+	alice, _ := r.join("alice")
+	var version uint64
+	for version = 1; version <= maxHandles; version++ {
+		r.want("", signed(withHandle(alice, fmt.Sprint("h", version)), alice.Binding, version))
+	}
+	r.want(codeLimit, signed(withHandle(alice, "more"), alice.Binding, version))
+
+	for range maxChain - 1 {
+		next := testenv.Must(alice.Document.Succeed())
+		r.want("", signed(next.Document, alice.Binding, version))
+		r.want("", signed(superseded(alice, next, alice.Binding), alice.Binding, version+1))
+		alice, version = next, 1
+	}
+	r.want(codeLimit, signed(testenv.Must(alice.Document.Succeed()).Document, alice.Binding, version))
 }
