@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -86,8 +88,8 @@ func routes() http.Handler {
 			fmt.Fprintf(w, "hello %s by %s\n", caller.DID, caller.Via)
 		}
 		fmt.Fprintf(w, "%s %s\n", r.Method, r.RequestURI)
-		for name, values := range r.Header {
-			fmt.Fprintf(w, "%s: %s\n", name, strings.Join(values, ", "))
+		for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+			fmt.Fprintf(w, "%s: %s\n", name, strings.Join(r.Header[name], ", "))
 		}
 		fmt.Fprintf(w, "body %q\n", testenv.Must(io.ReadAll(r.Body)))
 	})
