@@ -104,3 +104,11 @@ func FuzzToJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestInvisibleYAMLFaultsAreNamed(t *testing.T) {
+	for _, text := range []string{"a:\n\tb: 1", "a: 1\nb:\u00a0c\nd: 2"} {
+		if _, err := ToJSON([]byte(text)); err == nil || !strings.Contains(err.Error(), "line 2 has a tab or a no-break space") {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}

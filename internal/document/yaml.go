@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -21,7 +22,7 @@ func fromYAML(text []byte) (json.RawMessage, error) {
 	}
 	var root yaml.Node
 	if err := yaml.Unmarshal(text, &root); err != nil {
-		return nil, fmt.Errorf("neither JSON nor valid YAML: %w", err)
+		return nil, fmt.Errorf("neither JSON nor valid YAML: %w%s", err, invisibleFault(text))
 	}
 	if len(root.Content) == 0 {
 		return json.RawMessage("null"), nil
@@ -29,6 +30,15 @@ func fromYAML(text []byte) (json.RawMessage, error) {
 	var c converter
 	err := c.value(root.Content[0], 1)
 	return c.out, err
+}
+
+// invisibleFault names a likely cause of a syntax error that an editor does not show.
+func invisibleFault(text []byte) string {
+	at := regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`).FindIndex(text)
+	if at == nil {
+		return ""
+	}
+	return fmt.Sprintf("; line %d has a tab or a no-break space where YAML takes a plain space", 1+bytes.Count(text[:at[0]], []byte("\n")))
 }
 
 type converter struct {
