@@ -109,6 +109,12 @@ func TestRefusedRestoreChangesNothing(t *testing.T) {
 	}
 }
 
+func TestNewerRecoveryKeyIsRefused(t *testing.T) {
+	newer := sealed([]byte(`{"format":"` + recoveryFormat + `","version":2}`))
+	_, err := newRig(t).start().RecoveryDID(t.Context(), agentd.Recovery{File: newer.File, Passphrase: newer.Passphrase})
+	wantCode(t, err, agentd.CodeBadRequest, "newer didwba")
+}
+
 // rotated returns a backup in which a did:web identity's request key has been
 // replaced under the same ID, and the document that says so.
 func rotated(backup agentd.RestoreRequest) (_ agentd.RestoreRequest, document string) {

@@ -31,6 +31,18 @@ func TestFileUnlock(t *testing.T) {
 	wantKey(t, f, "a", key)
 }
 
+func TestNewerStoreIsRefusedAndLeftAlone(t *testing.T) {
+	f := NewFile(FileConfig{Dir: t.TempDir(), WorkFactor: 2})
+	newer := testenv.Must(Seal([]byte("# didwba file store 2\n"), passphrase, 2))
+	testenv.Check(os.WriteFile(f.path(masterName), newer, 0o600))
+	if err := f.Unlock(passphrase); err == nil || !strings.Contains(err.Error(), "this version of didwba") {
+		t.Errorf("got %v", err)
+	}
+	if !bytes.Equal(testenv.Must(os.ReadFile(f.path(masterName))), newer) {
+		t.Error("the file changed")
+	}
+}
+
 func TestPassphraseFile(t *testing.T) {
 	dir, key := t.TempDir(), newKey()
 	testenv.Check(unlocked(dir).Put(t.Context(), "a", key))
