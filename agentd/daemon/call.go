@@ -77,6 +77,11 @@ func decode(body io.Reader, message any, limit int) error {
 	return nil
 }
 
+// refuse answers a request that reached no endpoint.
+func (d *Daemon) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	d.finish(w, newCall(r, unlogged), nil, err)
+}
+
 // finish logs a call and then answers it.
 func (d *Daemon) finish(w http.ResponseWriter, c *call, result any, err error) {
 	if c.event.Action == unlogged && codeOf(err) == agentd.CodeForbidden {

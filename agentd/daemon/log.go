@@ -18,7 +18,7 @@ const followInterval = 100 * time.Millisecond
 func (d *Daemon) handleLog(w http.ResponseWriter, r *http.Request) {
 	q, err := readLogQuery(r.URL.Query())
 	if err != nil {
-		d.finish(w, newCall(r, unlogged), nil, errorf(agentd.CodeBadRequest, "bad query: %v", err))
+		d.refuse(w, r, errorf(agentd.CodeBadRequest, "bad query: %v", err))
 		return
 	}
 	if record, err := d.state.get().find(q.Identity); err == nil && q.Identity != "" {

@@ -59,7 +59,7 @@ func (d *Daemon) ownerRoutes() routes {
 		"POST /v1/deny":    route(d, "deny", d.answer(false)),
 
 		"/": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			d.finish(w, newCall(r, unlogged), nil, errorf(agentd.CodeNotFound, "this daemon has no route %s %.100q; if it is older than its client, stop it", r.Method, r.URL.Path))
+			d.refuse(w, r, errorf(agentd.CodeNotFound, "this daemon has no route %s %.100q; if it is older than its client, stop it", r.Method, r.URL.Path))
 		}),
 	}
 }
@@ -71,7 +71,7 @@ func (d *Daemon) grantRoutes(s *grantSocket) routes {
 		"GET /v1/identity": route(d, unlogged, s.show),
 		"GET /v1/grant":    route(d, unlogged, s.describe),
 		"/": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			d.finish(w, newCall(r, unlogged), nil, errorf(agentd.CodeForbidden, "this is a grant's socket, which only signs: %.20s %.100q is for the owner", r.Method, r.URL.Path))
+			d.refuse(w, r, errorf(agentd.CodeForbidden, "this is a grant's socket, which only signs: %.20s %.100q is for the owner", r.Method, r.URL.Path))
 		}),
 	}
 }

@@ -66,7 +66,7 @@ func (d *Daemon) permittedOnly(s socket) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if p := peerOf(r.Context()); !p.is(owner) && (s.guest == nil || !p.is(*s.guest)) {
 			w.Header().Set("Connection", "close")
-			d.finish(w, newCall(r, unlogged), nil, errorf(agentd.CodeForbidden, "this socket is not open to uid %d", p.uid))
+			d.refuse(w, r, errorf(agentd.CodeForbidden, "this socket is not open to uid %d", p.uid))
 			return
 		}
 		s.routes.ServeHTTP(w, r)

@@ -87,8 +87,8 @@ func TestJustPastEachLimit(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `ulimit -d 524288 && exec didwba "$@"`, "sh"}, strings.Fields(words.Replace(c.command))...)...)
-			cmd.Env = append(u.env, "PATH="+os.Getenv("PATH"), "GOMAXPROCS=2") // each thread's stack counts too
-			output, _ := cmd.CombinedOutput()                                  // a list that is cut is no failure
+			cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "GOMAXPROCS=2"}, u.env...) // each thread's stack counts too
+			output, _ := cmd.CombinedOutput()                                                 // a list that is cut is no failure
 			if text := string(output); !strings.Contains(text, c.want) || strings.Contains(text, "goroutine ") || ctx.Err() != nil {
 				t.Errorf("want %q, got %.2000s", c.want, text)
 			}

@@ -36,7 +36,7 @@ func TestReadmeQuickstart(t *testing.T) {
 
 	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "-c", script)
 	cmd.Dir, cmd.Stderr = testenv.ShortDir(t), t.Output()
-	cmd.Env = append(newUser(t).env, "PATH="+os.Getenv("PATH"))
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, newUser(t).env...)
 	stdout, err := cmd.Output()
 	// The owner, the confined agent, the rotated key and the action each get the page.
 	if err != nil || strings.Count(string(stdout), "hello, agent\n") != 4 {

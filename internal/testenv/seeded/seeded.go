@@ -1,4 +1,4 @@
-// Package seeded, once imported, makes a package's property tests the same on
+// Package seeded makes the property tests of any package that imports it the same on
 // every run. -rapid.seed and -rapid.checks on the command line still override it.
 package seeded
 
