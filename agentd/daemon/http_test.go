@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -61,6 +62,13 @@ func TestBadMessages(t *testing.T) {
 	}
 	wantCode(t, r.post("export", `{}`), agentd.CodeNotFound, "no route")
 	wantSigns(t, r, alice.Document)
+}
+
+func TestLargeMessagesAreBounded(t *testing.T) {
+	r := newRig(t).start()
+	for route, size := range map[string]int{"rotate": 8, "describe/anp": 16, "restore": 96} {
+		wantCode(t, r.post(route, strings.Repeat(" ", size<<20+1)), agentd.CodeBadRequest, "limit of "+strconv.Itoa(size)+" MiB")
+	}
 }
 
 func TestMessageSavedByAnEditor(t *testing.T) {
