@@ -58,7 +58,7 @@ func startProcess(t testing.TB, dir string, env []string, logFile string, args .
 }
 
 func spawn(t testing.TB, dir string, env []string, logFile string, args []string) *process {
-	port := freePort()
+	port := testenv.FreePort()
 	log := testenv.Must(os.Create(logFile))
 	defer log.Close()
 	cmd := exec.CommandContext(t.Context(), "didwba")

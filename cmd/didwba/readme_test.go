@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"regexp"
@@ -30,9 +29,8 @@ func TestReadmeQuickstart(t *testing.T) {
 		script += block[1] //nolint:modernize // a handful
 	}
 	script = regexp.MustCompile(`(?m)(8\d{3})(.*(?:\\\n.*)* &)$`).ReplaceAllString(script, "$1$2\nawait $1")
-	for _, port := range []string{"8443", "8080", "8400", "8401"} {
-		script = strings.ReplaceAll(script, port, freePort())
-	}
+	// In one pass, since a free port such as 38080 holds another.
+	script = strings.NewReplacer("8443", testenv.FreePort(), "8080", testenv.FreePort(), "8400", testenv.FreePort(), "8401", testenv.FreePort()).Replace(script)
 
 	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "-c", script)
 	cmd.Dir, cmd.Stderr = testenv.ShortDir(t), t.Output()
@@ -42,11 +40,4 @@ func TestReadmeQuickstart(t *testing.T) {
 	if err != nil || strings.Count(string(stdout), "hello, agent\n") != 4 {
 		t.Fatalf("%v after:\n%s", err, stdout)
 	}
-}
-
-func freePort() string {
-	listener := testenv.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
-	defer listener.Close()
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	return port
 }

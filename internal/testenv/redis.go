@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"bytes"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,7 +37,7 @@ func Redis(t testing.TB, extraArgs ...string) *RedisServer {
 	t.Cleanup(s.Kill)
 	// Another process can take a free port before the server does.
 	for range 5 {
-		s.port, s.busPort = freePort(), freePort()
+		s.port, s.busPort = FreePort(), FreePort()
 		s.Addr = "127.0.0.1:" + s.port
 		s.URL = "redis://" + s.Addr
 		if s.start() {
@@ -144,10 +143,4 @@ func RedisNodes(t testing.TB) []*RedisServer {
 		})
 	}
 	return nodes
-}
-
-func freePort() string {
-	listener := Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }

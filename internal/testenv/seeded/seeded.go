@@ -1,5 +1,5 @@
 // Package seeded makes the property tests of any package that imports it the same on
-// every run. -rapid.seed and -rapid.checks on the command line still override it.
+// every run. -rapid.seed on the command line still overrides it.
 package seeded
 
 import (
