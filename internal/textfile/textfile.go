@@ -2,12 +2,14 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -15,29 +17,56 @@ import (
 // ErrTooLarge is wrapped by the error for a file past its limit.
 var ErrTooLarge = errors.New("larger than the limit")
 
+// ErrNotUTF8 is wrapped by the error for text in another encoding, such as
+// Windows-1252. Which one it is cannot be known, so none is guessed.
+var ErrNotUTF8 = errors.New("not UTF-8")
+
 // Read returns a file of at most limit bytes as UTF-8 with no byte order mark.
+// UTF-16 with such a mark is converted, and any other encoding is refused.
 func Read(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+
 	return ReadFrom(file, path, limit)
 }
 
 // ReadFrom is [Read] for a stream, which errors call name.
 func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
+	text, err := ReadAnyEncoding(r, name, limit)
 	if err != nil {
 		return nil, err
 	}
+
+	_, valid, err := transform.Bytes(encoding.UTF8Validator, text)
+	if err != nil {
+		line := 1 + bytes.Count(text[:valid], []byte("\n"))
+		return nil, fmt.Errorf("%s is %w at line %d; save it as UTF-8", name, ErrNotUTF8, line)
+	}
+
+	return text, nil
+}
+
+// ReadAnyEncoding is [ReadFrom] without the check for UTF-8. It is for text of
+// which only the ASCII is read, or whose bytes are used as they are.
+func ReadAnyEncoding(r io.Reader, name string, limit int64) ([]byte, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+
+	text, err := io.ReadAll(io.LimitReader(decoded, limit+1))
+	if err != nil {
+		return nil, err
+	}
+
 	switch {
 	case int64(len(text)) <= limit:
 		return text, nil
 	case limit >= 1<<20:
 		return nil, fmt.Errorf("%s is %w of %d MiB", name, ErrTooLarge, limit>>20)
+	default:
+		return nil, fmt.Errorf("%s is %w of %d KiB", name, ErrTooLarge, limit>>10)
 	}
-	return nil, fmt.Errorf("%s is %w of %d KiB", name, ErrTooLarge, limit>>10)
 }
 
 // Lines returns the lines that are not blank, without the spaces around them.
@@ -55,19 +84,4 @@ func Lines(text []byte) []string {
 func ReadPEM(path string) ([]byte, error) {
 	text, err := Read(path, 4<<20)
 	return []byte(strings.Join(Lines(text), "\n") + "\n"), err
-}
-
-// Secret returns the one line of a file that holds a passphrase or a password.
-func Secret(path string) (string, error) {
-	text, err := Read(path, 64<<10)
-	lines := Lines(text)
-	switch {
-	case err != nil:
-		return "", err
-	case len(lines) == 0:
-		return "", fmt.Errorf("%s is empty", path)
-	case len(lines) > 1:
-		return "", fmt.Errorf("%s has %d lines: it must hold the secret alone, on one line", path, len(lines))
-	}
-	return lines[0], nil
 }

@@ -28,8 +28,6 @@ func TestRead(t *testing.T) {
 		"\ufeffabcd":            "abcd",
 		"\xff\xfe\xe9\x00a\x00": "éa",
 		"\xfe\xff\x00\xe9\x00a": "éa",
-		"a\xe9b":                "a\xe9b", // left for the parser to refuse
-		"\ufeffa\xe9b":          "a\xe9b",
 	} {
 		if got, err := textfile.Read(save(t, saved), 4); err != nil || string(got) != want {
 			t.Errorf("%q: got %q, %v", saved, got, err)
@@ -57,15 +55,17 @@ func TestReadPEM(t *testing.T) {
 	}
 }
 
-func TestSecret(t *testing.T) {
-	for _, saved := range []string{"a B", "a B\r", "\ufeff\r\n a B\t\r\n\r\n", "\xff\xfea\x00 \x00B\x00\r\x00\n\x00"} {
-		if got, err := textfile.Secret(save(t, saved)); err != nil || got != "a B" {
-			t.Errorf("%q: got %q, %v", saved, got, err)
-		}
-	}
-	for saved, want := range map[string]string{"\r\n\r\n": "is empty", "hunter2\nb": "has 2 lines", strings.Repeat("hunter2", 10<<10): "64 KiB"} {
-		if _, err := textfile.Secret(save(t, saved)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%.20q: got %v", saved, err)
+func TestOtherEncodingsAreRefusedWithTheLine(t *testing.T) {
+	for saved, line := range map[string]string{
+		"a\xe9b":                   "line 1", // Windows-1252
+		"\ufeffa\xe9b":             "line 1",
+		"é\r\n\r\n\x83e\x83X\x83g": "line 3", // Shift JIS
+		"a\ncut short: \xe2\x82":   "line 2",
+		"\xed\xa0\x80":             "line 1", // half of a surrogate pair
+	} {
+		_, err := textfile.Read(save(t, saved), 1024)
+		if !errors.Is(err, textfile.ErrNotUTF8) || !strings.Contains(err.Error(), line) {
+			t.Errorf("%q: got %v, want it refused at %s", saved, err, line)
 		}
 	}
 }
