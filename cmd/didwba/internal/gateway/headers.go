@@ -6,6 +6,7 @@ import (
 
 	"github.com/lestrrat-go/jwx/v3/jwt"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 )
@@ -40,11 +41,7 @@ func isDescribed(name string) bool {
 // misleads reports whether a service could take a caller's header for one of
 // ours, or let it change the method or path that the policy judged.
 func misleads(name string) bool {
-	switch name = foldExtension(name); name {
-	case "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url":
-		return true
-	}
-	return strings.HasPrefix(name, "x-didwba")
+	return relay.Overrides(name) || strings.HasPrefix(foldExtension(name), "x-didwba")
 }
 
 // mimicsForwarded reports any spelling of the X-Forwarded headers that the reverse proxy sets.
