@@ -96,6 +96,11 @@ func (a *Action) ParseArguments(words []string) (Arguments, error) {
 				return nil, fmt.Errorf("%w: %s must be of type %s", ErrArguments, name, strings.Join(p.Types, " or "))
 			}
 		}
+
+		if err := document.CheckJSON(value); err != nil {
+			return nil, fmt.Errorf("%w: %s: %w", ErrArguments, name, err)
+		}
+
 		if isList {
 			value, _ = json.Marshal(append(document.Lenient[[]json.RawMessage](earlier), value)) // its parts are JSON
 		}

@@ -24,15 +24,18 @@ var errDeep = fmt.Errorf("%w: it is nested deeper than %d levels", ErrLimit, Max
 // ToJSON returns JSON as it is, and YAML as JSON with its members in order.
 func ToJSON(text []byte) (json.RawMessage, error) {
 	text = bytes.TrimSpace(text)
-	if !bytes.HasPrefix(text, []byte("{")) && !bytes.HasPrefix(text, []byte("[")) {
+	if !looksLikeJSON(text) {
 		return fromYAML(text)
 	}
+
 	if err := CheckDepth(text); err != nil {
 		return nil, err
 	}
-	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{})); bad {
-		return nil, fmt.Errorf("bad JSON on line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), syntax)
+
+	if err := checkSyntax(text); err != nil {
+		return nil, err
 	}
+
 	return text, nil
 }
 
