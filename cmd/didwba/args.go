@@ -29,6 +29,11 @@ func prepare(commands []*cli.Command) {
 			case n > len(words) && !strings.HasSuffix(command.ArgsUsage, "...]"):
 				return usagef(c, "unexpected argument %q", c.Args().Get(len(words)))
 			}
+
+			if err := checkCommandLine(c); err != nil {
+				return err
+			}
+
 			return action(c)
 		}
 	}

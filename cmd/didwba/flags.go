@@ -83,6 +83,17 @@ func networkFlags() []cli.Flag {
 // network reads [networkFlags].
 func network(c *cli.Context) (guard.Config, error) {
 	config := guard.Config{AllowPrivate: list(c, "allow-private")}
+
+	for _, host := range config.AllowPrivate {
+		if strings.Contains(host, "*") {
+			return config, usagef(c, "--allow-private is %q: it takes no wildcard, so name each host", host)
+		}
+
+		if strings.Contains(host, "/") {
+			return config, usagef(c, "--allow-private wants a host's name or address, not a URL or a range")
+		}
+	}
+
 	path := flagText(c, "ca-file")
 	if path == "" {
 		return config, nil

@@ -96,16 +96,36 @@ func ParseTarget(rawURL string) (Target, error) {
 	if !strings.HasPrefix(uri, "/") {
 		uri = "/" + uri
 	}
-	if strings.Contains(host, "@") {
-		return Target{}, errors.New("the URL must not hold a user name or password")
+
+	if err := checkHost(host); err != nil {
+		return Target{}, err
 	}
-	if strings.ContainsFunc(host, func(r rune) bool { return r > '~' }) {
-		return Target{}, errors.New("the URL's host is not ASCII: write it in its xn-- form")
-	}
-	if u, err := url.Parse("https://" + host); err != nil || u.Host != host || u.Hostname() == "" || !validPort(u.Port()) {
-		return Target{}, errors.New("the URL has no valid host and port")
-	}
+
 	return Target{NewOrigin(scheme, host), host, uri}, nil
+}
+
+// checkHost takes a URL's authority.
+func checkHost(host string) error {
+	switch {
+	case strings.Contains(host, "@"):
+		return errors.New("the URL must not hold a user name or password")
+	case strings.ContainsFunc(host, func(r rune) bool { return r > '~' }):
+		return errors.New("the URL's host is not ASCII: write it in its xn-- form")
+	case strings.Contains(host, "*"):
+		return errors.New("a URL's host takes no wildcard: name each host")
+	}
+
+	// Package url admits these. They come from a list, or a variable that was not expanded.
+	if i := strings.IndexAny(host, `,;$&+=!'"()<>~`); i >= 0 {
+		return fmt.Errorf("the URL has no valid host: no host name holds %q", host[i])
+	}
+
+	parsed, err := url.Parse("https://" + host)
+	if err != nil || parsed.Host != host || parsed.Hostname() == "" || !validPort(parsed.Port()) {
+		return errors.New("the URL has no valid host and port")
+	}
+
+	return nil
 }
 
 func validPort(port string) bool {
