@@ -47,7 +47,7 @@ type Hop struct {
 type Chain struct {
 	// Hops is empty if the DID is itself in force.
 	Hops []Hop
-	// Current is the active document at the end.
+	// Current is the active document at the end. It is nil after an error.
 	Current *did.Document
 	// Assurance is that of the weakest hop, or [Verified] with none.
 	Assurance Assurance
@@ -60,8 +60,9 @@ type link struct {
 	judged weak.Pointer[did.Document]
 }
 
-// Follow walks from id through at most 8 successors to an active document. Check
-// the chain's Assurance before you take one DID for the other.
+// Follow walks from id through at most 8 successors to an active document. A key of
+// the owner must have proved every hop: a chain that is only [ProviderAsserted] or
+// [Unverified] fails with [ErrUnproved], and its Hops say what was claimed.
 //
 // A recovery key counts if this resolver saw it in the document while that was
 // active. Hops that a key proved are remembered, and may never change. With an
@@ -88,20 +89,23 @@ func (r *Resolver) FollowFresh(ctx context.Context, id, expected did.DID) (Chain
 	}, nil)
 }
 
-// Latest returns the last DID that cached documents lead to from id, which may be
-// id. It fetches nothing and checks no proof, so it is only a hint.
+// Latest returns the last DID that cached documents lead to from id by proved hops,
+// which may be id. It fetches nothing and may be out of date, so it is only a hint.
 func (r *Resolver) Latest(id did.DID) did.DID {
 	for range maxHops {
-		doc := r.cached(id)
-		if doc == nil {
+		cached, ok := r.cache.GetIfPresent(id)
+		if !ok || !cached.endProved {
 			break
 		}
-		next, ok := doc.Successor()
+
+		next, ok := cached.doc.Successor()
 		if !ok || !MaySucceed(id, next) {
 			break
 		}
+
 		id = next
 	}
+
 	return id
 }
 
@@ -119,48 +123,88 @@ func (r *Resolver) cached(id did.DID) *did.Document {
 	return nil
 }
 
-func (r *Resolver) follow(ctx context.Context, id did.DID, resolve func(context.Context, did.DID) (*did.Document, error), copies []*did.Document) (Chain, error) {
-	var links []link
-	doc, err := resolve(ctx, id)
-	for err == nil {
-		var l link
-		if l, err = r.next(doc, links, copies); err != nil || l.To.IsZero() {
-			break
-		}
-		links = append(links, l)
-		if doc, err = resolve(ctx, l.To); err == nil {
-			err = r.checkPredecessor(doc, l.From)
-		}
-	}
+// A resolveFunc is [Resolver.Resolve], or a variant of it that fetches more often.
+type resolveFunc func(context.Context, did.DID) (*did.Document, error)
+
+func (r *Resolver) follow(ctx context.Context, id did.DID, resolve resolveFunc, copies []*did.Document) (Chain, error) {
+	links, end, err := r.walk(ctx, id, resolve, copies)
 	if err == nil {
-		err = r.remember(links)
+		err = r.remember(ctx, links)
 	}
+
+	// One stable path means one origin, so the end decides what the host's word is worth.
+	endsAtE1 := err == nil && end.ID().Profile() == did.E1
+
 	chain := Chain{Assurance: Verified}
-	for _, l := range links {
-		// One stable path means one origin, so the end decides what the host's word is worth.
-		if l.Assurance == ProviderAsserted && (err != nil || doc.ID().Profile() != did.E1) {
-			l.Assurance = Unverified
+	for _, passed := range links {
+		if passed.Assurance == ProviderAsserted && !endsAtE1 {
+			passed.Assurance = Unverified
 		}
-		chain.Hops, chain.Assurance = append(chain.Hops, l.Hop), weaker(chain.Assurance, l.Assurance)
+
+		chain.Hops = append(chain.Hops, passed.Hop)
+		chain.Assurance = weaker(chain.Assurance, passed.Assurance)
 	}
+
 	if err != nil {
-		return Chain{Hops: chain.Hops, Assurance: Unverified}, err
+		chain.Assurance = Unverified
+		return chain, err
 	}
-	chain.Current = doc
+
+	for _, hop := range chain.Hops {
+		if !hop.Assurance.proved() {
+			return chain, &Error{hop.From.URL(), ErrUnproved, fmt.Errorf("the hop is %s", hop.Assurance)}
+		}
+	}
+
+	chain.Current = end
+
 	return chain, nil
 }
 
-// next returns the link that leaves doc, which is zero if doc is active.
+// walk returns the links from id, proved or not, and the active document at their end.
+func (r *Resolver) walk(
+	ctx context.Context, id did.DID, resolve resolveFunc, copies []*did.Document,
+) (links []link, end *did.Document, err error) {
+	doc, err := resolve(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	for doc.Deactivated() {
+		next, err := r.next(doc, links, copies)
+		if err != nil {
+			return links, nil, err
+		}
+		links = append(links, next)
+
+		doc, err = resolve(ctx, next.To)
+		if err != nil {
+			return links, nil, err
+		}
+		if err := r.checkPredecessor(doc, next.From); err != nil {
+			return links, nil, err
+		}
+	}
+
+	// A copy can be from before the DID's end was known.
+	if known, remembered := r.links.GetIfPresent(doc.ID()); remembered {
+		return links, nil, conflict(known)
+	}
+
+	return links, doc, nil
+}
+
+// next returns the link that leaves a deactivated document.
 func (r *Resolver) next(doc *did.Document, passed []link, copies []*did.Document) (link, error) {
 	id := doc.ID()
 	fail := func(kind, cause error) (link, error) { return link{}, &Error{id.URL(), kind, cause} }
+
 	to, superseded := doc.Successor()
 	known, remembered := r.links.GetIfPresent(id)
+
 	switch {
 	case remembered && known.To != to:
 		return link{}, conflict(known)
-	case !doc.Deactivated():
-		return link{}, nil
 	case !superseded:
 		return fail(ErrDeactivated, errors.New("it names no successor"))
 	case to == id || slices.ContainsFunc(passed, func(l link) bool { return l.From == to }):
@@ -172,38 +216,45 @@ func (r *Resolver) next(doc *did.Document, passed []link, copies []*did.Document
 	case remembered && known.judged.Value() == doc && copies == nil:
 		return known, nil
 	}
-	assurance, err := r.judge(doc, copies)
+
+	assurance, err := judge(doc, r.earlier(id, copies))
 	if err != nil {
 		return fail(ErrProof, err)
 	}
 	if remembered && !assurance.proved() {
 		assurance = known.Assurance // what a key once proved stays proved
 	}
+
 	return link{Hop{id, to, assurance}, weak.Make(doc)}, nil
 }
 
 func (a Assurance) proved() bool { return a == Verified || a == RecoveryVerified }
 
-// judge says who vouches for a deactivated document.
-func (r *Resolver) judge(doc *did.Document, copies []*did.Document) (Assurance, error) {
+// judge says who vouches for a deactivated document. earlier is nil if no active copy is known.
+func judge(doc *did.Document, earlier *recovery) (Assurance, error) {
 	prover, proved := doc.Prover()
 	if !proved {
 		return ProviderAsserted, nil
 	}
-	if binding, _ := doc.BindingKey(); doc.VerifyProof(binding.Key) == nil {
+
+	binding, found := doc.BindingKey()
+	if found && doc.VerifyProof(binding.Key) == nil {
 		return Verified, nil
 	}
+
 	// The document's own list proves nothing: whoever wrote it chose the keys.
-	earlier := r.earlier(doc.ID(), copies)
 	if earlier == nil {
 		return Unverified, nil
 	}
-	for _, m := range earlier.keys {
-		if m.ID == prover {
-			return RecoveryVerified, doc.VerifyProof(m.Key)
+
+	for _, method := range earlier.keys {
+		if method.ID == prover {
+			return RecoveryVerified, doc.VerifyProof(method.Key)
 		}
 	}
-	return Unverified, fmt.Errorf("%w: its key %.200q is neither the binding key nor a recovery key of the earlier copy", did.ErrProof, prover)
+
+	return Unverified, fmt.Errorf("%w: its key %.200q is neither the binding key nor a recovery key of the earlier copy",
+		did.ErrProof, prover)
 }
 
 // A recovery is the recovery keys of a copy from when its DID was active.
@@ -260,17 +311,49 @@ func (r *Resolver) checkPredecessor(doc *did.Document, from did.DID) error {
 }
 
 // remember keeps the proved links of a chain that has passed.
-func (r *Resolver) remember(links []link) error {
-	for _, l := range links {
-		if !l.Assurance.proved() {
+func (r *Resolver) remember(ctx context.Context, links []link) error {
+	for _, passed := range links {
+		if !passed.Assurance.proved() {
 			continue
 		}
-		if known, _ := r.links.SetIfAbsent(l.From, l); known.To != l.To { // another walk came first
-			return conflict(known)
-		} else if known != l {
-			r.links.Set(l.From, l)
+
+		known, remembered := r.links.GetIfPresent(passed.From)
+		if remembered && known == passed {
+			continue
 		}
+
+		if err := r.fixSuccessor(ctx, passed.Hop); err != nil {
+			return err
+		}
+
+		known, _ = r.links.SetIfAbsent(passed.From, passed)
+		if known.To != passed.To { // another walk came first
+			return conflict(known)
+		}
+		r.links.Set(passed.From, passed)
 	}
+
+	return nil
+}
+
+// fixSuccessor puts a proved hop into the history, so that no later document can name another successor.
+func (r *Resolver) fixSuccessor(ctx context.Context, hop Hop) error {
+	successor := digestOf(hop.To.String())
+
+	_, err := r.history.update(ctx, hop.From, record{}, r.now(), func(known record) (record, error) {
+		if known.Successor != 0 && known.Successor != successor {
+			return known, errOtherEnding
+		}
+
+		known.Deactivated = true
+		known.Successor = successor
+
+		return known, nil
+	})
+	if err != nil {
+		return &Error{hop.From.URL(), ErrConflict, err}
+	}
+
 	return nil
 }
 

@@ -39,8 +39,11 @@ func (f *family) want(end *did.Identity, assurances string, copies ...*did.Docum
 	f.Helper()
 	f.expire()
 	chain, err := f.FollowTrusting(f.Context(), f.id, copies...)
-	if err != nil {
-		f.Fatal(err)
+	if unproved := !chain.Assurance.proved(); unproved != errors.Is(err, ErrUnproved) || !unproved && err != nil {
+		f.Fatalf("a chain that is %s ends in %v", chain.Assurance, err)
+	}
+	if (chain.Current == nil) != (err != nil) {
+		f.Fatalf("got the end %v with %v", chain.Current, err)
 	}
 	got, at := string(chain.Assurance)+":", f.id
 	for _, hop := range chain.Hops {
@@ -49,7 +52,7 @@ func (f *family) want(end *did.Identity, assurances string, copies ...*did.Docum
 		}
 		got, at = got+" "+string(hop.Assurance), hop.To
 	}
-	if got != assurances || at != end.Document.ID() || chain.Current.ID() != at {
+	if got != assurances || at != end.Document.ID() || err == nil && chain.Current.ID() != at {
 		f.Errorf("got %q to %s, want %q to %s", got, at, assurances, end.Document.ID())
 	}
 }
@@ -116,10 +119,9 @@ func TestRecovery(t *testing.T) {
 	})
 	t.Run("not by a key that was removed", func(t *testing.T) {
 		f := newFamily(t)
-		bare := *f.alice
 		key := f.AddRecovery(f.alice)
 		f.want(f.alice, "verified:")
-		f.Publish(bare.Document)
+		f.Publish(must(f.alice.Document.Revise(did.Revision{Remove: []string{key.ID}}, f.alice.Binding)))
 		f.want(f.alice, "verified:")
 		f.Rotate(f.alice, key)
 		f.wantFailure(ErrProof)

@@ -14,7 +14,9 @@ var (
 	ErrMalformed   = errors.New("the answer is not a DID document")
 	ErrWrongID     = errors.New("the document belongs to another DID")
 	ErrProof       = errors.New("the document is not bound to its DID")
-	ErrBusy        = errors.New("too many unknown DIDs are being fetched")
+	ErrBusy        = errors.New("the resolver cannot take this fetch now")
+	// ErrRollback is for a document, or a handle's record, that is older than one seen before.
+	ErrRollback = errors.New("the host's answer was rolled back")
 )
 
 // The kinds of [Error] that a chain adds. A hop's bad proof is [ErrProof].
@@ -24,6 +26,7 @@ var (
 	ErrStablePath  = errors.New("the successor is not another key on the same stable path")
 	ErrTooManyHops = errors.New("the chain has more than 8 hops")
 	ErrConflict    = errors.New("the accounts of who succeeds whom disagree")
+	ErrUnproved    = errors.New("no key of the DID's owner is known to have named the successor")
 )
 
 // The kinds of [Error] that a handle adds.
@@ -31,7 +34,6 @@ var (
 	ErrRecord      = errors.New("the answer is not the handle's record")
 	ErrSuspended   = errors.New("the handle is suspended")
 	ErrRevoked     = errors.New("the handle is revoked")
-	ErrRollback    = errors.New("the handle's record was rolled back")
 	ErrUnconfirmed = errors.New("the handle does not verify in both directions")
 )
 

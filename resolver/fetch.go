@@ -10,8 +10,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/didwba/didwba/did"
@@ -21,32 +19,27 @@ import (
 const (
 	fetchTimeout = 10 * time.Second
 
-	minLifetime     = 5 * time.Second
-	defaultLifetime = time.Minute
-	maxLifetime     = 5 * time.Minute
-
 	// Real documents have a few KiB. Those past smallDocument take turns, so that
 	// a full house of fetches cannot hold a MiB and its parse each.
 	smallDocument = 32 << 10
 )
 
 type fetched struct {
-	doc      *did.Document
-	size     int
-	lifetime time.Duration
+	doc    *did.Document
+	size   int
+	header http.Header
 }
 
-// fetch gets and checks id's document. A large one waits for its turn in large.
-func (r *Resolver) fetch(ctx context.Context, id did.DID, large turns) (fetched, *Error) {
+// fetch gets and checks id's document. A large one waits for its turn.
+func (r *Resolver) fetch(ctx context.Context, id did.DID, try attempt) (fetched, *Error) {
 	fail := func(kind, cause error) *Error { return &Error{id.URL(), kind, cause} }
 
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
 	resp, err := r.get(ctx, id.URL())
 	if err != nil {
 		return fetched{}, fail(connectionFault(err), err)
 	}
 	defer resp.Body.Close()
+
 	if resp.StatusCode != http.StatusOK {
 		return fetched{}, fail(statusFault(resp))
 	}
@@ -56,12 +49,16 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID, large turns) (fetched,
 
 	body, err := io.ReadAll(io.LimitReader(resp.Body, smallDocument))
 	if err == nil && len(body) == smallDocument {
-		if err := large.take(ctx); err != nil {
-			return fetched{}, fail(ErrBusy, err)
+		leave, noTurn := try.enterLargeRead(ctx)
+		if noTurn != nil {
+			return fetched{}, fail(ErrBusy, noTurn)
 		}
-		defer large.release()
-		body, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(body), resp.Body), did.MaxDocumentSize+1))
+		defer leave()
+
+		whole := io.MultiReader(bytes.NewReader(body), resp.Body)
+		body, err = io.ReadAll(io.LimitReader(whole, did.MaxDocumentSize+1))
 	}
+
 	// A host may answer our hanging up by ending its body, which then looks whole.
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return fetched{}, fail(ErrUnreachable, err)
@@ -79,7 +76,8 @@ func (r *Resolver) fetch(ctx context.Context, id did.DID, large turns) (fetched,
 	case doc.ID() != id:
 		return fetched{}, fail(ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
 	}
-	return fetched{doc, len(body), lifetime(resp.Header)}, nil
+
+	return fetched{doc, len(body), resp.Header}, nil
 }
 
 // get opens a connection that lasts until ctx ends.
@@ -119,25 +117,4 @@ func statusFault(resp *http.Response) (kind, cause error) {
 		return ErrUnreachable, cause
 	}
 	return ErrStatus, cause
-}
-
-// lifetime says how long a response may be cached.
-func lifetime(h http.Header) time.Duration {
-	life := defaultLifetime
-	for directive := range strings.SplitSeq(strings.ToLower(strings.Join(h.Values("Cache-Control"), ",")), ",") {
-		switch name, value, _ := strings.Cut(strings.TrimSpace(directive), "="); name {
-		case "no-store", "no-cache":
-			return minLifetime
-		case "max-age":
-			// Age is the time that the response has already spent in a CDN.
-			life = seconds(strings.Trim(value, `"`)) - seconds(h.Get("Age"))
-		}
-	}
-	return min(max(life, minLifetime), maxLifetime)
-}
-
-// seconds reads nonsense as zero and overflow as the largest value, as RFC 9111 asks.
-func seconds(s string) time.Duration {
-	n, _ := strconv.ParseUint(s, 10, 31)
-	return time.Duration(n) * time.Second //nolint:gosec // 31 bits
 }

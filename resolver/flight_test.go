@@ -3,7 +3,6 @@ package resolver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/testenv"
 )
 
 // A gate stands in for the network, whose sockets synctest cannot wait on. It
@@ -82,71 +80,21 @@ func TestWaitsOnASilentHost(t *testing.T) {
 		g.bodies <- doc.JSON()
 		waits(0, nil)
 		time.Sleep(defaultLifetime)
-		waits(10*time.Second, nil)
-		time.Sleep(refreshInterval)
-		waits(patience, nil) // the host is now known to be down
+		waits(time.Second, nil)
+		waits(0, nil) // the same fetch is still under way
+		time.Sleep(fetchTimeout + refreshInterval)
+		waits(time.Second, nil)
 	})
 }
 
-func TestColdFetchBounds(t *testing.T) {
-	gated(t, func(t *testing.T, r *Resolver, g *gate, regular *did.Document) {
-		g.bodies <- regular.JSON()
-		must(r.Resolve(t.Context(), regular.ID()))
-		time.Sleep(defaultLifetime)
+func TestARefreshWaitsForASlowHost(t *testing.T) {
+	gated(t, func(t *testing.T, r *Resolver, g *gate, doc *did.Document) {
+		g.bodies <- doc.JSON()
+		before := must(r.Resolve(t.Context(), doc.ID()))
 
-		gone, cancel := context.WithCancel(t.Context())
-		cancel()
-		start := func(host, n int, want error) {
-			t.Helper()
-			if _, err := r.Resolve(gone, must(did.FromURL(fmt.Sprintf("h%d.test/%d", host, n)))); !errors.Is(err, want) {
-				t.Fatalf("fetch %d at host %d: %v, want %v", n, host, err, want)
-			}
-		}
-		const hosts = maxColdFetches / maxColdFetchesPerHost
-		for host := range hosts {
-			for n := range maxColdFetchesPerHost {
-				start(host, n, context.Canceled)
-			}
-			start(host, maxColdFetchesPerHost, ErrBusy)
-		}
-		start(hosts, 0, ErrBusy)
-		start(0, 0, context.Canceled) // joining a fetch takes no place
-		if _, err := r.Resolve(gone, regular.ID()); !errors.Is(err, context.Canceled) {
-			t.Errorf("strangers locked a known DID out: %v", err)
-		}
-
-		time.Sleep(fetchTimeout)
-		synctest.Wait()
-		if n := g.requests.Load(); n != maxColdFetches+2 || r.cold != 0 || len(r.coldAt)+len(r.flights) != 0 {
-			t.Errorf("%d requests; left over: %d, %v, %v", n, r.cold, r.coldAt, r.flights)
-		}
-		start(hosts, 0, context.Canceled)
-	})
-}
-
-func TestLargeDocumentsTakeTurns(t *testing.T) {
-	gated(t, func(t *testing.T, r *Resolver, g *gate, large *did.Document) {
-		for range maxLargeReads {
-			testenv.Check(r.largeCold.take(t.Context()))
-		}
-		small := document("agents.test/bob")
-		g.bodies <- small.JSON()
-		must(r.Resolve(t.Context(), small.ID()))
-		g.bodies <- padded(large, 2*smallDocument)
-		_ = wantError(t, r, large.ID(), ErrBusy, "deadline")
-
-		for range maxLargeWaits {
-			r.largeCold.admitted <- struct{}{}
-		}
-		time.Sleep(failureLifetime)
-		g.bodies <- padded(large, 2*smallDocument)
-		_ = wantError(t, r, large.ID(), ErrBusy, "queue")
-
-		r.largeCold.release()
-		time.Sleep(failureLifetime)
-		g.bodies <- padded(large, 2*smallDocument)
-		if _, err := r.Resolve(t.Context(), large.ID()); err != nil || len(r.largeCold.reading) != maxLargeReads-1 {
-			t.Errorf("%v, with %d places taken", err, len(r.largeCold.reading))
+		time.AfterFunc(3*time.Second, func() { g.bodies <- doc.JSON() })
+		if after, err := r.Refresh(t.Context(), doc.ID()); err != nil || after == before {
+			t.Errorf("got %v; the old copy: %t", err, after == before)
 		}
 	})
 }

@@ -114,29 +114,39 @@ func checkRecord(h did.Handle, record did.HandleRecord) error {
 	return nil
 }
 
-// advance remembers record, unless a later one has been seen.
+// advance remembers record, unless a later one has been seen or the handle has been revoked.
 func (r *Resolver) advance(record did.HandleRecord) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	seen, _ := r.records.GetIfPresent(record.Handle)
-	switch order := cmp.Or(cmp.Compare(len(record.Generation), len(seen.Generation)), cmp.Compare(record.Generation, seen.Generation)); {
+	order := cmp.Or(
+		cmp.Compare(len(record.Generation), len(seen.Generation)),
+		cmp.Compare(record.Generation, seen.Generation),
+	)
+
+	switch {
+	case seen.Status == did.HandleRevoked && record.Status != did.HandleRevoked:
+		return errors.New("the handle was revoked, and is never given out again")
 	case order < 0:
 		return fmt.Errorf("generation %.40s follows %.40s", record.Generation, seen.Generation)
 	case order == 0 && record != seen:
 		return fmt.Errorf("its DID or status changed within generation %.40s", seen.Generation)
 	}
+
 	r.records.Set(record.Handle, record)
+
 	return nil
 }
 
-// noteGone records a 410, which has no generation, so that the last record cannot return.
+// noteGone records a 410, which has no generation, so that no record can return.
 func (r *Resolver) noteGone(h did.Handle) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if seen, ok := r.records.GetIfPresent(h); ok {
-		seen.Status = did.HandleRevoked
-		r.records.Set(h, seen)
-	}
+
+	seen, _ := r.records.GetIfPresent(h)
+	seen.Status = did.HandleRevoked
+	r.records.Set(h, seen)
 }
 
 // reverse says how far doc owns up to h, whose record names it.
@@ -172,66 +182,83 @@ func (r *Resolver) reverse(ctx context.Context, h did.Handle, doc *did.Document)
 
 func fetchable(u *url.URL) bool { return u.Scheme == "https" && u.Hostname() != "" && u.User == nil }
 
-// getJSON reads a small answer into value, within one timeout and as one cold fetch.
+// getJSON reads a small answer into value, as one fetch of a stranger's.
 // Only a record can have moved, or be revoked.
 func (r *Resolver) getJSON(ctx context.Context, address string, isRecord bool, value any) error {
-	fail := func(kind, cause error) error { return &Error{address, kind, cause} }
-	u, err := url.Parse(address)
+	location, err := url.Parse(address)
 	if err != nil {
-		return fail(ErrUnreachable, err)
+		return &Error{address, ErrUnreachable, err}
 	}
-	release, ok := r.holdCold(strings.ToLower(u.Host))
-	if !ok {
-		return fail(ErrBusy, nil)
-	}
-	defer release()
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
 
-	resp, err := r.get(ctx, address)
-	for range maxRedirects {
-		if err != nil || !isRecord || resp.StatusCode != http.StatusMovedPermanently && resp.StatusCode != http.StatusPermanentRedirect {
-			break
-		}
-		location := resp.Header.Get("Location")
-		if u, _ = u.Parse(location); u == nil || location == "" || !fetchable(u) {
-			break
-		}
-		resp.Body.Close()
-		resp, err = r.get(ctx, u.String())
+	var body []byte
+	host := strings.ToLower(location.Host)
+
+	failure := r.inLane(ctx, r.strangers, host, address, func(ctx context.Context, _ attempt) (failure *Error) {
+		body, failure = r.getSmall(ctx, location, isRecord)
+		return failure
+	})
+	if failure != nil {
+		return failure
 	}
+
+	text, err := textfile.ReadFrom(bytes.NewReader(body), "it", maxRecordSize)
 	if err != nil {
-		return fail(connectionFault(err), err)
+		return &Error{address, ErrRecord, err}
 	}
-	defer resp.Body.Close()
-	if isRecord && resp.StatusCode == http.StatusGone {
-		return fail(ErrRevoked, errors.New("HTTP 410"))
-	} else if resp.StatusCode != http.StatusOK {
-		return fail(statusFault(resp))
+	if err := json.Unmarshal(text, value); err != nil {
+		return &Error{address, ErrRecord, err}
 	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxRecordSize+1))
-	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return fail(ErrUnreachable, err)
-	}
-	if body, err = textfile.ReadFrom(bytes.NewReader(body), "it", maxRecordSize); err == nil {
-		err = json.Unmarshal(body, value)
-	}
-	if err != nil {
-		return fail(ErrRecord, err)
-	}
+
 	return nil
 }
 
-func (r *Resolver) holdCold(host string) (release func(), ok bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.coldFull(host) {
-		return nil, false
+// getSmall returns the body at location, up to one byte more than a record may have.
+func (r *Resolver) getSmall(ctx context.Context, location *url.URL, isRecord bool) ([]byte, *Error) {
+	address := location.String()
+	fail := func(kind, cause error) *Error { return &Error{address, kind, cause} }
+
+	resp, err := r.get(ctx, address)
+	for redirects := 0; err == nil && isRecord && redirects < maxRedirects; redirects++ {
+		location = movedTo(resp, location)
+		if location == nil {
+			break
+		}
+
+		resp.Body.Close()
+		resp, err = r.get(ctx, location.String())
 	}
-	r.countCold(host, +1)
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.countCold(host, -1)
-	}, true
+	if err != nil {
+		return nil, fail(connectionFault(err), err)
+	}
+	defer resp.Body.Close()
+
+	if isRecord && resp.StatusCode == http.StatusGone {
+		return nil, fail(ErrRevoked, errors.New("HTTP 410"))
+	}
+	if resp.StatusCode != http.StatusOK {
+		return nil, fail(statusFault(resp))
+	}
+
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxRecordSize+1))
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return nil, fail(ErrUnreachable, err)
+	}
+
+	return body, nil
+}
+
+// movedTo returns where a permanent redirect from location leads, or nil if resp is none that may be followed.
+func movedTo(resp *http.Response, location *url.URL) *url.URL {
+	permanent := resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusPermanentRedirect
+	target := resp.Header.Get("Location")
+	if !permanent || target == "" {
+		return nil
+	}
+
+	next, err := location.Parse(target)
+	if err != nil || !fetchable(next) {
+		return nil
+	}
+
+	return next
 }

@@ -143,9 +143,7 @@ func TestHandles(t *testing.T) {
 			f := newProvider(t)
 			c.stage(f)
 			f.wantHandle(c.assurance, c.kind)
-			if f.cold != 0 {
-				t.Errorf("%d fetches still count as under way", f.cold)
-			}
+			wantIdle(t, f.Resolver)
 		})
 	}
 }
@@ -170,12 +168,11 @@ func TestHandleGenerations(t *testing.T) {
 	f.Handle(recordURL, status(http.StatusGone))
 	f.wantHandle(Unverified, ErrRevoked)
 	step("active", huge, Unverified, ErrRollback)
+	step("active", huge+"0", Unverified, ErrRollback)
 }
 
 func TestHandleFetchesAreBounded(t *testing.T) {
 	f := newProvider(t)
-	for range maxColdFetchesPerHost {
-		f.holdCold("localhost")
-	}
+	f.strangers.fetches.limits = queueLimits{}
 	f.wantHandle(Unverified, ErrBusy)
 }

@@ -1,17 +1,19 @@
 // Package resolver turns a DID into its checked document, over HTTPS.
 //
-// Call [New] once and share the result: it caches documents and merges
-// concurrent fetches. A DID usually comes from a stranger, so a fetch reaches
-// public addresses only, follows no redirect, and is bounded in size and time.
+// Call [New] once and share the result: it caches documents, merges concurrent
+// fetches, and refuses a document that is older than one it has seen. A DID usually
+// comes from a stranger, so a fetch reaches public addresses only, follows no
+// redirect, and is bounded in size and time.
 //
 // [Resolver.Follow] finds the successor of a DID whose binding key was replaced,
 // and [Resolver.ResolveHandle] the DID behind a name such as alice.example.com.
 package resolver
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -25,19 +27,12 @@ import (
 )
 
 const (
-	// A host that cannot be reached must not lock its users out at once.
-	staleFor = 5 * time.Minute
 	// Anyone can force a refetch with a bad signature, so those are spaced out.
 	refreshInterval = 5 * time.Second
-	// While a host is known to be down, this is how long callers wait on a new try.
-	patience = time.Second
-	// A failure is remembered briefly, so that a dead host is not asked per request.
-	failureLifetime = time.Second
+	// Callers who have a usable copy wait for a fetch only until it is this old.
+	renewalWait = time.Second
 
 	cacheBytes = 64 << 20
-	// Cold fetches are those of DIDs with no usable copy: what strangers can cause.
-	maxColdFetches        = 512
-	maxColdFetchesPerHost = 128
 )
 
 // Config adjusts a [Resolver]. Its zero value is right for production.
@@ -52,6 +47,8 @@ type Config struct {
 	LookupIP func(ctx context.Context, host string) ([]netip.Addr, error)
 	// Now replaces the cache's clock.
 	Now func() time.Time
+	// History keeps what has been seen of each DID across a restart. Without it, that is in memory.
+	History HistoryStore
 }
 
 // A Resolver fetches and caches documents. It is safe for concurrent use.
@@ -59,90 +56,77 @@ type Resolver struct {
 	transport http.RoundTripper
 	timeout   time.Duration
 	now       func() time.Time
-	cache     *otter.Cache[did.DID, *entry]
-	links     *otter.Cache[did.DID, link]                // by the DID that they leave
-	records   *otter.Cache[did.Handle, did.HandleRecord] // the latest seen
-	// Cold fetches take their own turns at large documents, so that slow
-	// strangers cannot keep a cached document from being renewed.
-	largeCold, largeKnown turns
+
+	cache   *otter.Cache[did.DID, *entry]
+	history *history
+	links   *otter.Cache[did.DID, link]                // by the DID that they leave
+	records *otter.Cache[did.Handle, did.HandleRecord] // the latest seen
+
+	// Strangers have a lane of their own, so that they cannot keep a known DID from being renewed.
+	strangers, known lane
+	answering        *otter.Cache[string, struct{}] // hosts whose last fetch got an answer
 
 	mu      sync.Mutex
 	flights map[did.DID]*flight
-	cold    int
-	coldAt  map[string]int // by host and port
-}
-
-// An entry is the outcome of a DID's last fetch. It is never changed.
-type entry struct {
-	doc         *did.Document // the last good copy, if it may still serve
-	size        int
-	err         error
-	refetchAt   time.Time
-	usableUntil time.Time // the end of doc's grace
-	refreshedAt time.Time // the last forced fetch
-	recovery    *recovery // outlives the active copy that it is from
-}
-
-func (e *entry) usable(now time.Time) bool {
-	return e != nil && e.doc != nil && now.Before(e.usableUntil)
-}
-
-func (e *entry) result(now time.Time) (*did.Document, error) {
-	if e.err == nil || e.usable(now) {
-		return e.doc, nil
-	}
-	return nil, e.err
 }
 
 // A flight is a fetch under way, shared by all who want that DID.
 type flight struct {
 	previous *entry
+	started  time.Time
 	done     chan struct{}
 	entry    *entry // set before done is closed
 }
 
 // New returns a resolver with an empty cache.
 func New(c Config) *Resolver {
-	transport := guard.Config{RootCAs: c.RootCAs, AllowPrivate: slices.Clone(c.AllowPrivate), LookupIP: c.LookupIP}.Transport()
+	network := guard.Config{RootCAs: c.RootCAs, AllowPrivate: slices.Clone(c.AllowPrivate), LookupIP: c.LookupIP}
+	transport := network.Transport()
 	// A connection carries one request, so HTTP/2 would only cost: net/http keeps
 	// each closed one for five seconds, outside the bounds on fetches.
 	transport.ForceAttemptHTTP2 = false
-	r := &Resolver{
-		transport:  unpooled{transport},
-		timeout:    fetchTimeout,
-		now:        c.Now,
-		largeCold:  newTurns(),
-		largeKnown: newTurns(),
-		flights:    map[did.DID]*flight{},
-		coldAt:     map[string]int{},
+
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+
+	return &Resolver{
+		transport: unpooled{transport},
+		timeout:   fetchTimeout,
+		now:       c.Now,
+
 		// Admission by frequency keeps a flood of new DIDs from evicting regulars.
 		cache: otter.Must(&otter.Options[did.DID, *entry]{
 			MaximumWeight: cacheBytes,
-			Weigher:       func(_ did.DID, e *entry) uint32 { return uint32(1024 + e.size + e.recovery.size()) }, //nolint:gosec // a few MiB at most
+			Weigher:       func(_ did.DID, e *entry) uint32 { return e.weight() },
 		}),
-		links: otter.Must(&otter.Options[did.DID, link]{MaximumSize: maxRememberedHops}),
+		history: newHistory(c.History),
+		links:   otter.Must(&otter.Options[did.DID, link]{MaximumSize: maxRememberedHops}),
 		records: otter.Must(&otter.Options[did.Handle, did.HandleRecord]{
 			MaximumWeight: recordMemoryBytes,
 			Weigher: func(_ did.Handle, r did.HandleRecord) uint32 {
 				return uint32(512 + len(r.DID.String()) + len(r.Generation)) //nolint:gosec // at most 32 KiB
 			},
 		}),
+
+		strangers: newLane(),
+		known:     newLane(),
+		answering: otter.Must(&otter.Options[string, struct{}]{MaximumSize: maxAnsweringHosts}),
+		flights:   map[did.DID]*flight{},
 	}
-	if r.now == nil {
-		r.now = time.Now
-	}
-	return r
 }
 
-// Resolve returns id's document, from the cache while that is fresh: as long as
-// the host's Cache-Control says, held between 5 seconds and 5 minutes, or else
-// a minute. While the host is unreachable the last good copy serves 5 minutes
-// more. Errors other than the context's are an [*Error].
+// Resolve returns id's document, from the cache while that is fresh: as long as the host's
+// caching headers say, held between 5 seconds and 5 minutes, or else a minute.
+//
+// The last good copy serves 5 minutes more while the host serves an older document, or while
+// it is slow or unreachable and has not forbidden that. Errors other than the context's are an [*Error].
 func (r *Resolver) Resolve(ctx context.Context, id did.DID) (*did.Document, error) {
 	now := r.now()
 	if e, ok := r.cache.GetIfPresent(id); ok && now.Before(e.refetchAt) {
 		return e.result(now)
 	}
+
 	return r.load(ctx, id, false)
 }
 
@@ -157,101 +141,138 @@ func (r *Resolver) load(ctx context.Context, id did.DID, force bool) (*did.Docum
 	if id.IsZero() {
 		return nil, &Error{Kind: ErrNotFound, Cause: did.ErrSyntax}
 	}
-	f, err := r.join(ctx, id, force)
-	if err != nil {
-		return nil, err
+
+	flight := r.join(ctx, id, force)
+	previous := flight.previous
+
+	// Whoever forces a fetch has no use for the copy, and so waits unless the host is known to fail.
+	var waitedEnough <-chan time.Time
+	if previous.doc != nil && (!force || previous.err != nil) {
+		waitedEnough = time.After(renewalWait - time.Since(flight.started))
 	}
-	var impatient <-chan time.Time
-	if f.previous.err != nil && f.previous.usable(r.now()) {
-		impatient = time.After(patience)
+
+	for {
+		select {
+		case <-flight.done:
+			return flight.entry.result(r.now())
+
+		case <-waitedEnough:
+			if !flight.isDone() && previous.usable(r.now()) {
+				return previous.doc, nil
+			}
+
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
+}
+
+func (f *flight) isDone() bool {
 	select {
 	case <-f.done:
-		return f.entry.result(r.now())
-	case <-impatient:
-		return f.previous.result(r.now())
-	case <-ctx.Done():
-		return nil, ctx.Err()
+		return true
+	default:
+		return false
 	}
 }
 
 // join returns the flight that answers for id, starting one if it is due.
-func (r *Resolver) join(ctx context.Context, id did.DID, force bool) (*flight, error) {
+func (r *Resolver) join(ctx context.Context, id did.DID, force bool) *flight {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if f := r.flights[id]; f != nil {
-		return f, nil
+
+	if underWay := r.flights[id]; underWay != nil {
+		return underWay
 	}
-	now := r.now()
+
 	var previous entry
-	if e, ok := r.cache.GetIfPresent(id); ok {
-		previous = *e
+	if cached, ok := r.cache.GetIfPresent(id); ok {
+		previous = *cached
 	}
-	f := &flight{previous: &previous, done: make(chan struct{})}
-	if now.Before(previous.refetchAt) {
+
+	joined := &flight{previous: &previous, started: time.Now(), done: make(chan struct{})}
+
+	if now := r.now(); now.Before(previous.refetchAt) {
 		if !force || now.Sub(previous.refreshedAt) < refreshInterval {
-			f.entry = f.previous
-			close(f.done)
-			return f, nil
+			joined.entry = joined.previous
+			close(joined.done)
+
+			return joined
 		}
+
 		previous.refreshedAt = now
 	}
 
-	host, cold := id.Host(), !previous.usable(now)
-	large := r.largeKnown
-	if cold {
-		if r.coldFull(host) {
-			return nil, &Error{URL: id.URL(), Kind: ErrBusy}
-		}
-		r.countCold(host, +1)
-		large = r.largeCold
-	}
-	r.flights[id] = f
-	go func() {
-		// The fetch belongs to every waiter, so it outlives the first one's context.
-		f.entry = r.update(context.WithoutCancel(ctx), id, previous, large)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.cache.Set(id, f.entry)
-		delete(r.flights, id)
-		if cold {
-			r.countCold(host, -1)
-		}
-		close(f.done)
-	}()
-	return f, nil
+	r.flights[id] = joined
+
+	// The fetch belongs to every waiter, so it outlives the first one's context.
+	go r.fly(context.WithoutCancel(ctx), id, joined)
+
+	return joined
 }
 
-func (r *Resolver) coldFull(host string) bool {
-	return r.cold >= maxColdFetches || r.coldAt[host] >= maxColdFetchesPerHost
-}
+// fly makes a flight's fetch, and caches the outcome.
+func (r *Resolver) fly(ctx context.Context, id did.DID, flight *flight) {
+	flight.entry = r.update(ctx, id, *flight.previous)
 
-func (r *Resolver) countCold(host string, delta int) {
-	r.cold += delta
-	if r.coldAt[host] += delta; r.coldAt[host] == 0 {
-		delete(r.coldAt, host)
-	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+
+	r.cache.Set(id, flight.entry)
+	delete(r.flights, id)
+	close(flight.done)
 }
 
 // update fetches id and returns the entry that follows previous.
-func (r *Resolver) update(ctx context.Context, id did.DID, previous entry, large turns) *entry {
-	got, err := r.fetch(ctx, id, large)
-	now := r.now()
-	next := &entry{refreshedAt: previous.refreshedAt, recovery: previous.recovery}
-	switch {
-	case err == nil:
-		next.doc, next.size = got.doc, got.size
-		next.recovery = cmp.Or(recoveryOf(got.doc), previous.recovery)
-		next.refetchAt = now.Add(got.lifetime)
-		next.usableUntil = next.refetchAt.Add(staleFor)
-	case err.temporary() && previous.usable(now):
-		*next = previous
-		next.err = err
-		if retry := now.Add(refreshInterval); retry.After(next.refetchAt) {
-			next.refetchAt = retry
-		}
-	default:
-		next.err, next.refetchAt = err, now.Add(failureLifetime)
+func (r *Resolver) update(ctx context.Context, id did.DID, previous entry) *entry {
+	if err := r.history.load(ctx); err != nil {
+		return previous.withFailure(&Error{id.URL(), ErrBusy, err}, r.now())
 	}
-	return next
+
+	lane := r.strangers
+	if previous.known {
+		lane = r.known
+	}
+
+	var got fetched
+	failure := r.inLane(ctx, lane, id.Host(), id.URL(), func(ctx context.Context, try attempt) (failure *Error) {
+		got, failure = r.fetch(ctx, id, try)
+		return failure
+	})
+	if failure != nil {
+		return previous.withFailure(failure, r.now())
+	}
+
+	return r.accept(ctx, got, previous)
+}
+
+// accept holds a fetched document against its DID's history, and returns the entry that follows previous.
+func (r *Resolver) accept(ctx context.Context, got fetched, previous entry) *entry {
+	id := got.doc.ID()
+	now := r.now()
+
+	endProved := false
+	if got.doc.Deactivated() {
+		assurance, err := judge(got.doc, previous.recovery)
+		endProved = err == nil && assurance.proved()
+	}
+
+	seen := sight(got.doc, endProved, now)
+
+	var refusal error
+	previous.record, refusal = r.history.update(ctx, id, previous.record, now, func(known record) (record, error) {
+		return known.after(seen)
+	})
+
+	switch {
+	case errors.Is(refusal, errOtherEnding):
+		return previous.withFailure(&Error{id.URL(), ErrConflict, refusal}, now)
+	case refusal != nil && previous.record.superseded():
+		// To whoever follows the chain, this is also a conflict with its hop.
+		return previous.withFailure(&Error{id.URL(), ErrConflict, fmt.Errorf("%w: %w", ErrRollback, refusal)}, now)
+	case refusal != nil:
+		return previous.withFailure(&Error{id.URL(), ErrRollback, refusal}, now)
+	}
+
+	return previous.withCopy(got, endProved, now)
 }

@@ -124,7 +124,7 @@ func TestTheConflictStands(t *testing.T) {
 	t.Run("the chain is not verified", func(t *testing.T) {
 		r := newRotation(t)
 		r.signNextAs(r.Rotate(r.old, did.Credential{}))
-		r.expect(r.protected(verifier.Config{}), conflict, 1, "true 1 provider_asserted false")
+		r.expect(r.protected(verifier.Config{}), conflict, 1, "true 1 provider_asserted true")
 	})
 	t.Run("the chain fails", func(t *testing.T) {
 		r := newRotation(t)

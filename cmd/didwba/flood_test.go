@@ -21,7 +21,7 @@ import (
 // would starve the other tests.
 func TestStrangersFlood(t *testing.T) {
 	const strangers, samples, maxMemory = 1000, 200, 200 << 20
-	// Each port counts as a host, and five reach the bound on all fetches.
+	// The ports share the places of one name with the known caller's host.
 	ports := 5
 	if raceDetector() {
 		ports = 1

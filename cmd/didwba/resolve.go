@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -19,8 +18,9 @@ func resolveCommand(u *ui) *cli.Command {
 		Name:      "resolve",
 		Usage:     "fetch and check the document of a DID or a handle, as a verifier would",
 		ArgsUsage: "DID|HANDLE",
-		Description: "A DID's successors, or how well a handle verifies, are reported on stderr. A broken\n" +
-			"chain exits with status 1, as does a handle that is not active or not confirmed.\n\n" +
+		Description: "A DID's successors, or how well a handle verifies, are reported on stderr. A chain\n" +
+			"that is broken or unproved exits with status 1, as does a handle that is not\n" +
+			"active or not confirmed.\n\n" +
 			"Example: didwba resolve did:wba:example.com:agents:alice\n" +
 			"Example: didwba resolve alice.example.com",
 		Flags: append(networkFlags(),
@@ -65,36 +65,70 @@ func (u *ui) resolveDID(c *cli.Context, r *resolver.Resolver, name string) error
 	if err != nil {
 		return usage(c, err)
 	}
+
 	copies, err := u.trustedCopies(c, id)
 	if err != nil {
 		return err
 	}
-	if !c.Bool("follow") {
-		doc, err := r.Resolve(c.Context, id)
-		if err != nil {
-			return withHint(err, "%s", publish.Advice(err, id))
-		}
-		if doc.Deactivated() {
-			u.notef("this DID is deactivated, and authenticates nobody")
-		}
-		if err := u.result(c, doc, string(doc.JSON())); err != nil {
-			return err
-		}
-		if _, superseded := doc.Successor(); !superseded {
-			return nil
-		}
+
+	if c.Bool("follow") {
+		return u.printCurrent(c, r, id, copies)
 	}
-	chain, err := r.FollowTrusting(c.Context, id, copies...)
-	err = u.reportChain(id, chain, err)
-	if !c.Bool("follow") {
+
+	return u.printOwn(c, r, id, copies)
+}
+
+// printOwn prints id's own document, and says what has become of a deactivated DID.
+func (u *ui) printOwn(c *cli.Context, r *resolver.Resolver, id did.DID, copies []*did.Document) error {
+	doc, err := r.Resolve(c.Context, id)
+	if err != nil {
+		return withHint(err, "%s", publish.Advice(err, id))
+	}
+
+	if doc.Deactivated() {
+		u.notef("this DID is deactivated, and authenticates nobody")
+	}
+	if err := u.result(c, doc, string(doc.JSON())); err != nil {
 		return err
 	}
-	result := chainResult{Requested: id, Assurance: chain.Assurance, Hops: append([]resolver.Hop{}, chain.Hops...), Document: chain.Current}
-	if err != nil {
+
+	if _, superseded := doc.Successor(); !superseded {
+		return checkRetirement(doc)
+	}
+
+	chain, err := r.FollowTrusting(c.Context, id, copies...)
+
+	return u.reportChain(id, chain, err)
+}
+
+// checkRetirement fails for an e1 DID whose host, and not its owner, says that it is retired.
+func checkRetirement(doc *did.Document) error {
+	if !doc.Deactivated() || doc.ID().Profile() != did.E1 {
+		return nil
+	}
+
+	binding, _ := doc.BindingKey()
+	if doc.VerifyProof(binding.Key) == nil {
+		return nil
+	}
+
+	return withHint(errors.New("the DID's binding key did not prove this document, so it is only the word of the host"),
+		"ask the owner by another channel; someone else may be able to write to %s", doc.ID().Host())
+}
+
+// printCurrent prints the document at the end of id's chain.
+func (u *ui) printCurrent(c *cli.Context, r *resolver.Resolver, id did.DID, copies []*did.Document) error {
+	chain, err := r.FollowTrusting(c.Context, id, copies...)
+	result := chainResult{Requested: id, Assurance: chain.Assurance, Hops: append([]resolver.Hop{}, chain.Hops...)}
+
+	if err := u.reportChain(id, chain, err); err != nil {
 		result.Error = err.Error()
 		return u.failedResult(c, result, err)
 	}
+
 	result.Current = chain.Current.ID()
+	result.Document = chain.Current
+
 	return u.result(c, result, string(chain.Current.JSON()))
 }
 
@@ -129,31 +163,41 @@ func (u *ui) trustedCopies(c *cli.Context, id did.DID) (copies []*did.Document, 
 // reportChain notes each hop and the outcome of a walk from id, or explains its error.
 func (u *ui) reportChain(id did.DID, chain resolver.Chain, err error) error {
 	for _, hop := range chain.Hops {
-		u.notef("superseded by %s (%s)", hop.To, hop.Assurance)
+		if hop.Assurance == resolver.Verified || hop.Assurance == resolver.RecoveryVerified {
+			u.notef("superseded by %s (%s)", hop.To, hop.Assurance)
+		} else {
+			u.notef("said to be superseded by %s (%s: %s)", hop.To, hop.Assurance, meaning(hop.Assurance))
+		}
+
 		id = hop.To
 	}
+
 	if err != nil {
 		return withHint(fmt.Errorf("the chain fails: %w", err), "%s", chainAdvice(err, id))
 	}
+
 	if len(chain.Hops) > 0 {
 		u.notef("the current DID is %s; assurance: %s (%s)", id, chain.Assurance, meaning(chain.Assurance))
 	}
-	if slices.ContainsFunc(chain.Hops, func(h resolver.Hop) bool { return h.Assurance == resolver.Unverified }) {
-		u.notef("if a recovery key named a successor, check it with --trusted FILE, a copy of the old document from when it was active")
-	}
+
 	return nil
 }
 
 func chainAdvice(err error, last did.DID) string {
 	is := func(kind error) bool { return errors.Is(err, kind) }
+
 	switch {
 	case is(resolver.ErrDeactivated):
 		return "the identity is retired, and nothing takes its place"
 	case is(resolver.ErrTooManyHops):
 		return "start from a later DID, such as " + last.String()
-	case slices.ContainsFunc([]error{resolver.ErrCycle, resolver.ErrStablePath, resolver.ErrConflict, resolver.ErrProof}, is):
+	case is(resolver.ErrUnproved):
+		return "ask the owner for the current DID by another channel; if a recovery key named the successor, " +
+			"check that with 'didwba resolve --trusted FILE', a copy of the old document from when it was active"
+	case is(resolver.ErrCycle), is(resolver.ErrStablePath), is(resolver.ErrConflict), is(resolver.ErrProof):
 		return "trust no successor that it names; ask the owner for the current DID by another channel"
 	}
+
 	return publish.Advice(err, last)
 }
 

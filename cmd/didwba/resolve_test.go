@@ -45,7 +45,7 @@ func TestResolveChain(t *testing.T) {
 	tooEarly := files.save(old.Document.JSON())
 	next := site.Rotate(old, site.AddRecovery(old))
 	current, trusted := string(next.Document.JSON()), files.save(append([]byte("\ufeff"), old.Document.JSON()...))
-	resolve("--follow").want(t, 0, current, "assurance: unverified")
+	resolve("--follow").want(t, 1, "", "--trusted FILE")
 	resolve("--follow", "--trusted", trusted).want(t, 0, current, "assurance: recovery_verified")
 	resolve("--follow", "--trusted", tooEarly).want(t, 1, "", "nor a recovery key")
 	resolve("--trusted", files.save(site.Create("bob").Document.JSON())).want(t, 1, "", "cannot be on this chain")
@@ -89,4 +89,33 @@ func TestReportHandle(t *testing.T) {
 	b.DID, b.Status = did.DID{}, did.HandleRevoked
 	report(true, resolver.ErrRevoked).want(t, 1, `"status": "revoked"`, "hint: do not use this name")
 	report(false, resolver.ErrBlocked).want(t, 1, "", "--allow-private agents.test")
+}
+
+func TestResolveTakesNoUnprovedEnding(t *testing.T) {
+	t.Parallel()
+
+	site := didsite.New(t)
+	files := &user{t: t}
+	old := site.Create("alice")
+
+	resolve := func(flags ...string) transcript {
+		args := []string{"resolve", old.Document.ID().String(), "--allow-private", "localhost"}
+		args = append(args, "--ca-file", files.save(site.Cert.PEM()))
+
+		return record(func(u *ui) int { return run(t.Context(), u, append(args, flags...)) })
+	}
+
+	site.Supersede(old, did.DID{}, did.Credential{})
+	resolve().want(t, 1, `"deactivated":true`, "only the word of the host")
+
+	chosen := site.Rotate(old, did.Credential{})
+	site.Rotate(chosen, chosen.Binding)
+	resolve("--follow").want(t, 1, "", "provider_asserted")
+	resolve("--follow", "--trusted", files.save(old.Document.JSON())).want(t, 1, "", "provider_asserted")
+
+	for _, got := range []transcript{resolve(), resolve("--follow", "--json")} {
+		if got.status != 1 || strings.Contains(got.stdout, `"current"`) || strings.Contains(got.stderr, "current DID is") {
+			t.Errorf("got %+v", got)
+		}
+	}
 }
