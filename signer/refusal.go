@@ -2,9 +2,11 @@ package signer
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/didwba/didwba/internal/wire"
 )
@@ -22,30 +24,67 @@ func challengeNonce(h http.Header) string {
 	return ""
 }
 
-// knowsOnlyLegacy reports whether a 401 to a signed request shows that the
-// server never looked at the signature. A server that looked and found fault
-// does not get the weaker header.
-func knowsOnlyLegacy(resp *http.Response) bool {
+// asksForLegacy reports whether a 401 to a signed request comes from a did:wba
+// server that never looked at the signature. The legacy header is good for a whole
+// host, so a server that looked and found fault does not get it, and neither does
+// one that wants some other credential.
+func asksForLegacy(resp *http.Response) bool {
 	if resp.Header.Get(wire.HeaderAccept) != "" {
 		return false
 	}
+
+	if resp.Header.Get(wire.HeaderChallenge) == "" {
+		return isOldSDKRefusal(peek(resp))
+	}
+
 	challenges := wire.Challenges(resp.Header)
-	if i := slices.IndexFunc(challenges, func(c wire.Auth) bool { return c.Is(wire.Scheme) }); i >= 0 {
-		// As from an official SDK with signatures switched off.
-		code := challenges[i].Params["error"]
-		return code == "invalid_request" || code == "" && challengeNonce(resp.Header) == ""
-	}
-	for _, c := range challenges {
-		if !c.Is("Bearer") {
-			return false
-		}
-		switch c.Params["error"] {
-		case "invalid_request", "invalid_nonce", "invalid_timestamp", "invalid_did", "invalid_signature", "invalid_verification_method":
-			return true // the first generation's challenge
+	for _, challenge := range challenges {
+		if challenge.Is(wire.Scheme) {
+			// As from an official SDK with signatures switched off.
+			code := challenge.Params["error"]
+			return code == "invalid_request" || code == "" && challengeNonce(resp.Header) == ""
 		}
 	}
-	// The old Python middleware sends no challenge, only "Missing authorization header".
-	return len(challenges) == 0 && bytes.Contains(bytes.ToLower(peek(resp)), []byte("authorization header"))
+
+	return slices.ContainsFunc(challenges, isFirstGenerationChallenge)
+}
+
+// isFirstGenerationChallenge tells the Bearer challenge of did:wba 0.1 from OAuth's,
+// which shares the scheme and some error codes, but has no nonce and knows no DID.
+func isFirstGenerationChallenge(challenge wire.Auth) bool {
+	if !challenge.Is("Bearer") {
+		return false
+	}
+
+	if strings.EqualFold(challenge.Params["method"], wire.Scheme) {
+		return true
+	}
+
+	switch challenge.Params["error"] {
+	case "invalid_did", "invalid_verification_method":
+		return true
+	case "invalid_request", "invalid_nonce", "invalid_timestamp", "invalid_signature":
+		return challenge.Params["nonce"] != ""
+	default:
+		return false
+	}
+}
+
+// oldSDKRefusals are the bodies with which the official Python SDK answered before
+// it knew signatures. It sent no challenge, so these bytes are its whole wire format.
+// Many other services say nearly the same, which is why they must match exactly.
+var oldSDKRefusals = []string{
+	`{"detail":"Missing authorization header"}`,
+	`Missing authorization header`,
+}
+
+func isOldSDKRefusal(body []byte) bool {
+	var compact bytes.Buffer
+	if json.Compact(&compact, body) == nil {
+		body = compact.Bytes()
+	}
+
+	return slices.Contains(oldSDKRefusals, string(bytes.TrimSpace(body)))
 }
 
 // peek returns the start of the body, and leaves all of it to be read.

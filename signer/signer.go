@@ -49,6 +49,10 @@ type Signed struct {
 	// NoToken asks that no token from the response be kept, because the signer
 	// means to judge every request.
 	NoToken bool
+
+	// keyInProcess marks a key that nothing can lock or rotate, so that a token
+	// which it earns needs no further word from the signer.
+	keyInProcess bool
 }
 
 // ErrInvalidRequest is wrapped by the error for a [Request] that cannot be signed.
@@ -90,19 +94,36 @@ func (l local) Sign(_ context.Context, r Request) (Signed, error) {
 	if err != nil {
 		return Signed{}, err
 	}
+
 	if r.Nonce == "" {
 		var random [16]byte
 		rand.Read(random[:])
 		r.Nonce = hex.EncodeToString(random[:])
 	}
-	header := make(http.Header, 3)
+
+	makeHeader := l.signatureHeader
 	if r.Legacy {
-		value, err := wire.SignLegacy(l.Key, l.ID, r.Nonce, target.Origin.Hostname(), time.Now())
-		header.Set(wire.HeaderAuthorization, value)
-		return Signed{Header: header}, err
+		makeHeader = l.legacyHeader
 	}
 
+	header, err := makeHeader(r, target)
+	if err != nil {
+		return Signed{}, err
+	}
+
+	return Signed{Header: header, keyInProcess: true}, nil
+}
+
+func (l local) legacyHeader(r Request, target wire.Target) (http.Header, error) {
+	value, err := wire.SignLegacy(l.Key, l.ID, r.Nonce, target.Origin.Hostname(), time.Now())
+
+	return http.Header{wire.HeaderAuthorization: {value}}, err
+}
+
+func (l local) signatureHeader(r Request, target wire.Target) (http.Header, error) {
+	header := make(http.Header, 3)
 	host := target.Origin.Host
+
 	components := append(make([]string, 0, 4), wire.Method, wire.TargetURI)
 	if !strings.HasPrefix(host, "[") { // the SDKs disagree on how to spell IPv6 here
 		components = append(components, wire.Authority)
@@ -111,19 +132,25 @@ func (l local) Sign(_ context.Context, r Request) (Signed, error) {
 		components = append(components, wire.ContentDigest)
 		header.Set(wire.HeaderContentDigest, wire.FormatDigest(r.BodyDigest))
 	}
+
 	now := time.Now().Unix()
 	params := wire.FormatParams(components, now, now+lifetime, r.Nonce, l.ID)
-	message := wire.Message{Method: r.Method, Scheme: target.Origin.Scheme, Host: host, Authority: host, URI: target.URI, Header: header}
+	message := wire.Message{
+		Method: r.Method, Scheme: target.Origin.Scheme, Host: host, Authority: host, URI: target.URI, Header: header,
+	}
+
 	base, err := message.AppendBase(make([]byte, 0, 1024), components, params)
 	if err != nil {
-		return Signed{}, err
+		return nil, err
 	}
+
 	signature, err := l.Key.Sign(base)
 	if err != nil {
-		return Signed{}, err
+		return nil, err
 	}
 	wire.SetSignature(header, params, signature)
-	return Signed{Header: header}, nil
+
+	return header, nil
 }
 
 // Check returns the error that a signer would, if r cannot be signed.

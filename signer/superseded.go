@@ -22,38 +22,44 @@ func superseded(resp *http.Response) bool {
 	return json.Unmarshal(peek(resp), &refusal) == nil && refusal.Code == "did_superseded"
 }
 
-// signedAs returns the DID that made these credentials, or zero.
-func signedAs(h http.Header) did.DID {
-	var name string
-	if s, err := wire.ParseSignature(h); err == nil {
-		name, _, _ = strings.Cut(s.KeyID, "#")
-	} else if legacy, err := wire.ParseLegacy(h.Get(wire.HeaderAuthorization)); err == nil {
-		name = legacy.DID
+// keyOf returns the DID URL of the key that made these credentials, or "".
+func keyOf(credentials http.Header) string {
+	if signature, err := wire.ParseSignature(credentials); err == nil {
+		return signature.KeyID
 	}
+
+	if legacy, err := wire.ParseLegacy(credentials.Get(wire.HeaderAuthorization)); err == nil {
+		return legacy.DID + "#" + legacy.Fragment
+	}
+
+	return ""
+}
+
+// signedAs returns the DID that made these credentials, or zero.
+func signedAs(credentials http.Header) did.DID {
+	name, _, _ := strings.Cut(keyOf(credentials), "#")
 	id, _ := did.Parse(name)
+
 	return id
 }
 
-// signAsSuccessor signs again after old was refused as superseded, and reports
-// whether the signer now speaks for the verified end of old's chain.
-func (e *exchange) signAsSuccessor(old did.DID, r Request) (Signed, bool) {
-	ctx := e.req.Context()
-	chain, err := e.t.resolver().FollowFresh(ctx, old, did.DID{})
+// signAsSuccessor signs again after a DID was refused as superseded, and reports
+// whether the signer now speaks for the verified end of that DID's chain.
+func (e *exchange) signAsSuccessor() bool {
+	old := signedAs(e.signed.Header)
+
+	chain, err := e.transport.resolver().FollowFresh(e.req.Context(), old, did.DID{})
 	if err == nil && len(chain.Hops) > 0 && chain.Assurance == resolver.Verified {
-		if signed, err := e.t.Signer.Sign(ctx, r); err == nil && signedAs(signed.Header) == chain.Current.ID() {
-			return signed, true
+		e.signing.Nonce = ""
+
+		if e.sign() == nil && signedAs(e.signed.Header) == chain.Current.ID() {
+			return true
 		}
 	}
-	if e.t.OnSuperseded != nil {
-		e.t.OnSuperseded(old, chain, err)
-	}
-	return Signed{}, false
-}
 
-func (t *Transport) resolver() *resolver.Resolver {
-	if t.Resolver != nil {
-		return t.Resolver
+	if e.transport.OnSuperseded != nil {
+		e.transport.OnSuperseded(old, chain, err)
 	}
-	t.ownOnce.Do(func() { t.own = resolver.New(resolver.Config{}) })
-	return t.own
+
+	return false
 }

@@ -25,15 +25,26 @@ type tokenJar struct {
 type token struct {
 	value   string
 	expires time.Time
+	// key is the DID URL of the key that earned it.
+	key          string
+	keyInProcess bool
 }
 
-func (j *tokenJar) get(origin wire.Origin) string {
+func (j *tokenJar) get(origin wire.Origin) (token, bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if t := j.tokens[origin]; time.Now().Before(t.expires) {
-		return t.value
-	}
-	return ""
+
+	kept := j.tokens[origin]
+
+	return kept, time.Now().Before(kept.expires)
+}
+
+// dropOrigin forgets any token of an origin.
+func (j *tokenJar) dropOrigin(origin wire.Origin) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+
+	delete(j.tokens, origin)
 }
 
 // drop forgets value, but not a newer token that another request has earned.
@@ -45,19 +56,28 @@ func (j *tokenJar) drop(origin wire.Origin, value string) {
 	}
 }
 
-// keep stores the token in a response, unless the network could have read it.
-func (j *tokenJar) keep(origin wire.Origin, h http.Header) {
-	value, lifetime := issuedToken(h)
+// keep stores the token that credentials have earned, unless the network could have read it.
+func (j *tokenJar) keep(origin wire.Origin, credentials Signed, response http.Header) {
+	value, lifetime := issuedToken(response)
 	if value == "" || len(value) > wire.MaxHeaderSize || !wire.Printable(value) || !origin.Secure() {
 		return
 	}
+
+	earned := token{
+		value: value,
+		// Stopping early spares a refused request at the end of its life.
+		expires:      time.Now().Add(lifetime - lifetime/10),
+		key:          keyOf(credentials.Header),
+		keyInProcess: credentials.keyInProcess,
+	}
+
 	j.mu.Lock()
 	defer j.mu.Unlock()
+
 	if j.tokens == nil || len(j.tokens) >= maxTokens {
 		j.tokens = map[wire.Origin]token{} // a lost token costs one signature
 	}
-	// Stopping early spares a refused request at the end of its life.
-	j.tokens[origin] = token{value, time.Now().Add(lifetime - lifetime/10)}
+	j.tokens[origin] = earned
 }
 
 func issuedToken(h http.Header) (value string, lifetime time.Duration) {

@@ -1,15 +1,15 @@
 package signer
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"sync"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/crossorigin"
+	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/resolver"
 )
@@ -18,8 +18,8 @@ import (
 type Mode int
 
 const (
-	// Auto sends a signature, and tries the legacy header once if the refusal
-	// shows that the server knows only that. Over plain http it does so for
+	// Auto sends a signature, and tries the legacy header once if the refusal is
+	// that of a did:wba server which knows only that. Over plain http it does so for
 	// loopback hosts alone: anyone on the path could forge the refusal, and spend
 	// the header on that host's https.
 	Auto Mode = iota
@@ -38,8 +38,14 @@ func NewClient(s Signer) *http.Client {
 // for concurrent use.
 //
 // It answers a challenge's nonce, and uses a server's access token until that
-// is refused. Each redirect within the first origin is signed afresh; once a
-// redirect leaves it, that hop and all later ones carry no credentials.
+// is refused. Unless the key is from [New], the signer is still asked for each
+// request, so a token is used only while the key that earned it signs: not after
+// the daemon is locked or stopped, or the key is rotated or removed.
+//
+// Each redirect within the first origin is signed afresh. Once a redirect leaves
+// that origin, that hop and all later ones are sent with none of the request's
+// headers and no credential. One that would repeat a write or a body there is an
+// error.
 //
 // After a 409 did_superseded it walks the chain from the DID that signed, and
 // sends once more if the signer now signs as that chain's verified end, as the
@@ -48,7 +54,9 @@ func NewClient(s Signer) *http.Client {
 // The digest precedes the body, so a request's body is read into memory first.
 type Transport struct {
 	Signer Signer
-	// Base sends the requests. The default is [http.DefaultTransport].
+	// Base sends the requests, and so decides which addresses they reach. The default
+	// is [http.DefaultTransport], except that what another origin has led to reaches
+	// public addresses only.
 	Base http.RoundTripper
 	Mode Mode
 	// OnLegacy, if set, is called before [Auto] falls back for an origin.
@@ -58,150 +66,80 @@ type Transport struct {
 	// OnSuperseded, if set, is told what that walk found when the 409 stands.
 	OnSuperseded func(old did.DID, chain resolver.Chain, err error)
 
-	tokens  tokenJar
-	ownOnce sync.Once
-	own     *resolver.Resolver
+	tokens tokenJar
+
+	baseOnce    sync.Once
+	defaultBase http.RoundTripper
+
+	resolverOnce    sync.Once
+	defaultResolver *resolver.Resolver
 }
 
 // RoundTrip implements [http.RoundTripper].
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if leftOrigin(req) {
-		bare := req.Clone(req.Context())
-		clearSignature(bare.Header)
-		bare.Header.Del(wire.HeaderAuthorization)
-		return t.send(req, bare)
+	resp, err := t.roundTrip(req)
+	if err != nil {
+		return nil, err
 	}
-	e := exchange{t: t, req: req, origin: wire.NewOrigin(req.URL.Scheme, cmp.Or(req.Host, req.URL.Host))}
-	if req.Body != nil {
-		var err error
-		e.body, err = io.ReadAll(req.Body)
-		if err = cmp.Or(err, req.Body.Close()); err != nil {
-			return nil, fmt.Errorf("reading the body to sign: %w", err)
-		}
+
+	// The next redirect is judged by this link, and it must hold no credentials.
+	resp.Request = req
+
+	return resp, nil
+}
+
+func (t *Transport) roundTrip(req *http.Request) (*http.Response, error) {
+	req, err := crossorigin.Prepare(req)
+	if err != nil {
+		return nil, err
 	}
+
+	if crossorigin.Crossed(req) {
+		return t.base().RoundTrip(req)
+	}
+
+	body, err := readBody(req)
+	if err != nil {
+		return nil, fmt.Errorf("reading the body to sign: %w", err)
+	}
+
+	origin := wire.NewOrigin(req.URL.Scheme, cmp.Or(req.Host, req.URL.Host))
+	e := exchange{transport: t, req: req, origin: origin, body: body}
+
 	return e.run()
+}
+
+func readBody(req *http.Request) ([]byte, error) {
+	if req.Body == nil {
+		return nil, nil
+	}
+
+	body, err := io.ReadAll(req.Body)
+
+	return body, cmp.Or(err, req.Body.Close())
 }
 
 // CloseIdleConnections lets [http.Client.CloseIdleConnections] reach Base.
 func (t *Transport) CloseIdleConnections() {
-	(&http.Client{Transport: t.Base}).CloseIdleConnections()
+	(&http.Client{Transport: t.base()}).CloseIdleConnections()
 }
 
-func (t *Transport) send(original, outgoing *http.Request) (*http.Response, error) {
-	resp, err := cmp.Or(t.Base, http.DefaultTransport).RoundTrip(outgoing)
-	if err != nil {
-		return nil, err
+func (t *Transport) base() http.RoundTripper {
+	if t.Base != nil {
+		return t.Base
 	}
-	resp.Request = original // leftOrigin follows this link, and it holds no credentials
-	return resp, nil
+
+	t.baseOnce.Do(func() { t.defaultBase = guard.Default() })
+
+	return t.defaultBase
 }
 
-// leftOrigin reports whether any redirect on the way to req changed origin.
-func leftOrigin(req *http.Request) bool {
-	origin := wire.OriginOf(req.URL)
-	for hop := req; hop.Response != nil; {
-		if hop = hop.Response.Request; hop == nil || wire.OriginOf(hop.URL) != origin {
-			return true
-		}
-	}
-	return false
-}
-
-func clearSignature(h http.Header) {
-	h.Del(wire.HeaderSignature)
-	h.Del(wire.HeaderSignatureInput)
-}
-
-// An exchange is one request with its retries. It sends at most six times: with
-// a token, signed, with the legacy header, as a successor, and with a challenge's
-// nonce once for each DID.
-type exchange struct {
-	t      *Transport
-	req    *http.Request
-	origin wire.Origin
-	body   []byte
-}
-
-func (e *exchange) run() (*http.Response, error) {
-	// A caller's own Authorization, such as an API key, is never overwritten.
-	mayAuthorize := e.req.Header.Get(wire.HeaderAuthorization) == ""
-	if !mayAuthorize && e.t.Mode == LegacyOnly {
-		return nil, fmt.Errorf("%w: the legacy header would replace its Authorization", ErrInvalidRequest)
-	}
-	signing := Request{
-		Method:     cmp.Or(e.req.Method, http.MethodGet),
-		URL:        e.origin.String() + e.req.URL.RequestURI(),
-		BodyDigest: Digest(e.body),
-		Legacy:     e.t.Mode == LegacyOnly,
+func (t *Transport) resolver() *resolver.Resolver {
+	if t.Resolver != nil {
+		return t.Resolver
 	}
 
-	if token := e.t.tokens.get(e.origin); token != "" && mayAuthorize {
-		resp, err := e.send(http.Header{wire.HeaderAuthorization: {"Bearer " + token}})
-		if err != nil {
-			return nil, err
-		}
-		refused := resp.StatusCode == http.StatusUnauthorized
-		if refused || resp.StatusCode == http.StatusConflict { // an answer to HEAD has no body to say which 409
-			e.t.tokens.drop(e.origin, token)
-		}
-		if !refused && !superseded(resp) {
-			return resp, nil
-		}
-		signing.Nonce = challengeNonce(resp.Header)
-		discard(resp)
-	}
+	t.resolverOnce.Do(func() { t.defaultResolver = resolver.New(resolver.Config{}) })
 
-	signed, err := e.t.Signer.Sign(e.req.Context(), signing)
-	for answered, followed := false, false; err == nil; {
-		var resp *http.Response
-		if resp, err = e.send(signed.Header); err != nil {
-			break
-		}
-		if !followed && superseded(resp) {
-			signing.Nonce, answered = "", false
-			if signed, followed = e.signAsSuccessor(signedAs(signed.Header), signing); !followed {
-				return resp, nil
-			}
-			discard(resp)
-			continue
-		}
-		if resp.StatusCode != http.StatusUnauthorized {
-			if !signed.NoToken {
-				e.t.tokens.keep(e.origin, resp.Header)
-			}
-			return resp, nil
-		}
-		signing.Nonce = challengeNonce(resp.Header)
-		switch {
-		case e.t.Mode == Auto && !signing.Legacy && mayAuthorize && e.origin.Secure() && knowsOnlyLegacy(resp):
-			signing.Legacy = true
-			if e.t.OnLegacy != nil {
-				e.t.OnLegacy(e.origin.String())
-			}
-		case signing.Nonce != "" && !answered:
-			answered = true
-		default:
-			return resp, nil
-		}
-		discard(resp)
-		signed, err = e.t.Signer.Sign(e.req.Context(), signing)
-	}
-	return nil, err
-}
-
-// send sends exactly the host and the body that were signed.
-func (e *exchange) send(credentials http.Header) (*http.Response, error) {
-	out := e.req.Clone(e.req.Context())
-	out.Host = e.origin.Host
-	if out.Header == nil {
-		out.Header = http.Header{}
-	}
-	clearSignature(out.Header)
-	maps.Copy(out.Header, credentials)
-	out.Body, out.GetBody, out.ContentLength = nil, nil, int64(len(e.body))
-	if len(e.body) > 0 {
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(e.body)), nil }
-		out.Body, _ = out.GetBody()
-	}
-	return e.t.send(e.req, out)
+	return t.defaultResolver
 }

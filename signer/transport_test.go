@@ -138,14 +138,14 @@ func TestRedirects(t *testing.T) {
 	for _, tc := range []struct{ url, authorization, seen, result string }{
 		{home + "/?to=/?to=/end", "", "signature signature signature", "200 POST payload"},
 		{home + "/see?to=/end", "", "signature signature", "200 GET "},
-		{home + "/?to=" + away + "/?to=/end", "key", "signature+key bare bare", "200 POST payload"},
-		{home + "/?to=" + away + "/?to=" + home + "/?to=/end", "", "signature bare bare bare", "200 POST payload"},
-		{home + "/?to=" + demanding, "", "signature bare", "401 "},
+		{home + "/see?to=" + away + "/?to=/end", "key", "signature+key bare bare", "200 GET "},
+		{home + "/see?to=" + away + "/?to=" + home + "/?to=/end", "", "signature bare bare bare", "200 GET "},
+		{home + "/see?to=" + demanding, "", "signature bare", "401 "},
 		// From here on home has issued a token.
 		{home + "/login", "", "signature", "200 POST payload"},
-		{home + "/?to=" + away + "/?to=" + home, "", "tok bare bare", "200 POST payload"},
+		{home + "/see?to=" + away + "/?to=" + home, "", "tok bare bare", "200 GET "},
 		{home, "key", "signature+key", "200 POST payload"},
-		{away + "/?to=" + home, "", "signature bare", "200 POST payload"},
+		{away + "/see?to=" + home, "", "signature bare", "200 GET "},
 	} {
 		if got := s.post(tc.url, tc.authorization); got != tc.result {
 			t.Errorf("%s: got %q, want %q", tc.url, got, tc.result)

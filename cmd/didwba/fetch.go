@@ -18,6 +18,7 @@ import (
 
 	"github.com/didwba/didwba/cmd/didwba/internal/curl"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/resolver"
@@ -30,8 +31,8 @@ func fetchCommand(u *ui) *cli.Command {
 		Name:      "fetch",
 		Usage:     "send a signed request and print the response's body",
 		ArgsUsage: "URL",
-		Description: "Redirects are followed; one to another origin is not signed. A 401 or 403 exits\n" +
-			"with status 3, and any other error status with 1.\n\n" +
+		Description: "Redirects are followed, but another origin gets no signature, none of your headers\n" +
+			"and no body. A 401 or 403 exits with status 3, and any other error status with 1.\n\n" +
 			"Example: didwba fetch -H 'Content-Type: application/json' -d '{\"city\":\"Oslo\"}' https://api.example.com/weather",
 		Flags: append(append(curlFlags(&options),
 			&cli.StringFlag{Name: "auth", Value: "auto", Usage: "the `KIND` of header: auto, signature or legacy"},
@@ -46,55 +47,86 @@ func (u *ui) fetch(c *cli.Context, options *curl.Options) error {
 	if err != nil {
 		return err
 	}
-	r, err := u.request(c, options)
+
+	typed, err := u.request(c, options)
 	if err != nil {
 		return err
 	}
-	ctx, patience := c.Context, time.Minute
+
+	ctx := c.Context
+	startTimeout := time.Minute
+
 	if timeout := c.Duration("timeout"); timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
 		defer cancel()
-		patience += timeout
+
+		startTimeout += timeout
 	}
-	req, err := http.NewRequestWithContext(ctx, r.Method, r.Address.String(), bytes.NewReader(r.Body))
+
+	req, err := newFetchRequest(ctx, typed)
 	if err != nil {
 		return usage(c, withoutURL(err))
 	}
-	req.Header, req.Host = r.Header, r.Target.Host
-	if _, named := req.Header["User-Agent"]; !named {
-		req.Header.Set("User-Agent", "didwba")
-	}
+
 	trust, err := network(c)
 	if err != nil {
 		return err
 	}
-	s, err := u.connect(c)
+
+	daemon, err := u.connect(c)
 	if err != nil {
 		return err
 	}
+
 	var superseded string
-	client := &http.Client{CheckRedirect: checkRedirect, Transport: &signer.Transport{
-		Signer:       s,
-		Base:         trust.Around(r.Address.Origin, patience),
-		Mode:         mode,
-		OnLegacy:     u.noteLegacy,
-		Resolver:     newResolver(trust),
-		OnSuperseded: func(old did.DID, chain resolver.Chain, err error) { superseded = explainSuperseded(old, chain, err) },
+	client := &http.Client{Transport: &signer.Transport{
+		Signer:   daemon,
+		Base:     trust.Around(typed.Address.Origin, startTimeout),
+		Mode:     mode,
+		OnLegacy: u.noteLegacy,
+		Resolver: newResolver(trust),
+		OnSuperseded: func(old did.DID, chain resolver.Chain, err error) {
+			superseded = explainSuperseded(old, chain, err)
+		},
 	}}
+
 	resp, err := client.Do(req)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), explainNetwork(withoutURL(err)))
 	}
 	defer resp.Body.Close()
+
 	var start bodyStart
 	if err := u.printResponse(c, resp, io.TeeReader(resp.Body, &start)); err != nil {
 		return fmt.Errorf("reading the response: %w", cmp.Or(context.Cause(ctx), err))
 	}
-	if err = statusError(resp, start, r.Address.Origin); superseded != "" {
+
+	err = statusError(resp, start)
+	if superseded != "" {
 		return withHint(err, "%s", superseded)
 	}
+
 	return err
+}
+
+func newFetchRequest(ctx context.Context, typed *curl.Request) (*http.Request, error) {
+	const userAgent = "didwba"
+	ctx = crossorigin.WithPublicHeader(ctx, http.Header{"User-Agent": {userAgent}})
+
+	req, err := http.NewRequestWithContext(ctx, typed.Method, typed.Address.String(), bytes.NewReader(typed.Body))
+	if err != nil {
+		return nil, err
+	}
+
+	req.Host = typed.Target.Host
+	req.Header = typed.Header
+
+	if _, named := req.Header["User-Agent"]; !named {
+		req.Header.Set("User-Agent", userAgent)
+	}
+
+	return req, nil
 }
 
 // explainSuperseded gives our own account of a 409, and never the server's.
@@ -116,17 +148,6 @@ func (u *ui) noteLegacy(origin string) {
 	u.notef("%s seems to know only the legacy header, so falling back to it; that header does not cover the method, path or body", origin)
 }
 
-// checkRedirect takes back the Referer that net/http adds, which would tell the
-// next host the last URL with its query.
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	const limit = 10
-	if len(via) > limit {
-		return fmt.Errorf("stopped after %d redirects", limit)
-	}
-	next.Header["Referer"] = via[0].Header["Referer"]
-	return nil
-}
-
 // withoutURL drops the URL that net/http adds, whose query may hold a secret.
 func withoutURL(err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
@@ -136,13 +157,19 @@ func withoutURL(err error) error {
 }
 
 func explainNetwork(err error) error {
-	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+	_, unknownAuthority := errors.AsType[x509.UnknownAuthorityError](err)
+
+	switch {
+	case unknownAuthority:
 		return withHint(err, "for a private CA, use --ca-file")
+	case errors.Is(err, guard.ErrBlocked):
+		return withHint(err,
+			"a redirect or a link led to a non-public address; if you trust its host, add --allow-private HOST")
+	case errors.Is(err, crossorigin.ErrNotFollowed):
+		return withHint(err, "if you trust that origin, send the request there yourself")
+	default:
+		return err
 	}
-	if errors.Is(err, guard.ErrBlocked) {
-		return withHint(err, "a redirect or a link led to a non-public address; if you trust its host, add --allow-private HOST")
-	}
-	return err
 }
 
 type fetchResult struct {
@@ -199,32 +226,41 @@ func refusalReason(header http.Header, body []byte) (code, description string) {
 	return refusal.Code, refusal.Description
 }
 
-func statusError(resp *http.Response, body []byte, asked wire.Origin) error {
+func statusError(resp *http.Response, body []byte) error {
 	if resp.StatusCode < http.StatusBadRequest {
 		return nil
 	}
+
 	origin := wire.OriginOf(resp.Request.URL)
 	err := fmt.Errorf("%s answered %d %s", origin, resp.StatusCode, http.StatusText(resp.StatusCode))
+
 	code, description := refusalReason(resp.Header, body)
 	for _, text := range []string{code, description} {
 		if text != "" {
 			err = fmt.Errorf("%w: %s", err, text)
 		}
 	}
+
 	switch code {
 	case "invalid_did", "invalid_verification_method":
-		err = withHint(err, "the server must be able to fetch your current document; 'didwba publish' checks that it is live")
+		err = withHint(err,
+			"the server must be able to fetch your current document; 'didwba publish' checks that it is live")
 	case "invalid_timestamp":
 		err = withHint(err, "check this machine's clock")
 	}
+
 	if wait := resp.Header.Get("Retry-After"); wait != "" {
 		err = withHint(err, "the server says to retry after %.40s (seconds, or a date)", wait)
 	}
+
 	if resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden {
 		return err
 	}
-	if origin != asked {
-		err = withHint(err, "a redirect to another origin is not signed; if you trust %s, fetch from it directly", origin)
+
+	if crossorigin.Crossed(resp.Request) {
+		err = withHint(err, "a redirect to another origin is not signed, and gets none of your headers; "+
+			"if you trust %s, fetch from it directly", origin)
 	}
+
 	return withStatus(err, exitRefused)
 }

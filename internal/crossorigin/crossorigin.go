@@ -1,0 +1,185 @@
+// Package crossorigin holds the one rule for where a credential may go.
+//
+// A request is its sender's own as long as only its own origin had a say in its
+// URL. Once a link or a redirect from another origin has led to it, it is
+// crossed, and it stays so even if a later hop returns to the first origin. A
+// crossed request is a bare GET or HEAD: it has no body, and none of the
+// sender's headers, cookies, keys, tokens or signatures. Package guard lets it
+// reach public addresses only.
+//
+// A transport calls [Prepare] on each request, and adds no credential to one
+// that is [Crossed]. [Enforce] puts the rule in front of any client.
+package crossorigin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/didwba/didwba/internal/wire"
+)
+
+// ErrNotFollowed is wrapped by the error for a redirect that asks for a write to be repeated at another origin.
+var ErrNotFollowed = errors.New("the redirect was not followed")
+
+// unknownOrigin stands for a hop that a transport did not record.
+const unknownOrigin = "an unknown origin"
+
+type (
+	linkedFromKey   struct{}
+	publicHeaderKey struct{}
+)
+
+// LinkedFrom returns a context for a request whose URL was found in a document.
+// origins are the [Origins] of the request that fetched that document.
+func LinkedFrom(ctx context.Context, origins []string) context.Context {
+	return context.WithValue(ctx, linkedFromKey{}, origins)
+}
+
+// WithPublicHeader returns a context whose crossed requests get this header in
+// place of their own. It is for what the program says of itself and its formats,
+// and never for what a user has set.
+func WithPublicHeader(ctx context.Context, header http.Header) context.Context {
+	return context.WithValue(ctx, publicHeaderKey{}, header)
+}
+
+// Origins returns each origin whose link or redirect led to a request, and the
+// request's own. None is listed twice.
+func Origins(request *http.Request) []string {
+	linkedFrom, _ := request.Context().Value(linkedFromKey{}).([]string)
+
+	var hops []string
+	for hop := request; ; hop = hop.Response.Request {
+		if hop == nil {
+			hops = append(hops, unknownOrigin)
+			break
+		}
+
+		hops = append(hops, wire.OriginOf(hop.URL).String())
+		if hop.Response == nil {
+			break
+		}
+	}
+	slices.Reverse(hops)
+
+	return Union(linkedFrom, hops)
+}
+
+// Union joins lists of origins in their order, with none twice.
+func Union(lists ...[]string) []string {
+	var union []string
+	for _, origin := range slices.Concat(lists...) {
+		if !slices.Contains(union, origin) {
+			union = append(union, origin)
+		}
+	}
+
+	return union
+}
+
+// Other returns the first of origins that is not the trusted one, or "". A
+// document has the trust of an origin only if no other had a say in it.
+func Other(origins []string, trusted string) string {
+	for _, origin := range origins {
+		if origin != trusted {
+			return origin
+		}
+	}
+
+	return ""
+}
+
+// Crossed reports whether another origin had a say in a request's URL.
+func Crossed(request *http.Request) bool {
+	return len(Origins(request)) > 1
+}
+
+// Prepare returns the request as the rule lets it be sent, and leaves the given
+// one unchanged. As a transport must, it closes the body when it fails.
+func Prepare(request *http.Request) (*http.Request, error) {
+	if !Crossed(request) {
+		return withoutAddedReferer(request), nil
+	}
+
+	if request.Body != nil {
+		request.Body.Close()
+	}
+
+	// The same write without its body would be another request, which nobody asked for.
+	method := cmp.Or(request.Method, http.MethodGet)
+	hasBody := request.Body != nil && request.Body != http.NoBody
+	if hasBody || method != http.MethodGet && method != http.MethodHead {
+		return nil, fmt.Errorf("%w, since it would repeat the %s and any body at another origin, %s",
+			ErrNotFollowed, method, wire.OriginOf(request.URL))
+	}
+
+	bare := request.Clone(request.Context())
+	bare.Host = ""
+	bare.Body = nil
+	bare.GetBody = nil
+	bare.Trailer = nil
+	bare.Header = http.Header{}
+
+	if public, ok := request.Context().Value(publicHeaderKey{}).(http.Header); ok {
+		bare.Header = public.Clone()
+	}
+
+	return bare, nil
+}
+
+// withoutAddedReferer takes back the Referer that net/http adds to a redirect.
+// It holds the last URL, whose query may be a secret.
+func withoutAddedReferer(request *http.Request) *http.Request {
+	if request.Response == nil {
+		return request
+	}
+
+	first := request
+	for first.Response != nil {
+		first = first.Response.Request
+	}
+
+	prepared := request.Clone(request.Context())
+	prepared.Header.Del("Referer")
+
+	if own := first.Header.Get("Referer"); own != "" {
+		prepared.Header.Set("Referer", own)
+	}
+
+	return prepared
+}
+
+// Enforce returns a copy of a client that sends only what [Prepare] returns.
+func Enforce(client *http.Client) *http.Client {
+	next := client.Transport
+	if next == nil {
+		next = http.DefaultTransport
+	}
+
+	enforced := *client
+	enforced.Transport = transport{next}
+
+	return &enforced
+}
+
+type transport struct{ next http.RoundTripper }
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	prepared, err := Prepare(request)
+	if err != nil {
+		return nil, err
+	}
+
+	response, err := t.next.RoundTrip(prepared)
+	if err != nil {
+		return nil, err
+	}
+
+	// Origins follows this link from the next hop.
+	response.Request = request
+
+	return response, nil
+}
