@@ -1,0 +1,91 @@
+package httpcache
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+)
+
+const headerCacheControl = "Cache-Control"
+
+// KeepPrivate edits the headers of a response to an authenticated caller, so that no shared cache
+// keeps it unless the service said "public". The caller's own cache may still do as the service said.
+//
+// Caches take this care by themselves only for requests with Authorization. A signature is in
+// other headers, so to them a signed request looks anonymous.
+func KeepPrivate(header http.Header) {
+	if header["Authentication-Info"] != nil {
+		header[headerCacheControl] = []string{"no-store"} // it holds a token, however public the rest is
+	}
+
+	lines := header[headerCacheControl]
+	if isPublic(lines) {
+		return
+	}
+
+	header[headerCacheControl] = []string{withPrivate(lines)}
+
+	for name, values := range header {
+		if overrulesCacheControl(name) && slices.ContainsFunc(values, allowsStoring) {
+			delete(header, name)
+		}
+	}
+}
+
+func isPublic(lines []string) bool {
+	if len(lines) == 0 {
+		return false
+	}
+
+	control := parseDirectives(lines)
+
+	return slices.Contains(control["public"], "") && !slices.Contains(control["private"], "") && !control.has("no-store")
+}
+
+// withPrivate returns the directives as one line that shuts shared caches out.
+func withPrivate(lines []string) string {
+	if len(lines) == 0 {
+		return "private"
+	}
+
+	// It goes first, where no broken directive can hide it.
+	kept := []string{"private"}
+
+	for _, line := range lines {
+		for _, item := range splitList(line) {
+			name, _, _ := strings.Cut(item, "=")
+
+			switch strings.ToLower(strings.TrimSpace(name)) {
+			case "", "public", "s-maxage":
+			case "private": // with a list of fields, it lets a shared cache keep all the rest
+			default:
+				kept = append(kept, strings.TrimSpace(item))
+			}
+		}
+	}
+
+	if len(kept) == 2 && kept[1] == "no-store" {
+		return "no-store" // which says more already
+	}
+
+	return strings.Join(kept, ", ")
+}
+
+// overrulesCacheControl reports whether some shared cache obeys a header in place of Cache-Control.
+// The suffix covers CDN-Cache-Control of RFC 9213 and each vendor's own form of it.
+func overrulesCacheControl(name string) bool {
+	const suffix = "-Cache-Control"
+	if len(name) > len(suffix) && strings.EqualFold(name[len(name)-len(suffix):], suffix) {
+		return true
+	}
+
+	return slices.ContainsFunc([]string{"X-Accel-Expires", "Surrogate-Control", "Edge-Control"}, func(known string) bool {
+		return len(name) == len(known) && strings.EqualFold(name, known)
+	})
+}
+
+// allowsStoring reads the value of a header that overrules Cache-Control. One that forbids storing
+// must stay, since a cache may be set up to heed nothing else.
+func allowsStoring(value string) bool {
+	return value != "0" && value != "no-store"
+}
