@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/x509"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -52,41 +53,79 @@ func grouped(heading string, flags ...cli.Flag) []cli.Flag {
 
 // serverConfig reads [serverFlags], for a server with these public origins.
 func (u *ui) serverConfig(c *cli.Context, origins []wire.Origin, roots *x509.CertPool) (serve.Config, error) {
-	config := serve.Config{Listen: c.String("listen"), CertFile: c.String("tls-cert"), KeyFile: c.String("tls-key"), DrainTime: c.Duration("drain")}
-	if err := checkCompanions(c, [2]string{"tls-cert", "tls-key"}, [2]string{"tls-key", "tls-cert"},
-		[2]string{"acme-directory", "acme"}, [2]string{"acme-email", "acme"}, [2]string{"acme-cache", "acme"}); err != nil {
+	config := serve.Config{
+		Listen:    c.String("listen"),
+		CertFile:  c.String("tls-cert"),
+		KeyFile:   c.String("tls-key"),
+		DrainTime: c.Duration("drain"),
+	}
+
+	err := checkCompanions(c, [2]string{"tls-cert", "tls-key"}, [2]string{"tls-key", "tls-cert"},
+		[2]string{"acme-directory", "acme"}, [2]string{"acme-email", "acme"}, [2]string{"acme-cache", "acme"})
+	if err != nil {
 		return config, err
 	}
+
 	if c.IsSet("drain") && config.DrainTime <= 0 {
 		return config, usagef(c, "--drain must be positive")
 	}
+
 	switch format := strings.ToLower(flagText(c, "log-format")); format {
 	case "text":
-		config.Logger = slog.New(slog.NewTextHandler(u.stderr, nil))
+		config.Logger = u.serverLog(textLog)
 	case "json":
-		config.Logger = slog.New(slog.NewJSONHandler(u.stderr, nil))
+		config.Logger = u.serverLog(jsonLog)
 	default:
 		return config, usagef(c, "--log-format is %q: want text or json", format)
 	}
-	if !c.Bool("acme") {
-		return config, nil
+
+	if c.Bool("acme") {
+		config.ACME, err = acmeConfig(c, origins, roots)
 	}
-	if config.Listen == "" {
+
+	return config, err
+}
+
+func acmeConfig(c *cli.Context, origins []wire.Origin, roots *x509.CertPool) (serve.ACME, error) {
+	config := serve.ACME{
+		Directory: c.String("acme-directory"),
+		Email:     c.String("acme-email"),
+		CacheDir:  c.String("acme-cache"),
+		RootCAs:   roots,
+	}
+
+	if c.String("listen") == "" {
 		return config, usagef(c, "--acme needs an address that the CA can reach, such as --listen :443")
 	}
-	config.ACME = serve.ACME{Directory: c.String("acme-directory"), Email: c.String("acme-email"), CacheDir: c.String("acme-cache"), RootCAs: roots}
+
 	for _, origin := range origins {
-		config.ACME.Hosts = append(config.ACME.Hosts, origin.Hostname())
+		config.Hosts = append(config.Hosts, origin.Hostname())
 	}
-	if config.ACME.CacheDir == "" {
+
+	if config.CacheDir == "" {
 		home, err := agentd.DefaultHome()
 		if err != nil {
 			return config, err
 		}
-		config.ACME.CacheDir = filepath.Join(home, "acme")
+
+		config.CacheDir = filepath.Join(home, "acme")
 	}
+
 	return config, nil
 }
+
+// serverLog returns a log on stderr that can neither stall nor kill the process.
+func (u *ui) serverLog(format func(io.Writer) slog.Handler) *slog.Logger {
+	// A write to a closed stderr then fails, in place of ending the process.
+	// Unlike signal.Ignore, this is not inherited by a daemon that we start.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	return serve.NewLogger(u.stderr, format)
+}
+
+func textLog(out io.Writer) slog.Handler { return slog.NewTextHandler(out, nil) }
+
+func jsonLog(out io.Writer) slog.Handler { return slog.NewJSONHandler(out, nil) }
 
 // publicOrigins reads --origin.
 func publicOrigins(c *cli.Context) (origins []wire.Origin, err error) {

@@ -23,6 +23,9 @@ const (
 	stallTimeout     = 30 * time.Second // of silence within a request body
 	idleTimeout      = 2 * time.Minute
 	maxHeaderBytes   = 64 << 10
+
+	// lastLinesTime is what the handlers of requests that were cut off get, to log them.
+	lastLinesTime = 250 * time.Millisecond
 )
 
 // Config describes a server. With neither certificate files nor ACME it speaks
@@ -34,7 +37,7 @@ type Config struct {
 	ACME              ACME
 	// DrainTime is what requests in flight get at the end. Zero means 20 seconds.
 	DrainTime time.Duration
-	// Logger defaults to [slog.Default].
+	// Logger should come from [NewLogger]. It defaults to [slog.Default].
 	Logger *slog.Logger
 }
 
@@ -137,15 +140,26 @@ func (s *Server) Close() error {
 
 // Serve answers requests until ctx ends, and then drains: running handlers get
 // DrainTime, after which their contexts end and their connections are closed.
-// It returns nil after a drain or a Close.
+// It returns nil after a drain or a Close, once it has flushed the log.
 func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
-	alive, end := context.WithCancel(context.WithoutCancel(ctx))
-	defer end()
-	defer s.Close()
+	alive, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+
+	defer func() {
+		_ = s.Close() // the listener is of no more use
+		endRequests()
+
+		lastLines, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLinesTime)
+		defer cancel()
+
+		s.awaitHandlers(lastLines)
+		FlushLog(s.log)
+	}()
+
 	s.http.BaseContext = func(net.Listener) context.Context { return alive }
 	s.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.running.Add(1)
 		defer s.running.Add(-1)
+
 		connOf(r).serve(handler, w, r)
 	})
 
@@ -158,6 +172,7 @@ func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 			stopped <- s.http.Serve(l)
 		}
 	}()
+
 	select {
 	case <-ctx.Done():
 		s.drain(alive)
@@ -166,19 +181,28 @@ func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 			return err
 		}
 	}
+
 	return nil
 }
 
 func (s *Server) drain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, s.drainTime)
 	defer cancel()
+
 	_ = s.http.Shutdown(ctx) // what it leaves open, Close ends
-	// Shutdown does not wait for hijacked connections.
+	s.awaitHandlers(ctx)     // Shutdown does not wait for hijacked connections
+
+	if running := s.running.Load(); running > 0 {
+		s.log.Warn("the drain time is over: ending requests", "requests", running)
+	}
+}
+
+// awaitHandlers returns when no handler runs, or ctx ends.
+func (s *Server) awaitHandlers(ctx context.Context) {
 	for s.running.Load() > 0 {
 		select {
 		case <-time.After(10 * time.Millisecond):
 		case <-ctx.Done():
-			s.log.Warn("the drain time is over: ending requests", "requests", s.running.Load())
 			return
 		}
 	}
