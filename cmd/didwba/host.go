@@ -39,7 +39,8 @@ func hostCommand(u *ui) *cli.Command {
 			Usage:     "print a single-use invite for one stable path",
 			ArgsUsage: "PATH",
 			Description: "PATH is on the first origin, where / is the bare domain, or is a whole location\n" +
-				"such as id.example.com/agents/alice. An earlier invite for it is withdrawn.\n\n" +
+				"such as id.example.com/agents/alice. Only that spelling is admitted, and an\n" +
+				"earlier invite for it is withdrawn.\n\n" +
 				"Example: didwba host invite agents/alice > alice.invite",
 			Flags:  []cli.Flag{dataFlag(), &cli.StringFlag{Name: "expires", Value: "7d", Usage: "it is good for `DURATION`"}, jsonFlag()},
 			Action: u.hostInvite,

@@ -24,7 +24,11 @@ type header struct {
 	Format int `json:"version"`
 }
 
+// current is the header of manifests and accounts.
 var current = header{Format: 1}
+
+// inviteFormat is 2 for an invite that admits only its own spelling.
+const inviteFormat = 2
 
 // A manifest tells the operator's commands what the server last served.
 type manifest struct {
@@ -140,23 +144,33 @@ func filesIn(dir, suffix string) (files []string, err error) {
 	return files, err
 }
 
+// readFile reads a manifest, an account or an invite into value.
 func readFile(file string, value any) error {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
+
+	newest := current.Format
+	if _, isInvite := value.(*invite); isInvite {
+		newest = inviteFormat
+	}
+
 	var h header
 	switch err := json.Unmarshal(data, &h); {
 	case err != nil:
 		return damaged(file, err)
-	case h.Format > current.Format:
-		return fmt.Errorf("%s has format version %d, and this didwba reads up to %d; upgrade didwba", file, h.Format, current.Format)
+	case h.Format > newest:
+		return fmt.Errorf("%s has format version %d, and this didwba reads up to %d; upgrade didwba",
+			file, h.Format, newest)
 	case h.Format < 1:
 		return damaged(file, errors.New("it has no version"))
 	}
+
 	if err := json.Unmarshal(data, value); err != nil {
 		return damaged(file, err)
 	}
+
 	return nil
 }
 

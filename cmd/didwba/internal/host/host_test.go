@@ -19,7 +19,7 @@ import (
 func TestInvites(t *testing.T) {
 	r := openRig(t, t.TempDir())
 	alice, bob := create("alice", did.E1), create("bob", did.E1)
-	withdrawn, invite := r.invite("alice"), r.invite(" https://ID.test/Alice/ ")
+	withdrawn, invite := r.invite("Alice"), r.invite(" https://ID.test/alice/ ")
 	r.want(hosting.CodeNeedInvite, first(alice, ""))
 	r.want(codeInvite, first(alice, withdrawn))
 	r.want(codeInvite, first(bob, invite))
@@ -155,11 +155,13 @@ func TestHandles(t *testing.T) {
 	alice.Document = withHandle(alice, "al")
 	r.want("", signed(alice.Document, alice.Binding, 1))
 	r.record(bare.ID(), did.HandleActive, "1")
-	r.want("", signed(bare, alice.Binding, 2))
+	alice.Document = revise(alice, did.Revision{Remove: []string{bare.ID().String() + "#handle"}})
+	r.want("", signed(alice.Document, alice.Binding, 2))
 	r.record(bare.ID(), did.HandleSuspended, "2")
 	for _, local := range []string{"al", "alice", "carol", "by-did"} {
 		r.want(codeHandleTaken, signed(withHandle(bob, local), bob.Binding, 1))
 	}
+	alice.Document = withHandle(alice, "al")
 	r.want("", signed(alice.Document, alice.Binding, 3))
 	next := testenv.Must(alice.Document.Succeed())
 	r.want("", signed(next.Document, alice.Binding, 4))
@@ -239,7 +241,7 @@ func TestFormat(t *testing.T) {
 	files := append(testenv.Must(filesIn(r.folder.invitesDir(), ".json")), r.folder.manifestFile(), r.folder.accountFile(placeOf(items[0].DID)))
 	for _, file := range files {
 		good := testenv.Must(os.ReadFile(file))
-		for text, want := range map[string]string{`{"version": 2}`: "upgrade didwba", `{"vers`: "damaged"} {
+		for text, want := range map[string]string{`{"version": 3}`: "upgrade didwba", `{"vers`: "damaged"} {
 			testenv.Check(os.WriteFile(file, []byte(text), 0o600))
 			if _, err := Open(config(dir)); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want %q", file, err, want)

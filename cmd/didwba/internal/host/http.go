@@ -57,26 +57,46 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Host) serveUpload(w http.ResponseWriter, r *http.Request) error {
-	if err := h.attempts.spend(client(r), h.now()); err != nil {
-		return err
+	overLimit := h.attempts.spend(client(r), h.now())
+	sent, err := readUpload(w, r)
+
+	// Behind a proxy many share one address, and a stranger there must not hold up a rotation.
+	if overLimit != nil && (err != nil || !h.fromMember(sent)) {
+		return overLimit
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxUpload))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge()
-	}
-	var sent hosting.Upload
-	if err != nil || json.Unmarshal(body, &sent) != nil {
-		return refuse(http.StatusBadRequest, codeRequest, "the body is not an upload in JSON; send it with 'didwba publish --to'")
-	}
-	u, err := h.check(sent)
 	if err != nil {
 		return err
 	}
-	e, err := h.accept(u)
-	if err == nil {
-		answer(w, http.StatusOK, e.stored())
+
+	checked, err := h.check(sent)
+	if err != nil {
+		return err
 	}
-	return err
+
+	accepted, err := h.accept(checked)
+	if err != nil {
+		return err
+	}
+
+	answer(w, http.StatusOK, accepted.stored())
+
+	return nil
+}
+
+func readUpload(w http.ResponseWriter, r *http.Request) (hosting.Upload, error) {
+	var sent hosting.Upload
+
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxUpload))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return sent, tooLarge()
+	}
+
+	if err != nil || json.Unmarshal(body, &sent) != nil {
+		return sent, refuse(http.StatusBadRequest, codeRequest,
+			"the body is not an upload in JSON; send it with 'didwba publish --to'")
+	}
+
+	return sent, nil
 }
 
 func (h *Host) serveStored(w http.ResponseWriter, r *http.Request) error {

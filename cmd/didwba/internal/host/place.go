@@ -10,7 +10,8 @@ import (
 )
 
 // A place is a stable path in the one spelling that all its DIDs share, whatever
-// their method, letter case or fingerprint.
+// their method, letter case or fingerprint. It has one owner, so that no two
+// members can have names that look alike.
 type place struct {
 	// Host is empty only in an invite for the first origin.
 	Host string `json:"host,omitempty"`
@@ -19,7 +20,12 @@ type place struct {
 }
 
 func placeOf(id did.DID) place {
-	return place{id.Host(), strings.ToLower(strings.Join(id.Stable().Segments(), "/"))}
+	return place{id.Host(), strings.ToLower(pathOf(id))}
+}
+
+// pathOf returns id's stable path as it is written.
+func pathOf(id did.DID) string {
+	return strings.Join(id.Stable().Segments(), "/")
 }
 
 func (p place) String() string { return cmp.Or(strings.TrimSuffix(p.Host+"/"+p.Path, "/"), "/") }
@@ -49,19 +55,23 @@ func (p place) suggests(handle did.Handle) bool {
 	return hostname == handle.Domain() && p.Path[strings.LastIndexByte(p.Path, '/')+1:] == handle.Local()
 }
 
-// parsePlace reads a path, a location or a DID. Text starts with a host if its
-// first segment has a dot or a colon, or is localhost.
-func parsePlace(text string) (place, error) {
+// parseInvite reads what an invite is for: a path, a location or a DID. Text starts
+// with a host if its first segment has a dot or a colon, or is localhost.
+func parseInvite(text string) (invite, error) {
 	const anyHost = "host.invalid"
+
 	text = strings.TrimSpace(text)
 	first, _, _ := strings.Cut(text, "/")
 	hasHost := strings.ContainsAny(first, ".:") || strings.EqualFold(first, "localhost")
+	isDID := strings.HasPrefix(text, "did:")
+
 	var id did.DID
 	var err error
+
 	switch {
 	case text == "":
 		err = errors.New("the path is empty; write / for the bare domain")
-	case strings.HasPrefix(text, "did:"):
+	case isDID:
 		id, err = did.Parse(text)
 	case hasHost:
 		id, err = did.FromURL(text)
@@ -71,14 +81,20 @@ func parsePlace(text string) (place, error) {
 			err = cause
 		}
 	}
-	p := placeOf(id)
+
+	parsed := invite{header: header{inviteFormat}, place: placeOf(id), Spelling: pathOf(id)}
 	if !hasHost {
-		p.Host = ""
+		parsed.Host = ""
 	}
-	if err := cmp.Or(err, p.check()); err != nil {
-		return place{}, fmt.Errorf("%w %.300q: %w", ErrPath, text, err)
+	if isDID {
+		parsed.DID = id.Stable()
 	}
-	return p, nil
+
+	if err := cmp.Or(err, parsed.check()); err != nil {
+		return invite{}, fmt.Errorf("%w %.300q: %w", ErrPath, text, err)
+	}
+
+	return parsed, nil
 }
 
 func lastCause(err error) error {

@@ -18,6 +18,7 @@ const (
 	codePathTaken   = "path_taken"
 	codeHandleTaken = "handle_taken"
 	codeSuccession  = "invalid_succession"
+	codeOlder       = "older_document"
 	codeFinal       = "deactivated"
 	codeGone        = "gone"
 	codeLimit       = "limit_exceeded"

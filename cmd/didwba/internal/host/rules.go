@@ -3,6 +3,7 @@ package host
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/hosting"
@@ -112,9 +113,24 @@ func (a *account) update(u *upload, by role) error {
 		return a.errRecovering()
 	case u.doc.Deactivated():
 		a.abandon()
+	case u.predates(a.head().Document.Document):
+		return conflict(codeOlder, "the document's proof is older than the stored one's, so verifiers would refuse it; "+
+			"make the change to the live document, on a machine whose clock is right")
 	}
+
 	*a.head() = u.entry(u.Replaces + 1)
+
 	return nil
+}
+
+// predates reports whether u's proof is older than that of stored, as after the restore of
+// an old backup. A stored date that is far ahead does not count, or it would lock the owner out.
+func (u *upload) predates(stored *did.Document) bool {
+	sent, sentIsDated := u.doc.Version()
+	kept, keptIsDated := stored.Version()
+	believable := kept.Created.Before(u.at.Add(time.Minute))
+
+	return sentIsDated && keptIsDated && believable && sent.Created.Before(kept.Created)
 }
 
 // recovering reports whether a recovery is under way. The binding key may then

@@ -105,29 +105,86 @@ func (h *Host) accept(u *upload) (*entry, error) {
 func (h *Host) admit(u *upload) (*account, error) {
 	secret := strings.TrimSpace(u.Invite)
 	if secret == "" {
-		return nil, forbidden(hosting.CodeNeedInvite, "the first upload for %s needs an invite from the host's operator", u.place)
+		return nil, forbidden(hosting.CodeNeedInvite,
+			"the first upload for %s needs an invite from the host's operator", u.place)
 	}
-	var i invite
+
 	hash := digest(secret)
-	switch err := readFile(h.folder.inviteFile(hash), &i); {
-	case h.spent[hash] || errors.Is(err, fs.ErrNotExist):
-		return nil, forbidden(codeInvite, "the invite is unknown, used or withdrawn; ask the operator for a new one")
-	case err != nil:
+	invited, err := h.openInvite(hash, u.at)
+	if err != nil {
 		return nil, err
-	case !u.at.Before(i.Expires):
-		return nil, forbidden(codeInvite, "the invite expired at %s; ask the operator for a new one", i.Expires.Format(time.RFC3339))
-	case i.on(h.origins[0].Host) != u.place:
-		return nil, forbidden(codeInvite, "the invite is for %s, not %s", i.on(h.origins[0].Host), u.place)
-	case u.doc.Deactivated():
+	}
+
+	firstHost := h.origins[0].Host
+	if invited.on(firstHost) != u.place {
+		return nil, forbidden(codeInvite, "the invite is for %s, not %s", invited.location(firstHost), u.place)
+	}
+	if err := invited.checkSpelling(u.doc.ID(), firstHost); err != nil {
+		return nil, err
+	}
+	if u.doc.Deactivated() {
 		return nil, invalid("a path's first document cannot be a deactivated one")
 	}
-	switch by, _, err := u.signer(&entry{Document: document{u.doc}}); {
-	case err != nil:
+
+	by, _, err := u.signer(&entry{Document: document{u.doc}})
+	if err != nil {
 		return nil, err
-	case by != bindingRole:
+	}
+	if by != bindingRole {
 		return nil, errRecoveryOnly()
 	}
+
 	return &account{header: current, Invite: hash, Chain: []entry{u.entry(1)}}, nil
+}
+
+// openInvite returns the invite with a hash, if it can still be used.
+func (h *Host) openInvite(hash string, now time.Time) (invite, error) {
+	h.mu.RLock()
+	spent := h.spent[hash]
+	h.mu.RUnlock()
+
+	var stored invite
+	err := readFile(h.folder.inviteFile(hash), &stored)
+
+	switch {
+	case spent || errors.Is(err, fs.ErrNotExist):
+		return invite{}, forbidden(codeInvite, "the invite is unknown, used or withdrawn; ask the operator for a new one")
+	case err != nil:
+		return invite{}, err
+	case !now.Before(stored.Expires):
+		return invite{}, forbidden(codeInvite, "the invite expired at %s; ask the operator for a new one",
+			stored.Expires.Format(time.RFC3339))
+	}
+
+	return stored, nil
+}
+
+// fromMember reports whether an upload has an open invite, or a member's signature for the
+// version that is stored. It does not read the document, and so is cheap enough for a flood.
+func (h *Host) fromMember(sent hosting.Upload) bool {
+	if secret := strings.TrimSpace(sent.Invite); secret != "" {
+		_, err := h.openInvite(digest(secret), h.now())
+		return err == nil
+	}
+
+	name, _, _ := strings.Cut(sent.Key, "#")
+	id, err := did.Parse(name)
+	if err != nil {
+		return false
+	}
+
+	h.mu.RLock()
+	owner := h.byPlace[placeOf(id)]
+	h.mu.RUnlock()
+
+	if owner == nil {
+		return false
+	}
+
+	unread := upload{Upload: sent}
+	_, _, err = unread.signer(owner.head())
+
+	return err == nil
 }
 
 // claim gives a the handle that u's document names, unless it is another's.
