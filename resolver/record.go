@@ -15,6 +15,8 @@ import (
 const (
 	// A proof that is dated further ahead than this was made by a wrong clock.
 	maxProofLead = time.Minute
+	// A document may have been proved this long before its host began to serve it.
+	deployTime = 5 * time.Minute
 	// Each list of a record holds this many digests.
 	maxDigests = 16
 )
@@ -31,7 +33,7 @@ func digestOf(text string) digest {
 // A record is what has been seen of one DID: enough to know an earlier document when it returns.
 // Its methods return a changed copy, and never write to its lists.
 type record struct {
-	// NotBefore is the latest proof date that was believable when it was seen.
+	// NotBefore is the earliest date that a new document's proof may have.
 	NotBefore time.Time `json:"not_before,omitzero"`
 
 	// Version and Created belong to the last active document that had a dated proof.
@@ -107,7 +109,7 @@ func (s sighting) dated() bool {
 	return s.version != 0
 }
 
-// datedAhead reports whether the proof's date cannot be believed. Such a date sets no
+// datedAhead reports whether the proof's date cannot be believed. Such a date is no
 // bound for later documents, or one wrong clock would lock the owner out.
 func (s sighting) datedAhead() bool {
 	return s.created.After(s.at.Add(maxProofLead))
@@ -156,7 +158,7 @@ func (r record) checkVersion(seen sighting) error {
 	}
 
 	if seen.created.Before(latest) {
-		return fmt.Errorf("its proof is dated %s, and one of %s has been seen",
+		return fmt.Errorf("its proof is dated %s, and a document of %s or later has been seen",
 			seen.created.Format(time.RFC3339), latest.Format(time.RFC3339))
 	}
 	if slices.Contains(r.ReplacedVersions, seen.version) {
@@ -211,6 +213,13 @@ func (r record) withVersion(seen sighting) record {
 	if r.isSurelyNewer(seen) {
 		r.NotBefore = seen.created
 	}
+
+	// Whatever follows a document with a wrong date was not yet served when that one was first seen.
+	firstSeen := seen.at.UTC().Add(-deployTime)
+	if seen.datedAhead() && seen.version != r.Version && firstSeen.After(r.NotBefore) {
+		r.NotBefore = firstSeen
+	}
+
 	if seen.version != r.Version {
 		r.ReplacedVersions = withDigest(r.ReplacedVersions, r.Version)
 	}

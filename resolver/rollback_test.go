@@ -165,7 +165,6 @@ func TestAProofDatedFarAheadLocksNobodyOut(t *testing.T) {
 		tomorrow := time.Now().Add(24 * time.Hour)
 		ahead := rekeyed(alice, tomorrow)
 
-		w.offer(alice.Document, nil)
 		w.offer(ahead, nil)
 		w.offer(alice.Document, ErrRollback)
 		w.offer(rekeyed(alice, tomorrow.Add(-time.Second)), ErrRollback)
