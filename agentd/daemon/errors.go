@@ -24,6 +24,8 @@ func codeOf(err error) agentd.Code {
 		return agentd.CodeNeedPassphrase
 	case errors.Is(err, keystore.ErrNewPassphrase):
 		return agentd.CodeNewPassphrase
+	case errors.Is(err, keystore.ErrUnusablePassphrase):
+		return agentd.CodeBadRequest
 	case errors.Is(err, keystore.ErrWrongPassphrase):
 		return agentd.CodeWrongPassphrase
 	case errors.Is(err, keystore.ErrLocked):

@@ -2,6 +2,7 @@ package keystore
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,15 +41,18 @@ type FileConfig struct {
 // A File is a folder of age files under one passphrase.
 type File struct {
 	config FileConfig
+
 	mu     sync.Mutex
 	master *age.X25519Identity // nil while locked
+	// wrongAttempt is the digest of a master file and a passphrase that did not open it.
+	wrongAttempt [sha256.Size]byte
 }
 
 // NewFile returns a locked store. It touches no file yet.
 func NewFile(c FileConfig) *File { return &File{config: c} }
 
 // Unlock opens the store, or makes it with this passphrase if there is none.
-// Spaces around it are dropped, as they are from a passphrase file.
+// See [Seal] for the spellings that count as the same.
 func (f *File) Unlock(passphrase string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -122,28 +126,43 @@ func (f *File) path(name string) string { return filepath.Join(f.config.Dir, nam
 func (f *File) open() (*age.X25519Identity, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+
 	if f.master != nil {
 		return f.master, nil
 	}
-	need := ErrNeedPassphrase
-	if sealed, err := f.readMaster(); err != nil {
+
+	sealed, err := f.readMaster()
+	if err != nil {
 		return nil, err
-	} else if sealed == nil {
-		need = ErrNewPassphrase
+	}
+
+	need, readSecret := ErrNeedPassphrase, textfile.ExistingSecret
+	if sealed == nil {
+		need, readSecret = ErrNewPassphrase, textfile.Secret
 	}
 	if f.config.PassphraseFile == "" {
 		return nil, need
 	}
-	passphrase, err := textfile.Secret(f.config.PassphraseFile)
+
+	passphrase, err := readSecret(f.config.PassphraseFile)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", need, err)
 	}
-	if err := f.unlock(passphrase); errors.Is(err, ErrWrongPassphrase) {
-		return nil, fmt.Errorf("%w in %s", err, f.config.PassphraseFile)
-	} else if err != nil {
-		return nil, err
+
+	// Or each request to sign would cost a run of scrypt, only to fail again.
+	attempt := sha256.Sum256(append(sealed, passphrase...))
+	if attempt == f.wrongAttempt {
+		err = ErrWrongPassphrase
+	} else {
+		err = f.unlock(passphrase)
 	}
-	return f.master, nil
+
+	if errors.Is(err, ErrWrongPassphrase) {
+		f.wrongAttempt = attempt
+		return nil, fmt.Errorf("%w in %s", err, f.config.PassphraseFile)
+	}
+
+	return f.master, err
 }
 
 // readMaster returns nil only for a store that never existed: a new master

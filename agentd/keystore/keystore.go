@@ -34,6 +34,8 @@ var (
 	ErrNeedPassphrase  = errors.New("the file store is locked and needs its passphrase")
 	ErrNewPassphrase   = errors.New("the file store does not exist yet and needs a passphrase")
 	ErrWrongPassphrase = errors.New("wrong passphrase for the file store")
+
+	ErrUnusablePassphrase = errors.New("the new passphrase cannot be used")
 )
 
 // An entry is "didwba-key-1:CURVE:SECRET". It is ASCII, because Windows may

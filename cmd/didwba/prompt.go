@@ -83,7 +83,7 @@ func (u *ui) consent(c *cli.Context, question string) error {
 // filePassphrase is that of a backup or a recovery key. See [passphraseFlag].
 func (u *ui) filePassphrase(c *cli.Context, of string, isNew bool) (string, error) {
 	if path := flagText(c, "passphrase-file"); path != "" {
-		return textfile.Secret(path)
+		return readPassphraseFile(path, isNew)
 	}
 	passphrase, err := u.passphrase(c.Context, of, isNew)
 	if errors.Is(err, errNoPassphrase) {
@@ -96,7 +96,7 @@ func (u *ui) filePassphrase(c *cli.Context, of string, isNew bool) (string, erro
 // is typed twice. Spaces around it do not count, from either source.
 func (u *ui) passphrase(ctx context.Context, of string, isNew bool) (string, error) {
 	if path := setting("DIDWBA_PASSPHRASE_FILE"); path != "" {
-		passphrase, err := textfile.Secret(path)
+		passphrase, err := readPassphraseFile(path, isNew)
 		if err != nil {
 			return "", fmt.Errorf("DIDWBA_PASSPHRASE_FILE: %w", err)
 		}
@@ -117,6 +117,16 @@ func (u *ui) passphrase(ctx context.Context, of string, isNew bool) (string, err
 		err = errors.New("the two passphrases differ")
 	}
 	return first, err
+}
+
+// readPassphraseFile is strict about a new passphrase only: whatever a file was
+// sealed with must go on opening it.
+func readPassphraseFile(path string, isNew bool) (string, error) {
+	if isNew {
+		return textfile.Secret(path)
+	}
+
+	return textfile.ExistingSecret(path)
 }
 
 // readHidden reads a passphrase.

@@ -3,25 +3,68 @@ package textfile
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
-// Secret returns the one line of a file that holds a passphrase or a password.
+const maxSecretFileSize = 64 << 10
+
+// Secret returns the one line of a file that holds a passphrase, a password or a
+// token. It refuses a line that reads as a comment, and one that is not UTF-8.
 func Secret(path string) (string, error) {
+	secret, err := ExistingSecret(path)
+	if err != nil {
+		return "", err
+	}
+
+	// UTF-16 with no byte order mark passes for UTF-8, but for its zero bytes.
+	if !utf8.ValidString(secret) || strings.ContainsRune(secret, 0) {
+		return "", fmt.Errorf("%s is %w; save it as UTF-8", path, ErrNotUTF8)
+	}
+
+	if isComment(secret) {
+		return "", fmt.Errorf("the only line of %s reads as a comment; put the secret there, "+
+			"and choose one that does not start with # or //", path)
+	}
+
+	return secret, nil
+}
+
+// ExistingSecret is [Secret] for a passphrase that is to open a file. It takes
+// any line, since the file may be sealed with it, and a wrong one opens nothing.
+func ExistingSecret(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
 
-	text, err := ReadAnyEncoding(file, path, 64<<10)
+	text, err := ReadAnyEncoding(file, path, maxSecretFileSize)
+	if err != nil {
+		return "", err
+	}
+
 	lines := Lines(text)
 	switch {
-	case err != nil:
-		return "", err
 	case len(lines) == 0:
 		return "", fmt.Errorf("%s is empty", path)
-	case len(lines) > 1:
+	case len(lines) == 1:
+		return lines[0], nil
+	case slices.ContainsFunc(lines, isComment):
+		return "", fmt.Errorf("%s has %d lines: it must hold the secret alone, with no comment", path, len(lines))
+	default:
 		return "", fmt.Errorf("%s has %d lines: it must hold the secret alone, on one line", path, len(lines))
 	}
-	return lines[0], nil
+}
+
+// isComment reports whether a line is a comment mark, alone or with words.
+// A generated password can start with such a mark, but has no space.
+func isComment(line string) bool {
+	if !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "//") {
+		return false
+	}
+
+	return strings.ContainsFunc(line, unicode.IsSpace) || strings.Trim(line, "#/") == ""
 }
