@@ -62,6 +62,7 @@ type Daemon struct {
 	audit  *audit.Log
 	room   waitingRoom
 
+	locking  sync.Mutex // held while the lock changes, on disk and in the keychain
 	granting sync.Mutex // held while grants change
 	grants   map[string]*grantSocket
 	storing  sync.Map // the slots of commits under way
@@ -76,7 +77,7 @@ type Daemon struct {
 
 // Start returns once the socket accepts connections. The daemon runs until ctx
 // ends or a client stops it; call [Daemon.Wait].
-func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
+func Start(ctx context.Context, c Config) (*Daemon, error) {
 	if c.Home == "" {
 		return nil, errors.New("daemon: Home is required")
 	}
@@ -84,10 +85,16 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 	c.DefaultStore = cmp.Or(c.DefaultStore, agentd.StoreKeyring)
 	c.File.Dir = cmp.Or(c.File.Dir, filepath.Join(c.Home, "keys"))
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+
 	d := &Daemon{
-		config: c, keys: newKeychain(c.File), grants: map[string]*grantSocket{},
-		sweeps: make(chan struct{}, 1), stoppers: make(chan net.Conn, 64), done: make(chan struct{}),
+		config:   c,
+		keys:     newKeychain(c.File),
+		grants:   map[string]*grantSocket{},
+		sweeps:   make(chan struct{}, 1),
+		stoppers: make(chan net.Conn, 64),
+		done:     make(chan struct{}),
 	}
+	d.keys.idleLimit = c.IdleLock
 	if _, err := d.keys.store(c.DefaultStore); err != nil {
 		return nil, err
 	}
@@ -99,29 +106,45 @@ func Start(ctx context.Context, c Config) (_ *Daemon, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			lock.Close()
-		}
-	}()
-	if d.state, err = openState(filepath.Join(c.Home, "state.json")); err != nil {
-		return nil, err
-	}
-	removeHalfWritten(c.Home, "state.json")
-	removeHalfWritten(c.File.Dir, "*.age")
-	if d.audit, err = audit.Open(filepath.Join(c.Home, "audit"), audit.FileSize); err != nil {
-		return nil, fmt.Errorf("opening the audit log: %w", err)
-	}
-	listener, err := unixsock.Listen(ctx, c.Socket, 0o600)
+
+	listener, err := d.open(ctx)
 	if err != nil {
-		return nil, errors.Join(err, d.audit.Close())
+		lock.Close()
+		return nil, err
 	}
 	c.Logger.Info("listening", "socket", c.Socket, "pid", os.Getpid())
 
 	d.life, d.stop = context.WithCancel(ctx)
+	d.resumeLock()
 	d.reopenGrants()
 	go d.run(listener, lock)
+
 	return d, nil
+}
+
+// open reads the home, and makes the owner's socket.
+func (d *Daemon) open(ctx context.Context) (_ net.Listener, err error) {
+	c := d.config
+
+	d.state, err = openState(filepath.Join(c.Home, "state.json"))
+	if err != nil {
+		return nil, err
+	}
+
+	removeHalfWritten(c.Home, "state.json")
+	removeHalfWritten(c.File.Dir, "*.age")
+
+	d.audit, err = audit.Open(filepath.Join(c.Home, "audit"), audit.FileSize)
+	if err != nil {
+		return nil, fmt.Errorf("opening the audit log: %w", err)
+	}
+
+	listener, err := unixsock.Listen(ctx, c.Socket, 0o600)
+	if err != nil {
+		return nil, errors.Join(err, d.audit.Close())
+	}
+
+	return listener, nil
 }
 
 func (d *Daemon) run(listener net.Listener, home *flock.Flock) {

@@ -122,17 +122,41 @@ func (d *Daemon) listGrants(*call, api.Empty) ([]agentd.Grant, error) {
 func (d *Daemon) revoke(c *call, m api.ID) (api.Empty, error) {
 	d.granting.Lock()
 	defer d.granting.Unlock()
+
 	s := d.grants[strings.ToLower(strings.TrimSpace(m.ID))]
 	if s == nil {
 		return api.Empty{}, errorf(agentd.CodeNotFound, "no grant has the id %.40q; 'didwba agentd grants' lists them", m.ID)
 	}
-	c.event.Grant, c.event.Identity = s.ID, s.Identity
-	err := d.dropGrants(func(g grantRecord) bool { return g.ID == s.ID })
-	if err != nil { // a full disk must not keep a grant alive
-		s.close("its revocation could not be saved")
-		err = fmt.Errorf("the grant is closed, but a restart would bring it back, so revoke it again: %w", err)
+	c.event.Grant = s.ID
+	c.event.Identity = s.Identity
+
+	if err := revocationLatch(d.config.Home, s.ID).set(); err == nil {
+		d.dropRevokedGrants()
+		return api.Empty{}, nil
 	}
-	return api.Empty{}, err
+
+	if err := d.dropGrants(func(g grantRecord) bool { return g.ID == s.ID }); err != nil {
+		s.close("its revocation could not be saved")
+		return api.Empty{}, fmt.Errorf("the grant is closed, but a restart would bring it back, so revoke it again: %w", err)
+	}
+
+	return api.Empty{}, nil
+}
+
+// dropRevokedGrants ends the grants whose latches are set. It needs d.granting.
+func (d *Daemon) dropRevokedGrants() {
+	isRevoked := func(g grantRecord) bool { return revocationLatch(d.config.Home, g.ID).isSet() }
+	if !slices.ContainsFunc(d.state.get().Grants, isRevoked) {
+		return
+	}
+
+	d.state.assume(func(s *state) { s.Grants = slices.DeleteFunc(s.Grants, isRevoked) })
+	d.closeEndedGrants()
+
+	// On a full disk the latches stay, and tell the next daemon.
+	if d.state.save() == nil {
+		dropRevocationLatches(d.config.Home, d.state.get().Grants)
+	}
 }
 
 // dropExpiredGrants is not run on a timer: until then, an expired grant's socket
@@ -146,6 +170,7 @@ func (d *Daemon) dropGrants(drop func(grantRecord) bool) error {
 	if !slices.ContainsFunc(d.state.get().Grants, drop) {
 		return nil
 	}
+
 	defer d.closeEndedGrants()
 	return d.state.update(func(s *state) error {
 		s.Grants = slices.DeleteFunc(s.Grants, drop)

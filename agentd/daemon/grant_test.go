@@ -207,12 +207,18 @@ func TestNoTokenIsKeptThroughAGrant(t *testing.T) {
 	}
 }
 
+// version1Grants returns the fixture's state, with its sockets in r's home.
+func (r *rig) version1Grants() string {
+	home := strings.TrimSuffix(string(testenv.Must(json.Marshal(r.config.Home))), `"`)
+
+	return strings.ReplaceAll(read("testdata/state-v1-grants.json"), `"/run/didwba`, home)
+}
+
 // The fixture is what users' homes hold. Add others, and never change it.
 func TestVersion1Grants(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	testenv.Check(os.CopyFS(r.config.Home, os.DirFS("testdata/home-v1")))
-	home := strings.TrimSuffix(string(testenv.Must(json.Marshal(r.config.Home))), `"`)
-	write(r.path("state.json"), strings.ReplaceAll(read("testdata/state-v1-grants.json"), `"/run/didwba`, home))
+	write(r.path("state.json"), r.version1Grants())
 	write(r.path("keys/LOOSE.key.age"), "left by a crash")
 	r.start()
 	created := time.Date(2026, 12, 25, 20, 0, 0, 0, time.UTC)

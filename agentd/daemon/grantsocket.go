@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"io/fs"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -31,38 +32,54 @@ type grantSocket struct {
 }
 
 // openGrant needs d.granting. A grant that fails to open is kept, with its problem.
-func (d *Daemon) openGrant(g grantRecord) (err error) {
+func (d *Daemon) openGrant(g grantRecord) error {
 	s := &grantSocket{grantRecord: g, d: d, closed: make(chan struct{})}
 	s.life, s.end = context.WithCancel(d.life)
 	d.grants[g.ID] = s
-	defer func() {
-		if err != nil {
-			s.problem = err.Error()
-			close(s.closed)
-		}
-	}()
-	for _, text := range g.Allow {
-		prefix, err := scope.Parse(text)
-		if err != nil {
-			return err
-		}
-		s.prefixes = append(s.prefixes, prefix)
-	}
-	mode := fs.FileMode(0o600)
-	if g.UID != nil {
-		mode = 0o666 // only root could give the file away, so the peer's uid decides
-	}
-	listener, err := unixsock.Listen(s.life, g.Socket, mode)
+
+	_ = revocationLatch(d.config.Home, g.ID).prepare() // a revocation tries again, and reports the failure
+
+	listener, err := s.listen()
 	if err != nil {
+		s.problem = err.Error()
+		close(s.closed)
 		return err
 	}
+
 	go func() {
 		defer close(s.closed)
-		if err := d.serve(s.life, socket{listener, d.grantRoutes(s).mux(), g.ID, g.Identity, g.UID, grantDrain}); err != nil {
+
+		err := d.serve(s.life, socket{
+			listener: listener,
+			routes:   d.grantRoutes(s).mux(),
+			grant:    g.ID,
+			identity: g.Identity,
+			guest:    g.UID,
+			drain:    grantDrain,
+		})
+		if err != nil {
 			d.config.Logger.Error("a grant's socket failed", "grant", g.ID, "error", err)
 		}
 	}()
+
 	return nil
+}
+
+func (s *grantSocket) listen() (net.Listener, error) {
+	for _, text := range s.Allow {
+		prefix, err := scope.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		s.prefixes = append(s.prefixes, prefix)
+	}
+
+	mode := fs.FileMode(0o600)
+	if s.UID != nil {
+		mode = 0o666 // only root could give the file away, so the peer's uid decides
+	}
+
+	return unixsock.Listen(s.life, s.Socket, mode)
 }
 
 // close returns once the socket and its connections are gone.
@@ -76,11 +93,16 @@ func (s *grantSocket) close(why string) {
 func (d *Daemon) reopenGrants() {
 	d.granting.Lock()
 	defer d.granting.Unlock()
+
+	dropRevocationLatches(d.config.Home, d.state.get().Grants)
+	d.dropRevokedGrants()
+
 	for _, g := range d.state.get().Grants {
 		if err := d.openGrant(g); err != nil {
 			d.config.Logger.Error("cannot open a grant's socket", "grant", g.ID, "error", err)
 		}
 	}
+
 	_ = d.dropExpiredGrants() // on a full disk they stay, and sign nothing
 }
 
@@ -89,6 +111,7 @@ func (d *Daemon) closeEndedGrants() {
 	for id, s := range d.grants {
 		if !s.stored() {
 			s.close("it has ended")
+			revocationLatch(d.config.Home, id).unprepare()
 			delete(d.grants, id)
 		}
 	}

@@ -23,6 +23,8 @@ import (
 type keychain struct {
 	keyring keystore.Store
 	file    *keystore.File
+	// idleLimit, if set, is the time with no use of a key after which it is locked.
+	idleLimit time.Duration
 
 	loading singleflight.Group
 	usedAt  atomic.Int64 // Unix nanoseconds
@@ -114,13 +116,15 @@ func (k *keychain) signer(ctx context.Context, r *record) (signer.Signer, error)
 	if !ok {
 		return nil, fmt.Errorf("identity %s: the state names no entry for its request key", r.Name)
 	}
+
 	k.mu.RLock()
 	s := k.signers[want.Entry]
 	k.mu.RUnlock()
-	if s != nil {
+	if s != nil && !k.isLocked() {
 		k.touch()
 		return s, nil
 	}
+
 	loaded, err, _ := k.loading.Do(want.Entry, func() (any, error) {
 		// The load is shared, so it outlives its first caller. Stores have deadlines.
 		key, err := k.load(context.WithoutCancel(ctx), r, want)
@@ -159,10 +163,26 @@ func (k *keychain) unlock() {
 	k.locked = false
 }
 
+// isLocked does not wait for the idle lock's timer, which a request can beat
+// when a laptop wakes.
 func (k *keychain) isLocked() bool {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
-	return k.locked
+
+	return k.locked || k.isOverdue()
+}
+
+// isDueToLock reports whether the idle limit has passed, and lock is yet to be called.
+func (k *keychain) isDueToLock() bool {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+
+	return !k.locked && k.isOverdue()
+}
+
+// isOverdue goes by the wall clock, so that a laptop's sleep counts.
+func (k *keychain) isOverdue() bool {
+	return k.idleLimit > 0 && k.idle() >= k.idleLimit
 }
 
 func (k *keychain) touch() { k.usedAt.Store(time.Now().UnixNano()) }

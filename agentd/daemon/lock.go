@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,48 +18,110 @@ func errLocked() error {
 }
 
 func (d *Daemon) lock(*call, api.Empty) (api.Empty, error) {
-	d.keys.lock()
-	return api.Empty{}, nil
+	return api.Empty{}, d.setLock()
 }
 
-func (d *Daemon) unlock(c *call, m api.Unlock) (api.Empty, error) {
-	identities := d.state.get().Identities
-	var err error
-	if m.Passphrase != "" {
-		err = d.keys.file.Unlock(m.Passphrase)
-	} else if slices.ContainsFunc(identities, func(r record) bool { return r.Store == agentd.StoreFile }) {
-		err = d.keys.file.Open()
+// resumeLock locks a daemon that starts if its home was left locked.
+func (d *Daemon) resumeLock() {
+	locked := lockLatch(d.config.Home)
+	if locked.isSet() {
+		d.keys.lock()
+		d.config.Logger.Info("locked until 'didwba agentd unlock'")
 	}
+
+	_ = locked.prepare() // a lock tries again, and reports the failure
+}
+
+// setLock locks this daemon and the later ones of its home.
+func (d *Daemon) setLock() error {
+	d.locking.Lock()
+	defer d.locking.Unlock()
+
+	err := lockLatch(d.config.Home).set()
+	d.keys.lock()
 	if err != nil {
+		return fmt.Errorf("the daemon is locked, but a restart would unlock it, so lock it again: %w", err)
+	}
+
+	return nil
+}
+
+func (d *Daemon) endLock() error {
+	d.locking.Lock()
+	defer d.locking.Unlock()
+
+	if err := lockLatch(d.config.Home).reset(); err != nil {
+		d.keys.lock() // the file store was opened for nothing
+		return fmt.Errorf("the daemon stays locked: %w", err)
+	}
+
+	d.keys.unlock()
+	return nil
+}
+
+func (d *Daemon) unlock(c *call, m api.FullUnlock) (api.Empty, error) {
+	passphrase := cmp.Or(m.Passphrase, string(m.PassphraseBytes))
+
+	if m.StoreOnly {
+		c.event.Detail = "the file store"
+		openStore := func(keystore.Store) error { return d.keys.file.Unlock(passphrase) }
+		return api.Empty{}, d.keys.use(agentd.StoreFile, openStore)
+	}
+
+	if passphrase == "" {
+		return api.Empty{}, d.unlockUnattended(c)
+	}
+
+	// The keyring is not tried, since a fault of its own is not this passphrase's.
+	if err := d.keys.file.Unlock(passphrase); err != nil {
 		return api.Empty{}, err
 	}
-	d.keys.unlock()
-	if m.Passphrase != "" {
-		return api.Empty{}, nil // a fault of the keyring's is not this passphrase's
-	}
-	// Any keyring prompt comes now, while the owner is there to answer it.
-	if i := slices.IndexFunc(identities, func(r record) bool { return r.Store == agentd.StoreKeyring }); i >= 0 {
-		// A missing key is one identity's fault, and the keyring has answered.
-		if _, err := d.keys.signer(c.Context(), &identities[i]); err != nil && !errors.Is(err, keystore.ErrMissing) {
-			return api.Empty{}, fmt.Errorf("the daemon is unlocked, but cannot sign for %w", err)
-		}
-	}
-	return api.Empty{}, nil
+
+	return api.Empty{}, d.endLock()
 }
 
-// lockWhenIdle goes by the wall clock, so that a laptop's sleep counts.
+// unlockUnattended unlocks with the daemon's own passphrase file, if it needs one.
+func (d *Daemon) unlockUnattended(c *call) error {
+	identities := d.state.get().Identities
+	firstIn := func(store agentd.StoreName) int {
+		return slices.IndexFunc(identities, func(r record) bool { return r.Store == store })
+	}
+
+	if firstIn(agentd.StoreFile) >= 0 {
+		if err := d.keys.file.Open(); err != nil {
+			return err
+		}
+	}
+	if err := d.endLock(); err != nil {
+		return err
+	}
+
+	// Any keyring prompt comes now, while the owner is there to answer it.
+	if i := firstIn(agentd.StoreKeyring); i >= 0 {
+		// A missing key is one identity's fault, and the keyring has answered.
+		_, err := d.keys.signer(c.Context(), &identities[i])
+		if err != nil && !errors.Is(err, keystore.ErrMissing) {
+			return fmt.Errorf("the daemon is unlocked, but cannot sign for %w", err)
+		}
+	}
+
+	return nil
+}
+
+// lockWhenIdle drops the keys and stores the lock once the keychain is overdue.
 func (d *Daemon) lockWhenIdle(limit time.Duration) {
 	ticks := time.NewTicker(min(max(limit/10, time.Millisecond), time.Second))
 	defer ticks.Stop()
-	for {
+
+	for d.life.Err() == nil {
 		select {
-		case <-d.life.Done():
-			return
+		case <-d.life.Done(): // a lock that is due must outlast the stop
 		case <-ticks.C:
 		}
-		if !d.keys.isLocked() && d.keys.idle() >= limit {
-			d.keys.lock()
-			_ = d.record(agentd.Event{Action: "lock", UID: os.Geteuid(), PID: os.Getpid(), Detail: "idle for " + limit.String()}, nil)
+
+		if d.keys.isDueToLock() {
+			event := agentd.Event{Action: "lock", UID: os.Geteuid(), PID: os.Getpid(), Detail: "idle for " + limit.String()}
+			_ = d.record(event, d.setLock())
 		}
 	}
 }

@@ -167,7 +167,7 @@ func TestKillsLoseNothing(t *testing.T) {
 	eventually(t, "the sweep", func() bool { return !strings.Contains(read(r.path("state.json")), "loose") })
 	kill() // a second sweep could be writing the state
 	r.spawn(nil)
-	if left := slices.Sorted(maps.Keys(r.holdings())); !slices.Equal(left, []string{"agentd.lock", "keys/master.age", "state.json"}) {
+	if left := slices.Sorted(maps.Keys(r.holdings())); !slices.Equal(left, []string{"agentd.lock", "keys/master.age", "latches-v1/locked.ready", "state.json"}) {
 		t.Errorf("left behind: %v", left)
 	}
 }
@@ -177,7 +177,8 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	pid, kill := r.spawn(nil)
 	alice := r.create("example.com/alice")
 	g, guest := r.grant(agentd.Terms{})
-	facts, stored := r.facts(), len(read(r.path("state.json")))
+	facts := []string{"alice"} // with no grant, since it is revoked below
+	stored := len(read(r.path("state.json")))
 	limitFiles := func(size int) {
 		testenv.Check(unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: uint64(size), Max: unix.RLIM_INFINITY}, nil))
 	}
@@ -194,7 +195,7 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	wantCode(t, errOf(r.Backup(ctx, agentd.BackupRequest{Passphrase: "x"})), agentd.CodeInternal, "audit log cannot be written")
 	wantCode(t, errOf(r.Grant(ctx, agentd.Terms{Socket: r.path("g.sock"), Allow: g.Allow})), agentd.CodeInternal, "too large")
 	wantCode(t, errOf(r.Remove(ctx, alice.DID)), agentd.CodeInternal, "too large")
-	wantCode(t, r.Revoke(ctx, g.ID), agentd.CodeInternal, "revoke it again")
+	wantIs(t, r.Revoke(ctx, g.ID), nil)
 	wantIs(t, errOf(guest.Sign(ctx, get)), agentd.ErrNotRunning)
 
 	limitFiles(1 << 30)

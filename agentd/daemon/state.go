@@ -80,24 +80,53 @@ func (f *stateFile) close() {
 func (f *stateFile) update(change func(*state) error) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
+
 	if f.closed {
 		return errors.New("the daemon has stopped")
 	}
-	next := *f.get()
-	next.Identities, next.Grants, next.Loose = slices.Clone(next.Identities), slices.Clone(next.Grants), slices.Clone(next.Loose)
-	if err := change(&next); err != nil {
+
+	next := f.get().clone()
+	if err := change(next); err != nil {
 		return err
 	}
+
 	text, err := json.MarshalIndent(next, "", "  ")
 	if err != nil {
 		return err
 	}
+
 	err = atomicfile.Write(f.path, append(text, '\n'), 0o600)
 	if err == nil || errors.Is(err, atomicfile.ErrUnsynced) {
-		f.current.Store(&next)
+		f.current.Store(next)
 	}
 	if err != nil {
 		return fmt.Errorf("saving the state: %w", err)
 	}
+
 	return nil
+}
+
+// assume is update for a change that must take effect on a full disk too. It
+// reaches the file with the next write, so each start must be able to redo it.
+func (f *stateFile) assume(change func(*state)) {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+
+	next := f.get().clone()
+	change(next)
+	f.current.Store(next)
+}
+
+// save writes what has been assumed.
+func (f *stateFile) save() error {
+	return f.update(func(*state) error { return nil })
+}
+
+func (s *state) clone() *state {
+	next := *s
+	next.Identities = slices.Clone(s.Identities)
+	next.Grants = slices.Clone(s.Grants)
+	next.Loose = slices.Clone(s.Loose)
+
+	return &next
 }

@@ -20,6 +20,8 @@ import (
 type session struct {
 	ui     *ui
 	client *agentd.Client
+	// endsLock is set by 'agentd unlock'. No other command's passphrase ends a lock.
+	endsLock bool
 }
 
 func (u *ui) connect(c *cli.Context) (*session, error) {
@@ -27,7 +29,7 @@ func (u *ui) connect(c *cli.Context) (*session, error) {
 	if errors.Is(err, unixsock.ErrTooLong) {
 		return nil, withHint(err, "use a shorter DIDWBA_HOME, or set DIDWBA_SOCK to a short path and run 'didwba agentd start'")
 	}
-	return &session{u, client}, err
+	return &session{ui: u, client: client}, err
 }
 
 // ask makes one call, again after each obstacle that it can clear.
@@ -96,16 +98,26 @@ func (s *session) Sign(ctx context.Context, r signer.Request) (signer.Signed, er
 
 // unlock answers the daemon's wish for a passphrase, or returns that wish.
 func (s *session) unlock(ctx context.Context, wish error) error {
-	passphrase, err := s.ui.passphrase(ctx, "the file store", agentd.CodeOf(wish) == agentd.CodeNewPassphrase)
+	err := s.openStore(ctx, agentd.CodeOf(wish) == agentd.CodeNewPassphrase)
 	if errors.Is(err, errNoPassphrase) {
 		return withHint(wish, "%v", err)
-	} else if err != nil {
+	}
+
+	return err
+}
+
+// openStore sends the daemon the file store's passphrase.
+func (s *session) openStore(ctx context.Context, isNew bool) error {
+	passphrase, err := s.ui.passphrase(ctx, "the file store", isNew)
+	if err != nil {
 		return err
 	}
-	err = s.client.Unlock(ctx, passphrase)
+
+	err = s.client.OpenStore(ctx, agentd.OpenStoreRequest{Passphrase: passphrase, Unlock: s.endsLock})
 	if path := setting("DIDWBA_PASSPHRASE_FILE"); path != "" && agentd.CodeOf(err) == agentd.CodeWrongPassphrase {
 		return withHint(err, "it was read from %s, which DIDWBA_PASSPHRASE_FILE names", path)
 	}
+
 	return err
 }
 

@@ -26,27 +26,37 @@ func lockCommands(u *ui) []*cli.Command {
 func (u *ui) lock(c *cli.Context) error {
 	err := tell(u, c, (*agentd.Client).Lock)
 	if err == nil {
-		u.notef("locked until 'didwba agentd unlock', or a restart")
+		u.notef("locked until 'didwba agentd unlock'")
 	}
 	return err
 }
 
 func (u *ui) unlock(c *cli.Context) error {
-	identities, err := askOnce(u, c, (*agentd.Client).List)
+	s, err := u.connect(c)
 	if err != nil {
 		return err
 	}
+	s.endsLock = true
+
+	identities, err := ask(c.Context, s, s.client.List)
+	if err != nil {
+		return err
+	}
+	usesFileStore := slices.ContainsFunc(identities, func(i agentd.Identity) bool { return i.Store == agentd.StoreFile })
+
 	// A passphrase file is sent even if the daemon has its own, so that a wrong
 	// one is reported. With none, the daemon says if it needs a prompt.
-	var passphrase string
-	if setting("DIDWBA_PASSPHRASE_FILE") != "" && slices.ContainsFunc(identities, func(i agentd.Identity) bool { return i.Store == agentd.StoreFile }) {
-		if passphrase, err = u.passphrase(c.Context, "the file store", false); err != nil {
-			return err
-		}
+	if usesFileStore && setting("DIDWBA_PASSPHRASE_FILE") != "" {
+		err = explain(s.openStore(c.Context, false))
+	} else {
+		_, err = ask(c.Context, s, func(ctx context.Context) (struct{}, error) {
+			return struct{}{}, s.client.Unlock(ctx, "")
+		})
 	}
-	err = tell(u, c, func(client *agentd.Client, ctx context.Context) error { return client.Unlock(ctx, passphrase) })
-	if err == nil {
-		u.notef("unlocked")
+	if err != nil {
+		return err
 	}
-	return err
+
+	u.notef("unlocked")
+	return nil
 }

@@ -35,6 +35,15 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	return nil
 }
 
+// Rename gives a file another name in its folder, and returns once that is on disk.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+
+	return syncDir(filepath.Dir(to))
+}
+
 // syncDir makes a rename durable. Windows cannot flush a folder.
 func syncDir(path string) error {
 	if runtime.GOOS == "windows" {

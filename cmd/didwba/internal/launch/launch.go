@@ -74,8 +74,8 @@ func spawn(home, logPath string) (exited <-chan struct{}, err error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = os.Rename(logPath, logPath+".1") // the log of one earlier run is kept
-	log, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+
+	log, err := openLog(logPath)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +102,20 @@ func spawn(home, logPath string) (exited <-chan struct{}, err error) {
 		close(done)
 	}()
 	return done, nil
+}
+
+// openLog starts a new log, and keeps that of one earlier run. Where no new file
+// can be made it empties the old one, since a lock or a revocation needs a daemon.
+func openLog(path string) (*os.File, error) {
+	const flags = os.O_CREATE | os.O_WRONLY | os.O_APPEND
+
+	_ = os.Rename(path, path+".1") // there may be none
+	if log, err := os.OpenFile(path, flags, 0o600); err == nil {
+		return log, nil
+	}
+
+	_ = os.Rename(path+".1", path)
+	return os.OpenFile(path, flags|os.O_TRUNC, 0o600)
 }
 
 func lastError(logPath string) string {
