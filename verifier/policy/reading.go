@@ -60,6 +60,11 @@ func readings(all []string, path string) ([]string, error) {
 
 // plain reports that no rewrite changes a path.
 func plain(path string) bool {
+	return plainPunctuation(path) && replaceLookalikes(path) == path
+}
+
+// plainPunctuation is [plain] for the ASCII characters of a path.
+func plainPunctuation(path string) bool {
 	for i := range len(path) {
 		switch c := path[i]; {
 		case c == '%', c == '\\', c == ';', c == '?', c == '#', c < ' ':
@@ -77,8 +82,8 @@ func plain(path string) bool {
 const structural = `./\;%`
 
 // rewrites each take a path that starts with a slash, and return one that is
-// shorter, has fewer backslashes, or is the same.
-func rewrites() [15]func(string) string {
+// shorter, has fewer backslashes or lookalikes, or is the same.
+func rewrites() [17]func(string) string {
 	return [...]func(string) string{
 		func(p string) string {
 			return decode(p, func(c byte) bool { return strings.IndexByte(structural, c) < 0 })
@@ -92,6 +97,8 @@ func rewrites() [15]func(string) string {
 		func(p string) string { return before(p, "#") },
 		func(p string) string { return before(p, "?") },
 		func(p string) string { return before(p, "\x00") },
+		decodeWideEscapes,
+		replaceLookalikes,
 		dropParameters,
 		trimSegments,
 		mergeSlashes,
