@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -74,12 +75,30 @@ func (g *Gateway) checkPassable(r *http.Request) *verifier.Refusal {
 			return forbidden(fmt.Sprintf("the header %.60q is not allowed", name))
 		}
 	}
+
 	if !relay.PassableUpgrade(r.Header) {
 		return forbidden("only WebSocket upgrades are allowed")
 	}
-	if mayHaveBody(r) && !g.config.AllowUncheckedBody && !g.policy.Load().Open(r) {
+
+	if g.config.AllowUncheckedBody || !mayHaveBody(r) {
+		return nil
+	}
+
+	rules := g.policy.Load()
+	if !rules.Open(r) {
 		return forbidden("this server cannot check a request's body, so it takes neither a body nor POST, PUT or PATCH")
 	}
+
+	if scanner := scannerFor(r, rules); scanner != nil {
+		scanner.End()
+
+		refusal := forbidden("this server cannot check a form or JSON for a _method field, so it takes none here")
+		refusal.Cause = errors.New("a _method field in the body could reach a route that is not open: " +
+			"open this path for all methods, or give --allow-unchecked-body if the service ignores that field")
+
+		return refusal
+	}
+
 	return nil
 }
 

@@ -39,29 +39,16 @@ func isDescribed(name string) bool {
 }
 
 // misleads reports whether a service could take a caller's header for one of
-// ours, or let it change the method or path that the policy judged.
+// ours, or let it change what the policy judged. No proxy has a use for these.
 func misleads(name string) bool {
-	return relay.Overrides(name) || strings.HasPrefix(foldExtension(name), "x-didwba")
-}
-
-// mimicsForwarded reports any spelling of the X-Forwarded headers that the reverse proxy sets.
-func mimicsForwarded(name string) bool {
-	name = foldExtension(name)
-	return name == "x-forwarded-for" || name == "x-forwarded-host" || name == "x-forwarded-proto"
-}
-
-// foldExtension reads an X- header's name as CGI and its heirs do, with any
-// punctuation as a hyphen. Other names give "".
-func foldExtension(name string) string {
-	if name == "" || name[0] != 'X' && name[0] != 'x' {
-		return ""
+	switch {
+	case relay.Overrides(name), relay.HeaderHasPrefix(name, "x-didwba"):
+		return true
+	case relay.IsHeader(name, "proxy"): // CGI makes it HTTP_PROXY, which steers the service's own requests
+		return true
+	default: // Content_Type could make a service read the body as another format than we did
+		return relay.HeaderHasPrefix(name, "content-") && oddlySpelt(name)
 	}
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '-'
-	}, strings.ToLower(name))
 }
 
 // carriesToken spots a gateway's token that the verifier never read: clients

@@ -25,6 +25,12 @@ func (o *outcome) refuse(w http.ResponseWriter, refusal *verifier.Refusal) {
 	o.fail(w, refusal)
 }
 
+// refuseAdmitted refuses a request whose caller is known already.
+func (o *outcome) refuseAdmitted(w http.ResponseWriter, refusal *verifier.Refusal) {
+	o.refused = true
+	o.fail(w, refusal)
+}
+
 func (o *outcome) fail(w http.ResponseWriter, fault *verifier.Refusal) {
 	o.status, o.fault = fault.Status, fault
 	fault.Write(w)

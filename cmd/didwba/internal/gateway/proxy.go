@@ -1,15 +1,16 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"log"
-	"maps"
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
 	"strings"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
+	"github.com/didwba/didwba/internal/httpcache"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 )
@@ -19,10 +20,11 @@ type proxy struct {
 	*Gateway
 	transport http.RoundTripper
 	buffers   relay.BufferPool
+	claims    *claimIndex
 }
 
 func newProxy(g *Gateway) *proxy {
-	return &proxy{Gateway: g, transport: g.config.Upstream.transport(g.config.RootCAs)}
+	return &proxy{Gateway: g, transport: g.config.Upstream.transport(g.config.RootCAs), claims: newClaimIndex()}
 }
 
 func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
@@ -31,33 +33,75 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
 		o.refuse(w, badRequest("the request's target cannot be passed on as it is; send a percent-encoded path"))
 		return
 	}
+
 	origin := p.findOrigin(r)
 	if p.config.Agent != nil && p.serveAgent(w, r, origin, o) {
 		return
 	}
-	if r = p.admit(w, r, o); r == nil {
+
+	rules := p.policy.Load()
+
+	r, guard := p.guardBodyMethod(r)
+	defer guard.end()
+
+	r = p.admit(w, r, o)
+	if r == nil {
 		return
 	}
+
+	if refusal := guard.enforce(r, o.caller); refusal != nil {
+		o.refuseAdmitted(w, refusal)
+		return
+	}
+
 	if !relay.PassableUpgrade(r.Header) {
 		r.Header.Del("Upgrade")
 	}
-	(&httputil.ReverseProxy{
-		Transport: p.transport, ErrorLog: log.New(streamLog{o}, "", 0), BufferPool: &p.buffers,
+
+	var stopWatching func() *verifier.Refusal
+
+	defer func() { // also when a broken stream aborts the handler
+		if stopWatching != nil {
+			o.fault = cmp.Or(stopWatching(), o.fault)
+		}
+	}()
+
+	reverseProxy := httputil.ReverseProxy{
+		Transport:  p.transport,
+		ErrorLog:   log.New(streamLog{o}, "", 0),
+		BufferPool: &p.buffers,
 		Rewrite: func(pr *httputil.ProxyRequest) {
 			pr.Out.URL = target
 			p.rewrite(pr, origin, o.caller)
+
 			if o.caller.BodyChecked && pr.Out.Body != nil {
 				pr.Out.Body = pr.In.Body // unwrapped, net/http sees that it is in memory, and saves a write
 			}
 		},
-		ModifyResponse: func(resp *http.Response) error {
-			o.status = resp.StatusCode
+		ModifyResponse: func(response *http.Response) error {
+			o.status = response.StatusCode
 			w.Header()["Content-Type"] = nil // or net/http would guess one that the service left out
-			p.verifier.IssueToken(resp.Header, r)
+
+			if !o.caller.DID.IsZero() {
+				p.verifier.IssueToken(response.Header, r)
+				httpcache.KeepPrivate(response.Header)
+			}
+
+			if isStream(response) {
+				stopWatching = p.watchStream(r, o.caller, rules, response.Body.Close)
+			}
+
 			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { o.fail(w, upstreamFailure(err)) },
-	}).ServeHTTP(w, r)
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if refusal := guard.verdict(); refusal != nil {
+				o.refuseAdmitted(w, refusal)
+			} else {
+				o.fail(w, upstreamFailure(err))
+			}
+		},
+	}
+	reverseProxy.ServeHTTP(w, r)
 }
 
 // findOrigin undoes a TLS proxy that has put the gateway's own address in Host.
@@ -80,21 +124,34 @@ func (p *proxy) findOrigin(r *http.Request) wire.Origin {
 // rewrite runs after the headers that Connection names are gone, so a caller
 // cannot have ours removed.
 func (p *proxy) rewrite(pr *httputil.ProxyRequest, origin wire.Origin, caller verifier.Caller) {
-	h := pr.Out.Header
-	maps.DeleteFunc(h, func(name string, _ []string) bool { return misleads(name) || mimicsForwarded(name) })
-	pr.Out.Trailer = nil // some servers merge trailers into the headers
-	describe(h, caller)
-	if caller.Via == verifier.ViaToken || caller.Via == verifier.ViaLegacy || carriesToken(h) {
-		delete(h, wire.HeaderAuthorization)
-	}
-	delete(h, "Expect") // the gateway has answered it
+	header := pr.Out.Header
+	trusted := p.fromTrustedProxy(pr.In)
 
-	if p.fromTrustedProxy(pr.In) {
-		h[headerForwardedFor] = pr.In.Header[headerForwardedFor]
+	for name := range header {
+		if misleads(name) || p.claims.has(name) && (!trusted || oddlySpelt(name)) {
+			delete(header, name)
+		}
 	}
+
+	pr.Out.Trailer = nil // some servers merge trailers into the headers
+	describe(header, caller)
+
+	if caller.Via == verifier.ViaToken || caller.Via == verifier.ViaLegacy || carriesToken(header) {
+		delete(header, wire.HeaderAuthorization)
+	}
+
+	delete(header, "Expect")    // the gateway has answered it
+	delete(header, "Forwarded") // it would contradict the headers below
+	relay.SendOnce(header)
+
+	if trusted {
+		header[headerForwardedFor] = pr.In.Header[headerForwardedFor]
+	}
+
 	pr.SetXForwarded()
-	h.Set(headerForwardedHost, origin.Host)
-	h.Set(headerForwardedProto, origin.Scheme)
+	header.Set(headerForwardedHost, origin.Host)
+	header.Set(headerForwardedProto, origin.Scheme)
+
 	pr.Out.Host = origin.Host
 	if p.config.Upstream.OwnHost {
 		pr.Out.Host = ""

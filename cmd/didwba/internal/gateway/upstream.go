@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
 	"github.com/didwba/didwba/internal/unixsock"
 	"github.com/didwba/didwba/internal/wire"
 )
@@ -48,18 +49,27 @@ func (u *Upstream) Origin() wire.Origin { return u.origin }
 // proxy, which would be told who is calling.
 func (u *Upstream) transport(roots *x509.CertPool) *http.Transport {
 	const connectTimeout = 10 * time.Second
+
 	t := &http.Transport{
-		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:       &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig: &tls.Config{
+			RootCAs:            roots,
+			MinVersion:         tls.VersionTLS12,
+			ClientSessionCache: tls.NewLRUClientSessionCache(1), // connections are retired early
+		},
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: u.Timeout,
 		ForceAttemptHTTP2:     true,
 		DisableCompression:    true,
 		MaxIdleConnsPerHost:   256,
-		IdleConnTimeout:       90 * time.Second,
+		IdleConnTimeout:       relay.IdleTimeout,
 	}
+
 	if u.socket != "" {
-		t.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return unixsock.Dial(ctx, u.socket) }
+		t.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return unixsock.Dial(ctx, u.socket)
+		}
 	}
+
 	return t
 }
