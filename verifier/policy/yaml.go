@@ -25,7 +25,8 @@ const (
 
 // parseYAML returns the file's one document, or nil if it has none.
 func parseYAML(file []byte) (*yaml.Node, error) {
-	text, err := textfile.ReadFrom(bytes.NewReader(file), "the policy", MaxFileSize)
+	// The loop below checks for UTF-8, and words its error as all others in a policy.
+	text, err := textfile.ReadAnyEncoding(bytes.NewReader(file), "the policy", MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
