@@ -65,6 +65,7 @@ func (g *Gateway) guardBodyMethod(r *http.Request) (*http.Request, *methodGuard)
 	guard := &methodGuard{ReadCloser: r.Body, rules: rules, scanner: scanner, unread: r.ContentLength}
 	guarded := r.WithContext(r.Context())
 	guarded.Body = guard
+	guarded.GetBody = nil // a copy would pass the guard by
 
 	return guarded, guard
 }

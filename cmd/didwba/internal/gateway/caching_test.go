@@ -119,3 +119,27 @@ func TestCachingOfTokenCallersAndOpenRoutes(t *testing.T) {
 	open, _ := r.expect(200, r.get(nil, "/open"))
 	r.equal("Cache-Control on an open route", open.Get("Cache-Control"), "")
 }
+
+func TestTheNginxExampleSharesNoAnswerAndPassesNoClaim(t *testing.T) {
+	program := testenv.Program(t, "nginx")
+	example := frontProxy{language: "nginx", command: func(dir, _, example string) *exec.Cmd {
+		// nginx caches only what it buffers.
+		return cachingNginx(program, dir, strings.Replace(example, "proxy_buffering off;", "", 1))
+	}}
+
+	r := example.start(t, false)
+	save(r.gateway.config.Policy.File, methodPolicy)
+	testenv.Check(r.gateway.Reload())
+	r.checkSharedCache()
+
+	signed, _ := r.expect(200, r.get(r.staff, "/x"))
+	r.routes.HandleFunc("/do/cdn", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("CDN-Cache-Control", "max-age=60")
+	})
+
+	response, _ := r.open(r.get(nil, "/do/cdn", r.bearer(signed)))
+	r.equal("Cache-Control", response.Header.Get("Cache-Control"), "private")
+	r.equal("CDN-Cache-Control", response.Header.Get("CDN-Cache-Control"), "")
+
+	r.equal("the claims that arrive", fmt.Sprint(r.claimsThatArrive(claimedByCallers)), "[]")
+}

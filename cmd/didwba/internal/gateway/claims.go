@@ -56,11 +56,12 @@ func (index *claimIndex) has(name string) bool {
 	const lowerCaseBit = 0x20
 
 	letter := int(name[0]|lowerCaseBit) - 'a'
-	if letter < 0 || letter >= len(index) {
-		return false
-	}
 
-	for _, claim := range index[letter] {
+	return letter >= 0 && letter < len(index) && isAmong(name, index[letter])
+}
+
+func isAmong(name string, claims []string) bool {
+	for _, claim := range claims {
 		start, isPrefix := strings.CutSuffix(claim, "*")
 		if (isPrefix || len(name) == len(claim)) && relay.HeaderHasPrefix(name, start) {
 			return true

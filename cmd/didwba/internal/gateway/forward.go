@@ -71,7 +71,8 @@ func (g *Gateway) original(question *http.Request) (*http.Request, *verifier.Ref
 // checkPassable refuses what a reverse proxy would have checked or removed.
 func (g *Gateway) checkPassable(r *http.Request) *verifier.Refusal {
 	for name := range r.Header {
-		if misleads(name) && !isDescribed(name) { // the proxy overwrites only those
+		// The proxy overwrites our five headers and its own claims, but only as they are usually spelt.
+		if misleads(name) && !isDescribed(name) || oddlySpelt(name) && isAmong(name, proxyClaims[:]) {
 			return forbidden(fmt.Sprintf("the header %.60q is not allowed", name))
 		}
 	}

@@ -112,6 +112,7 @@ func TestForwardAuthPassesNoFormThatCouldDodgeARoute(t *testing.T) {
 		"/contact\r\n" + jsonBody:                                   403,
 		"/contact\r\nContent-Type: image/png\r\n":                   200,
 		"/open\r\n" + formBody:                                      200,
+		"/open\r\nX_Real_IP: 192.0.2.1\r\n":                         403,
 		"/contact\r\nContent-Type: a/b\r\nContent_Type: a/json\r\n": 403,
 	} {
 		response, _ := r.open("GET / HTTP/1.1\r\nHost: gateway\r\nX-Forwarded-Proto: https\r\n" +
@@ -134,7 +135,7 @@ func (r *rig) claimsThatArrive(names []string) []string {
 	var arrived []string
 
 	for _, name := range names {
-		_, got := r.expect(200, r.get(nil, "/open", name+": claimed"))
+		_, got := r.expect(200, r.get(nil, "/open?"+name, name+": claimed")) // a new target passes any cache
 		if strings.Contains(fmt.Sprint(got.Header), "claimed") {
 			arrived = append(arrived, name)
 		}
