@@ -155,6 +155,16 @@ func decodeSlots(records map[string][]byte) ([]*slot, error) {
 	return slots, nil
 }
 
+// knows reports whether id has a record, and so has resolved before.
+func (h *history) knows(id did.DID) bool {
+	key := historyKey(id)
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+
+	return h.slots[key] != nil
+}
+
 // update applies change to id's record and saves the result. If the history has no record of id,
 // change starts from fallback: the copy that the cache keeps for when the history is full.
 func (h *history) update(

@@ -146,8 +146,11 @@ func (r record) superseded() bool {
 	return r.Successor != 0 && r.Successor != noSuccessor
 }
 
-// checkVersion refuses a proved document that is older than one seen before.
+// checkVersion refuses a document whose proof shows it to be older than one seen before, or hides that.
 func (r record) checkVersion(seen sighting) error {
+	if !seen.dated() && r.Version != 0 && r.needsProof(seen.profile) {
+		return errors.New("it has no dated proof, and a document with one has been seen")
+	}
 	if !seen.dated() || seen.version == r.Version {
 		return nil
 	}

@@ -230,7 +230,7 @@ func (r *Resolver) update(ctx context.Context, id did.DID, previous entry) *entr
 	}
 
 	lane := r.strangers
-	if previous.known {
+	if previous.known || r.history.knows(id) {
 		lane = r.known
 	}
 

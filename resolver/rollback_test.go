@@ -189,6 +189,16 @@ func TestADroppedKeyDoesNotReturnWithoutAProof(t *testing.T) {
 	})
 }
 
+func TestStrippingTheProofHidesNoRollback(t *testing.T) {
+	onWeb(t, func(w *web) {
+		alice := create(did.K1)
+
+		w.offer(unproved(alice.Document), nil)
+		w.offer(withService(alice, "a", time.Now()), nil)
+		w.offer(unproved(alice.Document), ErrRollback)
+	})
+}
+
 func TestUnprovedDocumentsChangeFreelyOtherwise(t *testing.T) {
 	onWeb(t, func(w *web) {
 		alice := create(did.Plain)

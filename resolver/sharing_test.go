@@ -130,12 +130,17 @@ func TestKnownCallersDoNotCompeteWithStrangers(t *testing.T) {
 			before := must(w.Resolve(w.Context(), doc.ID()))
 
 			time.Sleep(minLifetime)
-			w.hang("agents.test:%d", 1, 3000)
+			w.hang("agents.test:%d", 1, 600)
 
 			start := time.Now()
 			after, err := w.Resolve(w.Context(), doc.ID())
 			if err != nil || after == before || time.Since(start) > 0 {
 				w.Errorf("%s: got %v after %s; the old copy: %t", header, err, time.Since(start), after == before)
+			}
+
+			w.cache.Invalidate(doc.ID())
+			if _, err := w.Resolve(w.Context(), doc.ID()); err != nil || time.Since(start) > 0 {
+				w.Errorf("%s: once evicted, got %v after %s", header, err, time.Since(start))
 			}
 		})
 	}
