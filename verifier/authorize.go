@@ -31,28 +31,42 @@ var errNotListed = errors.New("the DID is not on the allow list")
 
 // AllowDIDs admits exactly these DIDs.
 func AllowDIDs(ids ...did.DID) Authorizer {
-	allowed := make(map[did.DID]bool, len(ids))
+	allowed := make(allowList, len(ids))
 	for _, id := range ids {
 		allowed[id] = true
 	}
-	return func(c Caller, _ *http.Request) (Permit, error) {
-		if !allowed[c.DID] {
-			return Permit{}, errNotListed
-		}
-		return Permit{}, nil
+
+	return allowed.authorize
+}
+
+type allowList map[did.DID]bool
+
+// authorize is a method so that [screenFor] knows it by name.
+func (l allowList) authorize(c Caller, _ *http.Request) (Permit, error) {
+	if !l[c.DID] {
+		return Permit{}, errNotListed
 	}
+
+	return Permit{}, nil
 }
 
 // AllowPrefix admits a DID and all below it, by whole segments:
 // did:wba:example.com admits did:wba:example.com:alice, and neither
 // did:wba:example.com.evil.test nor the same host on another port.
 func AllowPrefix(prefix did.DID) Authorizer {
-	below := prefix.String() + ":"
-	refusal := fmt.Errorf("the DID is not below %s", prefix)
-	return func(c Caller, _ *http.Request) (Permit, error) {
-		if c.DID != prefix && !strings.HasPrefix(c.DID.String(), below) {
-			return Permit{}, refusal
-		}
-		return Permit{}, nil
+	return allowedPrefix{id: prefix, below: prefix.String() + ":"}.authorize
+}
+
+type allowedPrefix struct {
+	id    did.DID
+	below string
+}
+
+// authorize is a method so that [screenFor] knows it by name.
+func (p allowedPrefix) authorize(c Caller, _ *http.Request) (Permit, error) {
+	if c.DID != p.id && !strings.HasPrefix(c.DID.String(), p.below) {
+		return Permit{}, fmt.Errorf("the DID is not below %s", p.id)
 	}
+
+	return Permit{}, nil
 }

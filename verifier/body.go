@@ -2,120 +2,220 @@ package verifier
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"net/http"
-	"sync/atomic"
+	"os"
+	"time"
 
+	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/wire"
 )
 
 const (
 	// A body is read in pieces, so it takes memory only as it arrives. The first
-	// piece is outside the budget: large bodies can never keep a small one out.
-	pieceSize     = 64 << 10
-	minBodyBudget = 256 << 20
+	// piece is outside the shared memory: large bodies can never keep a small one out.
+	pieceSize = 64 << 10
+
+	// The least rate is progressSize bytes in each timeout.
+	progressSize              = 16 << 10
+	progressTimeout           = 30 * time.Second
+	progressTimeoutInShortage = 5 * time.Second
 )
 
-var errBodyBudget = errors.New("the memory for large signed bodies is used up")
-
-// bodyBudget is the memory that all large bodies share.
-func bodyBudget(maxBodySize int64) int64 {
-	return max(minBodyBudget, 4*min(maxBodySize, math.MaxInt64/4))
-}
+var (
+	errPastLimit = errors.New("the body is past its limit")
+	errTooSlow   = fmt.Errorf("less than %d KiB of the body arrived in %s", progressSize>>10, progressTimeout)
+)
 
 // checkBody reads r's body, checks it against its digest and puts it back, so
 // that a handler never sees a byte that was not signed.
 func (v *Verifier) checkBody(r *http.Request, c *claim) *Refusal {
-	covered := c.signature.Covers(wire.ContentDigest)
-	limit := v.config.MaxBodySize
-	if !covered {
-		limit = 0 // a chunked body shows itself only now
-	}
 	var pieces [][]byte
 	if r.Body != nil && r.Body != http.NoBody {
-		body := &heldBody{budget: &v.bodyBudget}
-		c.body = body
-		switch err := body.fill(r.Body, r.ContentLength, limit); {
-		case errors.Is(err, errPastLimit) && !covered:
-			return uncoveredBody()
-		case errors.Is(err, errPastLimit):
-			return v.tooLarge()
-		case errors.Is(err, errBodyBudget):
-			return unavailable(err)
-		case err != nil:
-			return refuse(http.StatusBadRequest, InvalidRequest, "the body could not be read").because(err)
+		if refusal := v.readBody(r, c); refusal != nil {
+			return refusal
 		}
-		pieces = body.pieces
-		r.Body, r.ContentLength, r.TransferEncoding = body.reader(), body.size, nil
+
+		pieces = c.body.pieces
+		r.Body = c.body.reader()
+		r.ContentLength = c.body.size
+		r.TransferEncoding = nil
 	}
+
 	if r.Header[wire.HeaderContentDigest] != nil {
 		if err := wire.CheckDigest(r.Header, pieces...); err != nil {
 			return unauthorized(InvalidContentDigest, err.Error())
 		}
 	}
+
 	return nil
 }
 
-// A heldBody is a body in memory, with its share of the budget.
-type heldBody struct {
-	pieces net.Buffers // reading drops each in turn
-	size   int64
-	budget *atomic.Int64 // the bytes that no body has
-	share  atomic.Int64
+// readBody sets c.body, which its caller must release after a refusal too.
+func (v *Verifier) readBody(r *http.Request, c *claim) *Refusal {
+	covered := c.signature.Covers(wire.ContentDigest)
+	upload := upload{memory: v.bodyMemory, caller: c.caller.DID, declared: r.ContentLength}
+	if covered { // if not, the limit is zero: a chunked body shows itself only now
+		upload.limit = v.config.MaxBodySize
+	}
+
+	c.body = new(heldBody)
+	err := upload.read(r.Context(), r.Body, c.body)
+
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errPastLimit) && !covered:
+		return uncoveredBody()
+	case errors.Is(err, errPastLimit):
+		return v.tooLarge()
+	case errors.Is(err, errBodyMemory):
+		return unavailable(err)
+	case errors.Is(err, errTooSlow), errors.Is(err, errReclaimed), errors.Is(err, os.ErrDeadlineExceeded):
+		return refuse(http.StatusRequestTimeout, InvalidRequest, "the body arrived too slowly").because(err)
+	default:
+		return refuse(http.StatusBadRequest, InvalidRequest, "the body could not be read").because(err)
+	}
 }
 
-var errPastLimit = errors.New("the body is past its limit")
+// An upload is a body on its way into memory.
+type upload struct {
+	memory   *bodyMemory
+	caller   did.DID
+	declared int64 // its Content-Length, or -1
+	limit    int64
 
-// fill reads src to its end. It never waits for memory: bodies that each held a
-// part and waited for more would block each other.
-func (b *heldBody) fill(src io.Reader, declared, limit int64) error {
-	if declared < 0 {
-		declared = 4 << 10 // a guess
+	// When it last met the least rate, and its size then.
+	progressAt   time.Time
+	progressSize int64
+}
+
+// read fills body from src. A body that declares itself large gets its memory before
+// the first read, so a caller that sent "Expect: 100-continue" uploads nothing in vain.
+func (u *upload) read(ctx context.Context, src io.Reader, body *heldBody) error {
+	if u.declared > pieceSize {
+		u.limit = min(u.limit, u.declared)
+		if err := u.reserve(ctx, body); err != nil {
+			return err
+		}
 	}
-	piece := make([]byte, 0, min(declared, limit, pieceSize)+1) // with room to see the end
+
+	expected := u.declared
+	if expected < 0 {
+		expected = 4 << 10 // a guess
+	}
+	piece := make([]byte, 0, min(expected, u.limit, pieceSize)+1) // with room to see the end
+
 	for {
 		n, err := src.Read(piece[len(piece):cap(piece)])
-		piece, b.size = piece[:len(piece)+n], b.size+int64(n)
+		piece = piece[:len(piece)+n]
+		body.size += int64(n)
+
 		_, capped := errors.AsType[*http.MaxBytesError](err) // by an outer handler
 		switch {
-		case b.size > limit || capped:
+		case body.size > u.limit || capped:
 			return errPastLimit
 		case err == io.EOF:
-			b.pieces = append(b.pieces, piece)
-			return nil
+			return body.finish(piece)
 		case err != nil:
 			return err
-		case len(piece) < cap(piece):
-		case b.size <= pieceSize:
-			piece = append(make([]byte, 0, pieceSize+1), piece...)
-		case b.take(pieceSize):
-			b.pieces, piece = append(b.pieces, piece), make([]byte, 0, pieceSize)
-		default:
-			return errBodyBudget
+		}
+
+		if err := u.checkRate(body); err != nil {
+			return err
+		}
+
+		if len(piece) == cap(piece) {
+			if piece, err = u.makeRoom(ctx, body, piece); err != nil {
+				return err
+			}
 		}
 	}
 }
 
-func (b *heldBody) take(n int64) bool {
-	if b.budget.Add(-n) < 0 {
-		b.budget.Add(n)
-		return false
-	}
-	b.share.Add(n)
-	return true
+// reserve takes all the memory that the body may need.
+func (u *upload) reserve(ctx context.Context, body *heldBody) (err error) {
+	body.lease, err = u.memory.reserve(ctx, ownerOf(u.caller), u.limit-pieceSize)
+	u.progressAt = time.Time{} // the wait is not the caller's fault
+
+	return err
 }
 
-// large reports whether b, which may be nil, has a share to release.
-func (b *heldBody) large() bool { return b != nil && b.share.Load() > 0 }
+// checkRate holds a body to the least rate. One that arrives in a single read does
+// not even look at the clock.
+func (u *upload) checkRate(body *heldBody) error {
+	if body.size == u.declared {
+		return nil
+	}
 
-// release gives b's share back. It may be called again.
+	now := time.Now()
+	if !u.progressAt.IsZero() && body.size-u.progressSize < progressSize {
+		if now.Sub(u.progressAt) > progressTimeout {
+			return errTooSlow
+		}
+
+		return nil
+	}
+
+	u.progressAt = now
+	u.progressSize = body.size
+
+	if body.lease == nil {
+		return nil
+	}
+
+	return body.lease.progress(nil)
+}
+
+// makeRoom returns the piece to read into, after one that is full.
+func (u *upload) makeRoom(ctx context.Context, body *heldBody, full []byte) ([]byte, error) {
+	if body.size <= pieceSize {
+		return append(make([]byte, 0, pieceSize+1), full...), nil
+	}
+
+	if body.lease == nil { // it did not declare its length
+		if err := u.reserve(ctx, body); err != nil {
+			return nil, err
+		}
+	}
+
+	if err := body.lease.progress(full); err != nil {
+		return nil, err
+	}
+
+	return make([]byte, 0, pieceSize), nil
+}
+
+// A heldBody is a body in memory.
+type heldBody struct {
+	pieces net.Buffers // reading drops each in turn
+	size   int64
+	lease  *lease // nil for a small body
+}
+
+func (b *heldBody) finish(lastPiece []byte) (err error) {
+	if b.lease != nil {
+		if b.pieces, err = b.lease.complete(max(b.size-pieceSize, 0)); err != nil {
+			return err
+		}
+	}
+
+	b.pieces = append(b.pieces, lastPiece)
+
+	return nil
+}
+
+// large reports whether b, which may be nil, has shared memory to release.
+func (b *heldBody) large() bool { return b != nil && b.lease != nil }
+
+// release gives b's memory back. It may be called again.
 func (b *heldBody) release() {
 	if b.large() {
-		b.budget.Add(b.share.Swap(0))
+		b.lease.release()
 	}
 }
 
@@ -139,5 +239,6 @@ func uncoveredBody() *Refusal {
 }
 
 func (v *Verifier) tooLarge() *Refusal {
-	return refuse(http.StatusRequestEntityTooLarge, InvalidRequest, fmt.Sprintf("a signed body may have at most %d bytes", v.config.MaxBodySize))
+	detail := fmt.Sprintf("a signed body may have at most %d bytes", v.config.MaxBodySize)
+	return refuse(http.StatusRequestEntityTooLarge, InvalidRequest, detail)
 }

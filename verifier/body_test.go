@@ -15,13 +15,21 @@ const smallBudget = 4 * pieceSize
 
 func newBudgetRig(t *testing.T) *rig {
 	g := newRig(t, nil)
-	g.v.bodyBudget.Store(smallBudget)
+	g.v.bodyMemory = newBodyMemory(smallBudget)
+	g.v.config.MaxBodySize = smallBudget + pieceSize
 	return g
+}
+
+func (g *rig) freeMemory() int64 {
+	g.v.bodyMemory.mu.Lock()
+	defer g.v.bodyMemory.mu.Unlock()
+
+	return g.v.bodyMemory.free
 }
 
 func (g *rig) wantBudget(left int64) {
 	g.Helper()
-	if got := g.v.bodyBudget.Load(); got != left {
+	if got := g.freeMemory(); got != left {
 		g.Fatalf("%d bytes of the budget are left, want %d", got, left)
 	}
 }
@@ -42,31 +50,9 @@ func TestBodiesArriveWhole(t *testing.T) {
 	}
 }
 
-func TestStalledBodiesKeepOutOnlyLargeOnes(t *testing.T) {
-	g := newBudgetRig(t)
-	stall := func(sent int) (hangUp func()) {
-		r, done := g.request(draft{body: text(1 << 20)}), make(chan struct{})
-		body, caller := io.Pipe()
-		r.Body = body
-		go func() { defer close(done); g.serve(r) }()
-		must(io.WriteString(caller, text(sent)))
-		must(caller.Write(nil)) // returns once the verifier asks for more
-		return func() { caller.CloseWithError(io.ErrUnexpectedEOF); <-done }
-	}
-	defer stall(1)()
-	g.wantBudget(smallBudget) // a declared length reserves nothing
-
-	hangUp := stall(smallBudget + 1)
-	g.wantBudget(0)
-	g.expect(draft{body: text(pieceSize)}, 200, "")
-	g.expect(draft{body: text(pieceSize + 1)}, 503, Unavailable)
-	hangUp()
-	g.expect(draft{body: text(smallBudget)}, 200, "")
-}
-
 func TestEveryEndReleasesABody(t *testing.T) {
 	g, large := newBudgetRig(t), draft{body: text(2 * pieceSize)}
-	g.expect(draft{body: text(2 * smallBudget)}, 503, Unavailable)
+	g.expect(draft{body: text(2 * smallBudget), tamper: func(r *http.Request) { r.ContentLength = -1 }}, 413, InvalidRequest)
 	g.expect(draft{body: large.body, tamper: func(r *http.Request) { r.Body = io.NopCloser(strings.NewReader("x" + large.body[1:])) }}, 401, InvalidContentDigest)
 	g.wantBudget(smallBudget)
 
@@ -85,10 +71,10 @@ func TestEveryEndReleasesABody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, end := context.WithCancel(t.Context())
 		_, refusal := g.v.Verify(g.request(large).WithContext(ctx))
-		held := smallBudget - g.v.bodyBudget.Load()
+		held := smallBudget - g.freeMemory()
 		end()
 		synctest.Wait()
-		if left := g.v.bodyBudget.Load(); refusal != nil || held != pieceSize || left != smallBudget {
+		if left := g.freeMemory(); refusal != nil || held != pieceSize || left != smallBudget {
 			t.Errorf("Verify gave %v, held %d bytes, and left %d", refusal, held, left)
 		}
 	})

@@ -68,23 +68,3 @@ func (c *claim) checkTokenKey(key did.PublicKey, listed bool) *Refusal {
 	}
 	return nil
 }
-
-// checkNonceSource demands a nonce of this server's, where the caller's own
-// would not do.
-func (v *Verifier) checkNonceSource(c *claim, now time.Time) *Refusal {
-	var why string
-	switch {
-	case v.config.ServerNonces:
-		why = "this server issues the nonces"
-	case c.created.Before(v.remembersFrom):
-		why = "the signature is dated before this server started, so it could be a replay"
-	default:
-		return nil
-	}
-	if issued, ours := v.issuer.Load().NonceTime(c.nonce); ours && now.Sub(issued) <= maxAge {
-		return nil
-	}
-	refusal := unauthorized(InvalidNonce, why+"; sign again with the challenge's nonce")
-	refusal.nonce = v.issuer.Load().Nonce(now)
-	return refusal
-}

@@ -93,21 +93,35 @@ type supersededJSON struct {
 
 // Write sends the refusal as a response. It leaves Cause out.
 func (r *Refusal) Write(w http.ResponseWriter) {
-	h := w.Header()
-	values := []string{"application/json", "nosniff", "no-store"}
-	h["Content-Type"], h["X-Content-Type-Options"], h["Cache-Control"] = values[0:1:1], values[1:2:2], values[2:3:3]
-	if r.Status == http.StatusUnauthorized {
-		params := wire.FormatParamList("realm", r.realm, "error", string(r.Code), "error_description", r.Detail, "nonce", r.nonce)
-		h[wire.HeaderChallenge], h[wire.HeaderAccept] = []string{wire.Scheme + " " + params}, []string{wire.AcceptSignature}
-	}
-	if r.retryAfter > 0 {
-		h.Set("Retry-After", strconv.Itoa(int((r.retryAfter+time.Second-1)/time.Second)))
-	}
+	r.setHeaders(w.Header())
+
 	var body any = refusalJSON{r.Status, r.Code, r.Detail, r.nonce}
 	if r.Code == DIDSuperseded {
 		subject := strings.TrimPrefix(r.Claimed.DID.Stable().String(), "did:wba:")
 		body = supersededJSON{r.Code, r.Code, r.Detail, r.Claimed.DID, r.successor, subject}
 	}
+
 	w.WriteHeader(r.Status)
 	_ = json.NewEncoder(w).Encode(body) // a caller that has gone needs no answer
+}
+
+func (r *Refusal) setHeaders(h http.Header) {
+	values := []string{"application/json", "nosniff", "no-store"} // one allocation for the three
+	h["Content-Type"] = values[0:1:1]
+	h["X-Content-Type-Options"] = values[1:2:2]
+	h["Cache-Control"] = values[2:3:3]
+
+	switch r.Status {
+	case http.StatusUnauthorized:
+		params := wire.FormatParamList(
+			"realm", r.realm, "error", string(r.Code), "error_description", r.Detail, "nonce", r.nonce)
+		h[wire.HeaderChallenge] = []string{wire.Scheme + " " + params}
+		h[wire.HeaderAccept] = []string{wire.AcceptSignature}
+	case http.StatusRequestTimeout:
+		h.Set("Connection", "close") // or net/http would wait for the rest of the body first
+	}
+
+	if r.retryAfter > 0 {
+		h.Set("Retry-After", strconv.Itoa(int((r.retryAfter+time.Second-1)/time.Second)))
+	}
 }

@@ -93,7 +93,10 @@ func TestRequests(t *testing.T) {
 		"chunks too large":   {draft{body: full + "x", tamper: chunked(strings.NewReader(full + "x"))}, 413, InvalidRequest},
 	} {
 		t.Run(name, func(t *testing.T) {
-			newRig(t, func(_ *rig, c *Config) { c.MaxBodySize = limit }).expect(tc.draft, tc.status, tc.code)
+			newRig(t, func(_ *rig, c *Config) {
+				c.MaxBodySize = limit
+				c.Journal = new(fakeJournal)
+			}).expect(tc.draft, tc.status, tc.code)
 		})
 	}
 }

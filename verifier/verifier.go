@@ -4,9 +4,10 @@
 // who called. Package policy has levels, routes and quotas, package redisstore
 // shares state among replicas, and package verifiertest makes callers for tests.
 //
-// Checks run from cheap to dear: syntax, origin, coverage and time; the
-// caller's document; the signature; the [Authorizer]; nonce and quotas; the body.
-// So only an admitted caller can fill the replay store or a buffer.
+// Checks run from cheap to dear: syntax, origin, coverage and time; whether any
+// rule could admit the DID; the caller's document; the signature; the [Authorizer];
+// nonce and quotas; the body. So only an admitted caller can fill the replay store or
+// a buffer.
 package verifier
 
 import (
@@ -43,6 +44,11 @@ type Config struct {
 	// Authorize decides who is admitted. Anyone can make a DID, so a good
 	// signature proves who called and nothing more.
 	Authorize Authorizer
+	// MayAdmit, if set, returns an error for a DID that Authorize would refuse every
+	// request. That DID gets a 403 before its document is fetched, so it is only a claim.
+	// [AllowDIDs], [AllowPrefix] and the methods of a policy need none, unless they are
+	// wrapped in a function of your own.
+	MayAdmit func(did.DID) error
 	// Open, if set, picks the requests that pass unchecked and with no caller.
 	Open func(*http.Request) bool
 	// Resolver finds callers' documents. The default is [resolver.New] with a zero
@@ -53,6 +59,10 @@ type Config struct {
 	// which a restart empties. So then a signature dated before the second in which
 	// the verifier was made gets a challenge, which an honest client answers.
 	Store Store
+	// Journal, if set, keeps the nonces of signatures that are dated ahead, which the
+	// default store or a [VolatileStore] could forget too soon. Without one, such a
+	// signature waits for its date, or gets a challenge if that is over 5 seconds off.
+	Journal Journal
 	// TokenLifetime, if set, turns on bearer tokens that last so long, from a second
 	// to a day. One is issued after each good signature. It is good for any request
 	// to its origin while its key is in the caller's document and Authorize agrees.
@@ -68,13 +78,14 @@ type Config struct {
 	AllowLegacy bool
 	// MaxBodySize bounds a signed body, which is held in memory until its digest
 	// is checked. The default is 10 MiB. Bodies above 64 KiB share 256 MiB, or
-	// four times this size if that is more, and past that get a 503.
+	// four times this size if that is more. Past its caller's or its domain's share
+	// a body waits up to 15 seconds, and then gets a 503. A very slow one gets a 408.
 	MaxBodySize int64
 	// InsecureSkipBody leaves the body unread and unchecked, for forward
 	// authentication, which cannot see it. Whoever can alter a request on its way
 	// can then replace its body.
 	InsecureSkipBody bool
-	// InsecureSkipRestartCheck admits signatures from before the verifier was made,
+	// InsecureSkipRestartCheck admits signatures that the store may have forgotten,
 	// for judging recorded requests.
 	InsecureSkipRestartCheck bool
 	// Logger gets the whole cause of each refusal, which callers are not told.
@@ -99,57 +110,91 @@ type Verifier struct {
 	origins []wire.Origin
 	issuer  atomic.Pointer[issuer.Issuer]
 
-	bodyBudget atomic.Int64 // the bytes left
+	bodyMemory *bodyMemory
+
+	storeIsVolatile bool
+	draining        atomic.Bool
 
 	// Both are set for the in-memory store, which knows only this process's time.
-	remembersFrom time.Time
-	nonceScope    string
+	startedAt  time.Time
+	nonceScope string
 }
 
-// New checks c and returns a verifier.
+// New checks c and returns a verifier. With the default store it does not return within
+// the second in which the process started: a signature of that second could be a replay.
 func New(c Config) (*Verifier, error) {
-	switch {
-	case len(c.Origins) == 0:
-		return nil, errors.New("verifier: Origins must list this server's public origins")
-	case c.Authorize == nil:
-		return nil, errors.New("verifier: Authorize is required; to admit every DID, use verifier.AnyCaller")
-	case c.MaxBodySize < 0:
-		return nil, errors.New("verifier: MaxBodySize is negative")
-	case c.TokenLifetime != 0 && (c.TokenLifetime < time.Second || c.TokenLifetime > maxTokenLifetime):
-		return nil, errors.New("verifier: a token's lifetime must be from a second to a day")
+	if err := c.check(); err != nil {
+		return nil, err
 	}
-	v := &Verifier{}
-	for _, s := range c.Origins {
-		origin, err := wire.ParseOrigin(s)
+
+	v := &Verifier{config: c.withDefaults()}
+	v.bodyMemory = newBodyMemory(bodyMemorySize(v.config.MaxBodySize))
+
+	for _, text := range c.Origins {
+		origin, err := wire.ParseOrigin(text)
 		if err != nil {
 			return nil, fmt.Errorf("verifier: bad origin: %w", err)
 		}
 		v.origins = append(v.origins, origin)
 	}
+
+	if c.Store == nil {
+		v.nonceScope = rand.Text()
+	}
+	if err := v.SetSecrets(v.config.Secrets); err != nil {
+		return nil, err
+	}
+	v.config.Secrets = nil
+
+	switch store := c.Store.(type) {
+	case nil:
+		if err := v.useMemoryStore(); err != nil {
+			return nil, err
+		}
+	case VolatileStore:
+		v.storeIsVolatile = !c.InsecureSkipRestartCheck
+		if c.Journal != nil {
+			store.RestoreFrom(c.Journal)
+		}
+	}
+
+	return v, nil
+}
+
+func (c Config) check() error {
+	switch {
+	case len(c.Origins) == 0:
+		return errors.New("verifier: Origins must list this server's public origins")
+	case c.Authorize == nil:
+		return errors.New("verifier: Authorize is required; to admit every DID, use verifier.AnyCaller")
+	case c.MaxBodySize < 0:
+		return errors.New("verifier: MaxBodySize is negative")
+	case c.TokenLifetime != 0 && (c.TokenLifetime < time.Second || c.TokenLifetime > maxTokenLifetime):
+		return errors.New("verifier: a token's lifetime must be from a second to a day")
+	default:
+		return nil
+	}
+}
+
+// withDefaults fills in all but the store.
+func (c Config) withDefaults() Config {
+	c.MaxBodySize = cmp.Or(c.MaxBodySize, defaultMaxBodySize)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+
 	if c.Now == nil {
 		c.Now = time.Now
+	}
+	if c.MayAdmit == nil {
+		c.MayAdmit = screenFor(c.Authorize)
 	}
 	if c.Resolver == nil {
 		c.Resolver = resolver.New(resolver.Config{})
 	}
-	if c.Store == nil {
-		c.Store, v.nonceScope = newMemoryStore(maxNonces()), rand.Text()
-		if !c.InsecureSkipRestartCheck {
-			v.remembersFrom = c.Now().Truncate(time.Second)
-		}
-	}
 	if c.Secrets == nil {
 		c.Secrets = [][]byte{[]byte(rand.Text() + rand.Text())}
 	}
-	if err := v.SetSecrets(c.Secrets); err != nil {
-		return nil, err
-	}
-	c.Secrets = nil
-	c.MaxBodySize = cmp.Or(c.MaxBodySize, defaultMaxBodySize)
-	v.bodyBudget.Store(bodyBudget(c.MaxBodySize))
-	c.Logger = cmp.Or(c.Logger, slog.Default())
-	v.config = c
-	return v, nil
+
+	return c
 }
 
 // Middleware calls next for admitted requests, and answers all others itself.

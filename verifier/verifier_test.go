@@ -117,7 +117,7 @@ func TestOrderOfChecks(t *testing.T) {
 
 // A signature dated ahead lives longest, and must be a replay to its last moment.
 func TestNonceOutlivesItsSignature(t *testing.T) {
-	g := newRig(t, nil)
+	g := newRig(t, withJournal(new(fakeJournal)))
 	start := g.now
 	r := g.request(draft{age: -maxLead})
 	for elapsed := time.Duration(0); elapsed < 10*time.Minute; elapsed += 900 * time.Millisecond {

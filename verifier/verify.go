@@ -48,34 +48,55 @@ func (v *Verifier) judge(r *http.Request, c *claim) (*http.Request, *Refusal) {
 
 func (v *Verifier) verify(r *http.Request, c *claim) (*http.Request, *Refusal) {
 	ctx := r.Context()
+
 	if refusal := v.readClaim(r, c); refusal != nil {
 		return nil, refusal
 	}
 	if refusal := c.checkTime(v.config.Now()); refusal != nil {
 		return nil, refusal
 	}
+	if refusal := v.screen(c.caller.DID); refusal != nil {
+		return nil, refusal
+	}
 	if refusal := v.authenticate(ctx, c); refusal != nil {
 		return nil, refusal
 	}
-	permit, err := v.config.Authorize(c.caller, r)
-	if errors.Is(err, resolver.ErrBusy) { // a policy could not follow a chain
-		return nil, unavailable(err)
-	} else if err != nil {
-		return nil, refuse(http.StatusForbidden, ForbiddenDID, "the caller is authenticated, but this server's policy does not allow its DID this request").because(err)
+
+	permit, refusal := v.authorize(c.caller, r)
+	if refusal != nil {
+		return nil, refusal
 	}
 	c.caller.Level = permit.Level
+
 	if refusal := v.spend(ctx, c, permit.Quotas); refusal != nil {
 		return nil, refusal
 	}
-	a := &admission{c.caller, c.origin, c.key}
-	a.caller.BodyChecked = c.caller.Via == ViaSignature && !v.config.InsecureSkipBody
-	verified := r.WithContext(context.WithValue(ctx, admissionKey{}, a))
-	if a.caller.BodyChecked {
+
+	admitted := &admission{c.caller, c.origin, c.key}
+	admitted.caller.BodyChecked = c.caller.Via == ViaSignature && !v.config.InsecureSkipBody
+	verified := r.WithContext(context.WithValue(ctx, admissionKey{}, admitted))
+
+	if admitted.caller.BodyChecked {
 		if refusal := v.checkBody(verified, c); refusal != nil {
 			return nil, refusal
 		}
 	}
+
 	return verified, nil
+}
+
+func (v *Verifier) authorize(caller Caller, r *http.Request) (Permit, *Refusal) {
+	permit, err := v.config.Authorize(caller, r)
+
+	switch {
+	case err == nil:
+		return permit, nil
+	case errors.Is(err, resolver.ErrBusy): // a policy could not follow a chain
+		return Permit{}, unavailable(err)
+	default:
+		const detail = "the caller is authenticated, but this server's policy does not allow its DID this request"
+		return Permit{}, refuse(http.StatusForbidden, ForbiddenDID, detail).because(err)
+	}
 }
 
 func (c *claim) checkTime(now time.Time) *Refusal {
@@ -159,33 +180,4 @@ func (v *Verifier) superseded(id, successor did.DID) *Refusal {
 		}
 	}
 	return refusal
-}
-
-func (v *Verifier) spend(ctx context.Context, c *claim, quotas []Quota) *Refusal {
-	if c.token != nil && len(quotas) == 0 {
-		return nil
-	}
-	// Resolving takes time, in which the first copy's nonce could be forgotten.
-	now := v.config.Now()
-	if refusal := c.checkTime(now); refusal != nil {
-		return refusal
-	}
-	if c.token == nil {
-		if refusal := v.checkNonceSource(c, now); refusal != nil {
-			return refusal
-		}
-	}
-	err := v.config.Store.Spend(ctx, Charge{Caller: c.caller.DID, Nonce: c.nonce, Quotas: quotas, Now: now})
-	switch over, isOver := errors.AsType[*QuotaError](err); {
-	case err == nil:
-		return nil
-	case isOver:
-		refusal := refuse(http.StatusTooManyRequests, QuotaExceeded, over.Error())
-		refusal.retryAfter = max(over.RetryAfter, time.Second)
-		return refusal
-	case errors.Is(err, ErrReplay):
-		return unauthorized(InvalidNonce, "this nonce has been used; sign each request afresh")
-	default:
-		return unavailable(err)
-	}
 }

@@ -1,12 +1,9 @@
 package policy
 
 import (
-	"strings"
-
-	"golang.org/x/net/publicsuffix"
-
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/verifier/internal/domain"
 )
 
 // defaultLevel is the level of the patterns in Config.Allow.
@@ -38,23 +35,11 @@ func (l *level) permit(id did.DID) verifier.Permit {
 		permit.Quotas = append(permit.Quotas, verifier.Quota{Rate: l.perDID})
 	}
 	if l.perDomain.Limit > 0 {
-		pool := "domain " + registrable(id.Hostname()) + " at " + l.pool
+		pool := "domain " + domain.Registrable(id.Hostname()) + " at " + l.pool
 		permit.Quotas = append(permit.Quotas, verifier.Quota{Pool: pool, Rate: l.perDomain})
 	}
 	if l.perLevel.Limit > 0 {
 		permit.Quotas = append(permit.Quotas, verifier.Quota{Pool: l.pool, Rate: l.perLevel})
 	}
 	return permit
-}
-
-// registrable returns the name that one owner registered, since subdomains are
-// as free to make as DIDs.
-func registrable(hostname string) string {
-	if strings.Count(hostname, ".") < 2 {
-		return hostname // whatever the list says, and that is slow to search
-	}
-	if domain, err := publicsuffix.EffectiveTLDPlusOne(hostname); err == nil {
-		return domain
-	}
-	return hostname // itself a public suffix
 }

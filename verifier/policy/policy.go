@@ -76,23 +76,44 @@ func (p *Policy) Open(r *http.Request) bool {
 }
 
 // Authorize is a [verifier.Authorizer]. Its error names the rule at fault, and
-// holds nothing of the request.
+// holds nothing of the request. With a nil request it is [Policy.MayAdmit].
 func (p *Policy) Authorize(c verifier.Caller, r *http.Request) (verifier.Permit, error) {
+	if r == nil {
+		return verifier.Permit{}, p.MayAdmit(c.DID)
+	}
+
 	e, err := p.admit(r.Context(), p.lineage, c.DID, cmp.Or(r.Method, http.MethodGet), target(r))
 	if err != nil {
 		return verifier.Permit{}, err
 	}
+
 	return e.level.permit(c.DID), nil
 }
 
 // Admit is [Policy.Authorize] without the routes, for an endpoint whose body says
 // which route it reaches. Call Authorize too, once that is known.
 func (p *Policy) Admit(c verifier.Caller, r *http.Request) (verifier.Permit, error) {
+	if r == nil {
+		return verifier.Permit{}, p.MayAdmit(c.DID)
+	}
+
 	e, err := p.place(r.Context(), p.lineage, c.DID)
 	if err != nil {
 		return verifier.Permit{}, err
 	}
+
 	return e.level.permit(c.DID), nil
+}
+
+// MayAdmit is for [verifier.Config.MayAdmit]. It refuses a DID that is denied, or that
+// has no level and could inherit none. It fetches nothing.
+func (p *Policy) MayAdmit(id did.DID) error {
+	_, err := p.place(context.Background(), nil, id)
+	if errors.Is(err, errNoLevel) && len(p.predecessors(id, canonical(id))) > 0 {
+		return nil
+	}
+
+	return err
 }
 
 // place returns the pattern that decides who the caller is, if one does. With no

@@ -64,9 +64,9 @@ func TestSuccessorInherits(t *testing.T) {
 	same(t, "at once, though the old document is cached", on(second), "default 2")
 	same(t, "again", on(second), "default 0")
 	same(t, "the old DID", on(first), "409 0")
-	same(t, "a stranger", on(site.Create("mallory")), "403 1")
-	same(t, "off", gate(t, site, Config{Allow: []string{listed}})(second), "403 1")
-	same(t, "denied", gate(t, site, file("levels: [{name: a, dids: [%q]}]\ndeny: {dids: [%[1]q]}", listed))(second), "403 1")
+	same(t, "a stranger", on(site.Create("mallory")), "403 0")
+	same(t, "off", gate(t, site, Config{Allow: []string{listed}})(second), "403 0")
+	same(t, "denied", gate(t, site, file("levels: [{name: a, dids: [%q]}]\ndeny: {dids: [%[1]q]}", listed))(second), "403 0")
 	same(t, "before a wider pattern", gate(t, site, file(`levels: [{name: a, dids: "*"}, {name: b, dids: %q}]`, listed))(second), "b 2")
 
 	both := file("levels: [{name: a, dids: %q}, {name: b, dids: %q}]", listed, second.Document.ID())

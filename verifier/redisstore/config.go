@@ -32,8 +32,8 @@ type Config struct {
 	// Prefix starts every key, and has at most 64 bytes and no braces. Stores with
 	// the same prefix share nonces and quotas. The default is "didwba:".
 	Prefix string
-	// Logger hears of trouble with the first connection, and of settings that
-	// lose nonces. The default is [slog.Default].
+	// Logger hears when Redis fails and returns, and of settings that lose
+	// data. The default is [slog.Default].
 	Logger *slog.Logger
 }
 

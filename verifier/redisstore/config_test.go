@@ -45,7 +45,7 @@ func TestTLSAndPasswords(t *testing.T) {
 	at := testenv.Redis(t, "--port", "0", "--tls-port", testenv.RedisPort, "--tls-cert-file", file, "--tls-key-file", file,
 		"--tls-auth-clients", "no", "--requirepass", "hunter2/@",
 		"--user", "gateway", "on", ">hunter3", "~didwba:*", "+@connection", "+info", "+cluster|slots", "+cluster|shards",
-		"+eval", "+evalsha", "+set", "+exists", "+time", "+hmget", "+hget", "+hset", "+hincrby", "+pexpireat", "+del").Addr
+		"+eval", "+evalsha", "+time", "+@sortedset", "+@hash", "+@list", "+pexpire", "+pexpireat", "+del").Addr
 	echoing := testenv.Redis(t, "--rename-command", "HELLO", "", "--rename-command", "AUTH", "").Addr
 
 	for _, tt := range []struct {

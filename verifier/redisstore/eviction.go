@@ -21,10 +21,12 @@ func (s *Store) warnOfEviction(ctx context.Context, client valkey.Client) {
 			switch {
 			case limit == "0" || policy == "noeviction":
 			case policy == "":
-				s.log.WarnContext(ctx, "cannot tell whether Redis evicts live nonces; check that maxmemory-policy is noeviction",
+				s.log.WarnContext(ctx, "cannot tell when Redis restarts or fails over, which can let a request be replayed; "+
+					"allow this user the INFO command",
 					"node", address, "error", failure(err))
 			default:
-				s.log.WarnContext(ctx, "Redis evicts live nonces when it is full, which lets requests be replayed; set maxmemory-policy to noeviction",
+				s.log.WarnContext(ctx, "Redis evicts keys when it is full, and a quota whose count is evicted starts afresh; "+
+					"set maxmemory-policy to noeviction",
 					"node", address, "policy", policy, "maxmemory", limit)
 			}
 		})

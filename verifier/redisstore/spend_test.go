@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,9 +22,11 @@ func TestSpend(t *testing.T) {
 		"script flush": testScriptFlush, "ended": testEnded,
 	}
 	eachKind(t, func(t *testing.T, nodes []*testenv.RedisServer) {
+		var all sync.WaitGroup // each new prefix takes a second to settle
 		for name, test := range tests {
-			t.Run(name, func(t *testing.T) { test(newFleet(t, nodes[0].URL)) })
+			all.Go(func() { t.Run(name, func(t *testing.T) { test(newFleet(t, nodes[0].URL)) }) })
 		}
+		all.Wait()
 	})
 }
 
@@ -72,15 +75,17 @@ func testNonces(f *fleet) {
 }
 
 func testAllOrNone(f *fleet) {
-	all := []verifier.Quota{quota("", 1, time.Hour), quota("", 1, time.Minute), quota("a", 1, time.Hour), quota("b", 1, time.Hour)}
-	for i, full := range all {
-		f.stores[0].prefix += "x"
-		f.stores[1].prefix += "x"
-		f.want(fresh("alice", full), admitted)
-		f.want(fresh("alice", all...), full.String())
+	for i := range 4 {
+		name := strconv.Itoa(i)
+		all := []verifier.Quota{
+			quota("", 1, time.Hour), quota("", 1, time.Minute), quota("a"+name, 1, time.Hour), quota("b"+name, 1, time.Hour),
+		}
+
+		f.want(fresh(name, all[i]), admitted)
+		f.want(fresh(name, all...), all[i].String())
 		for j, other := range all {
 			if j != i {
-				f.want(fresh("alice", other), admitted)
+				f.want(fresh(name, other), admitted)
 			}
 		}
 	}
@@ -124,7 +129,7 @@ func testOneCount(f *fleet) {
 func testRefund(f *fleet) {
 	ctx, client := f.Context(), f.client()
 	p, quotas := purse{client, f.stores[0].keys(caller("alice"))}, []verifier.Quota{quota("", 1, time.Hour)}
-	ends := testenv.Must(p.spend(ctx, "", quotas, count))
+	ends := testenv.Must(p.spend(ctx, verifier.Charge{Quotas: quotas}, count))
 	p.refund(ctx, quotas, []int64{ends[0] - 1}) // of an earlier window
 	f.want(fresh("alice", quotas...), quotas[0].String())
 	for range 2 { // the second time, the window has gone
@@ -151,8 +156,8 @@ func testKeys(f *fleet) {
 			}
 		}
 	}
-	if found != 5 {
-		f.Errorf("%d keys, want 3 nonces and 2 windows", found)
+	if sets := nonceSets(f.client()); found != sets+2 {
+		f.Errorf("%d keys, want %d sets of nonces and 2 windows", found, sets)
 	}
 }
 

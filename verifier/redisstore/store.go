@@ -1,23 +1,15 @@
 // Package redisstore keeps a verifier's nonces and quotas in Redis or Valkey, so
 // that replicas share them. It works with a single server or a cluster. While
-// Redis cannot be reached or is out of memory, requests are refused.
+// Redis cannot be reached or takes no writes, requests are refused.
 //
 // # What Redis can lose
 //
-// If Redis forgets a nonce, a captured request can be admitted once more, while its
-// signature is valid: at most [verifier.NonceLifetime]. If it forgets a window, that
-// quota starts afresh. The store cannot tell that either has happened.
+// A restart, a flush, a failover or an eviction can take nonces with it. The store
+// notices each, and from then on a signature dated before the loss gets a challenge.
+// It tells a restart or a failover by INFO, and warns if Redis forbids that command.
+// A quota whose window is lost starts afresh.
 //
-//   - A restart without persistence loses everything. With snapshots, or an
-//     append-only file, it loses what had not reached the disk.
-//   - A failover loses the writes that had not reached the replica, since
-//     replication is asynchronous.
-//   - Every maxmemory-policy but noeviction drops live keys when memory is full, and
-//     callers can fill it. The volatile policies do too, since all keys here expire.
-//     The store warns of such a setting when it first connects.
-//
-// Nonces expire by Redis's clock and signatures by each verifier's, so keep the
-// verifiers' clocks together.
+// Losses and signatures are dated by the verifiers' clocks, so keep those together.
 package redisstore
 
 import (
@@ -27,16 +19,16 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
+
+	"github.com/didwba/didwba/verifier"
 )
 
-const (
-	timeout     = time.Second
-	redialPause = 200 * time.Millisecond
-)
+const timeout = time.Second
 
 var (
 	errConnecting = errors.New("not connected yet")
@@ -44,13 +36,18 @@ var (
 	errTimeout    = fmt.Errorf("no answer in %s: %w", timeout, context.DeadlineExceeded)
 )
 
-// A Store is a [verifier.Store] in Redis. It is safe for concurrent use.
+// A Store is a [verifier.VolatileStore] in Redis. It is safe for concurrent use.
 type Store struct {
-	prefix string
-	log    *slog.Logger
-	link   atomic.Pointer[link]
-	stop   context.CancelFunc
-	done   chan struct{}
+	prefix  string
+	options valkey.ClientOption
+	log     *slog.Logger
+	link    atomic.Pointer[link]
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu         sync.Mutex
+	journals   []verifier.Journal
+	restoredAt time.Time // the loss that the journals were last read for
 }
 
 // A link is a client, or why there is none.
@@ -61,68 +58,55 @@ type link struct {
 
 // New returns a store, or an error if the config is bad. It waits for one attempt
 // to connect, or until ctx ends. If that fails, it logs why and keeps trying until
-// [Store.Close].
+// [Store.Close]. With a Redis that has no nonces yet it takes a second, after which a
+// fresh signature passes with no challenge.
 func New(ctx context.Context, c Config) (*Store, error) {
 	options, err := c.options()
 	if err != nil {
 		return nil, fmt.Errorf("redis: %w", err)
 	}
+
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Store{prefix: cmp.Or(c.Prefix, defaultPrefix), log: cmp.Or(c.Logger, slog.Default()), stop: stop, done: make(chan struct{})}
+	s := &Store{
+		prefix:  cmp.Or(c.Prefix, defaultPrefix),
+		options: options,
+		log:     cmp.Or(c.Logger, slog.Default()),
+		stop:    stop,
+	}
 	s.link.Store(&link{err: errConnecting})
-	first, tried := context.WithCancel(ctx)
-	go func() {
-		defer close(s.done)
-		defer tried()
-		if client := s.connect(life, options, tried); client != nil {
-			defer client.Close()
-			s.link.Store(&link{client: client})
-			s.warnOfEviction(life, client)
-			tried()
-			<-life.Done()
+
+	firstCheck := make(chan error, 1)
+	s.running.Go(func() { s.watch(life, firstCheck) })
+
+	select {
+	case err = <-firstCheck:
+	case <-ctx.Done():
+	}
+
+	if settling, ok := errors.AsType[*settlingError](err); ok {
+		select {
+		case <-time.After(min(settling.left, settlingTime)):
+		case <-ctx.Done():
 		}
-		s.link.Store(&link{err: errClosed})
-	}()
-	<-first.Done()
+	}
+
 	return s, nil
 }
 
-// connect tries until ctx ends. It is needed once: a client reconnects by itself.
-func (s *Store) connect(ctx context.Context, options valkey.ClientOption, failed func()) valkey.Client {
-	for attempt := 0; ctx.Err() == nil; attempt++ {
-		client, err := valkey.NewClient(options)
-		if err == nil {
-			if attempt > 0 {
-				s.log.InfoContext(ctx, "connected to Redis")
-			}
-			return client
-		}
-		err = withoutArguments(err)
-		s.link.Store(&link{err: err})
-		if attempt == 0 {
-			s.log.ErrorContext(ctx, "cannot connect to Redis; requests are refused until that works", "error", err)
-			failed()
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(redialPause):
-		}
-	}
-	return nil
-}
-
-// Ping reports whether Redis is serving keys.
+// Ping reports whether a fresh signature's nonce would be taken. It tries a write.
 func (s *Store) Ping(ctx context.Context) error {
-	return s.call(ctx, func(ctx context.Context, client valkey.Client) error {
-		// The nodes of a broken cluster still answer PING.
-		return failure(client.Do(ctx, client.B().Exists().Key(s.prefix+poolTag).Build()).Error())
-	})
+	lastLoss, err := s.probe(ctx)
+	if err != nil {
+		return err
+	}
+
+	return settled(lastLoss)
 }
 
 // Close ends the connections. Later calls to the store fail.
 func (s *Store) Close() {
 	s.stop()
-	<-s.done
+	s.running.Wait()
 }
 
 // call waits for op until the timeout. op has a goroutine of its own because the
