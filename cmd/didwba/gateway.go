@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"slices"
@@ -40,6 +41,9 @@ func gatewayCommand(u *ui) *cli.Command {
 				&cli.DurationFlag{Name: "token-lifetime", Value: 15 * time.Minute, Usage: "a token lasts `DURATION`"},
 				switchFlag("server-nonces", "accept only nonces from this gateway's challenges"),
 				switchFlag("legacy", "accept the old DIDWba header, which covers neither method, path nor body"),
+				&cli.StringFlag{
+					Name: "data", Usage: "keep what must outlast a restart in `DIR`", DefaultText: "gateway in the home",
+				},
 				&cli.StringFlag{Name: "max-body", Value: "10MiB", Usage: "refuse a signed body above `SIZE`"}),
 			grouped("Fleet",
 				&cli.StringFlag{Name: "redis", Usage: "share nonces and quotas in the Redis or Valkey at `URL`", EnvVars: []string{"DIDWBA_REDIS"}},
@@ -61,14 +65,17 @@ func gatewayCommand(u *ui) *cli.Command {
 
 func (u *ui) gateway(c *cli.Context) error {
 	hangups := catchHangups()
+
 	origins, err := publicOrigins(c)
 	if err != nil {
 		return err
 	}
+
 	config, err := gatewayConfig(c)
 	if err != nil {
 		return err
 	}
+
 	serving, err := u.serverConfig(c, origins, config.RootCAs)
 	if err != nil {
 		return err
@@ -76,8 +83,10 @@ func (u *ui) gateway(c *cli.Context) error {
 	if serving.Listen == "" {
 		serving.Listen = defaultAddress(origins[0])
 	}
+
 	log := serving.Logger
 	config.Verifier.Logger = log
+
 	var shelves webagent.Shelves
 	if c.String("redis") != "" {
 		store, err := openRedis(c, config)
@@ -85,11 +94,15 @@ func (u *ui) gateway(c *cli.Context) error {
 			return err
 		}
 		defer store.Close()
-		config.Verifier.Store, shelves = store, store
+
+		config.Verifier.Store = store
+		shelves = store
+
 		if c.Bool("tokens") && config.SecretFile == "" {
-			log.Warn("with no --secret-file, other replicas will refuse this one's tokens")
+			log.Warn("with no --secret-file, other replicas will refuse this one's tokens, and callers will sign again")
 		}
 	}
+
 	if c.IsSet("openapi") {
 		config.Agent, err = loadAgent(c, webagent.Config{Origin: origins[0], Private: []wire.Origin{config.Upstream.Origin()}, Shelves: shelves})
 		if err == nil && c.IsSet("signed") {
@@ -102,32 +115,57 @@ func (u *ui) gateway(c *cli.Context) error {
 			log.Warn("left out of the descriptions", "what", skipped)
 		}
 	}
+
+	data, err := openGatewayData(c, log)
+	if err != nil {
+		return err
+	}
+	if data != nil {
+		config.Verifier.Journal = data
+	}
+
 	g, err := gateway.New(c.Context, config)
 	if err != nil {
 		return err
 	}
+
 	server, err := serve.Listen(c.Context, serving)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
+
 	if address := c.String("metrics-listen"); address != "" {
-		admin, err := serve.Listen(c.Context, serve.Config{Listen: address, Logger: log})
+		admin, err := serveMetrics(c.Context, address, g, log)
 		if err != nil {
 			return fmt.Errorf("--metrics-listen: %w", err)
 		}
 		defer admin.Close()
-		log.Info("serving metrics", "address", admin.Addr().String())
-		go func() { // it outlasts the drain, to report it
-			if err := admin.Serve(context.WithoutCancel(c.Context), g.Admin(c.Context)); err != nil {
-				log.Error("the metrics listener failed", "cause", err)
-			}
-		}()
 	}
+
 	go reloadOn(c.Context, hangups, log, func() error { return errors.Join(g.Reload(), server.Reload()) })
+
 	log.Info("listening", "address", server.Addr().String(), "origin", origins[0].String())
 	defer context.AfterFunc(c.Context, func() { log.Info("draining") })()
+
 	return server.Serve(c.Context, g)
+}
+
+// serveMetrics serves until its server is closed. So it outlasts the drain, and can report it.
+func serveMetrics(ctx context.Context, address string, g *gateway.Gateway, log *slog.Logger) (*serve.Server, error) {
+	admin, err := serve.Listen(ctx, serve.Config{Listen: address, Logger: log})
+	if err != nil {
+		return nil, err
+	}
+	log.Info("serving metrics", "address", admin.Addr().String())
+
+	go func() {
+		if err := admin.Serve(context.WithoutCancel(ctx), g.Admin(ctx)); err != nil {
+			log.Error("the metrics listener failed", "cause", err)
+		}
+	}()
+
+	return admin, nil
 }
 
 // defaultAddress lets a trial on this machine name its port once.

@@ -62,6 +62,7 @@ func gatewayConfig(c *cli.Context) (g gateway.Config, err error) {
 	g = gateway.Config{
 		Verifier:           verifier.Config{Origins: list(c, "origin"), AllowLegacy: c.Bool("legacy"), ServerNonces: c.Bool("server-nonces")},
 		SecretFile:         c.String("secret-file"),
+		CheckSecret:        gateway.RefuseGuessable,
 		AllowUncheckedBody: c.Bool("allow-unchecked-body"),
 	}
 	switch {

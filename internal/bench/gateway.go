@@ -42,6 +42,7 @@ func (s *site) gateway(flags ...string) *gateway {
 	g.log = s.serve(s.command(nil, binary, append([]string{
 		"gateway", "--origin", origin, "--listen", g.address, "--metrics-listen", g.metrics, "--upstream", "http://" + listener.Addr().String(),
 		"--policy", s.file("policy.yaml", policyFile(10)), "--allow-private", "localhost", "--ca-file", s.file("ca.pem", s.cert.PEM()),
+		"--data", s.dir,
 	}, flags...)...), "tcp", g.address)
 	return g
 }

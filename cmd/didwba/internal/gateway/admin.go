@@ -56,18 +56,17 @@ func (m *metrics) reloaded(err error) {
 }
 
 // Admin serves metrics, health and readiness, for a listener of its own. The
-// gateway is ready while its store answers, until serving ends.
+// gateway is ready while its store would take a request, until serving ends.
 func (g *Gateway) Admin(serving context.Context) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(g.metrics.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
-		store, remote := g.config.Verifier.Store.(interface{ Ping(context.Context) error })
 		switch {
 		case serving.Err() != nil:
 			http.Error(w, "draining", http.StatusServiceUnavailable)
-		case remote && store.Ping(r.Context()) != nil:
-			http.Error(w, "Redis is unreachable", http.StatusServiceUnavailable)
+		case g.verifier.Ready(r.Context()) != nil: // the cause may name inner hosts, so only the log has it
+			http.Error(w, "the store is unreachable, full, read-only or starting", http.StatusServiceUnavailable)
 		default:
 			fmt.Fprintln(w, "ok")
 		}

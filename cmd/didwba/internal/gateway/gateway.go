@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
+	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
@@ -25,11 +26,13 @@ import (
 
 // Config describes a [Gateway].
 type Config struct {
-	// Verifier lacks Authorize, Open and Secrets, which come from the fields below.
+	// Verifier lacks Authorize, MayAdmit, Open and Secrets, which come from the fields below.
 	Verifier verifier.Config
 	Policy   Rules
 	// SecretFile has one secret a line; the first issues.
 	SecretFile string
+	// CheckSecret, if set, can refuse a well-formed line of that file.
+	CheckSecret func(secret string) error
 
 	// Upstream is the service. Without one, the gateway does forward authentication.
 	Upstream *Upstream
@@ -82,9 +85,11 @@ type Gateway struct {
 }
 
 // New checks c and reads its files. With the in-memory store it takes up to a
-// second, and the caller must not listen before it returns.
+// second, and the caller must not listen before it returns. The end of ctx is the
+// start of the drain.
 func New(ctx context.Context, c Config) (*Gateway, error) {
 	g := &Gateway{config: c, log: cmp.Or(c.Verifier.Logger, slog.Default()), metrics: newMetrics()}
+
 	for _, text := range c.Verifier.Origins {
 		origin, err := wire.ParseOrigin(text)
 		if err != nil {
@@ -92,23 +97,41 @@ func New(ctx context.Context, c Config) (*Gateway, error) {
 		}
 		g.origins = append(g.origins, origin)
 	}
-	p, err := c.Policy.Load()
+
+	rules, err := c.Policy.Load()
 	if err != nil {
 		return nil, err
 	}
-	g.policy.Store(p)
+	g.policy.Store(rules)
 
-	v := c.Verifier
-	v.Open, v.Authorize = g.open, g.authorize
-	if v.Secrets, err = readSecrets(c.SecretFile); err != nil {
-		return nil, err
-	}
 	if c.Upstream == nil {
-		g.handle, v.InsecureSkipBody = g.answerProxy, true
+		g.handle = g.answerProxy
 	} else {
 		g.handle = newProxy(g).handle
 	}
-	if v.Store == nil {
+
+	if g.verifier, err = g.newVerifier(ctx); err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, g.verifier.Drain)
+
+	return g, nil
+}
+
+func (g *Gateway) newVerifier(ctx context.Context) (*verifier.Verifier, error) {
+	secrets, err := g.config.readSecrets()
+	if err != nil {
+		return nil, err
+	}
+
+	config := g.config.Verifier
+	config.Secrets = secrets
+	config.Open = g.open
+	config.Authorize = g.authorize
+	config.MayAdmit = func(id did.DID) error { return g.policy.Load().MayAdmit(id) }
+	config.InsecureSkipBody = g.config.Upstream == nil // forward authentication never sees it
+
+	if config.Store == nil {
 		// Signatures are dated to the second. Starting on a new one tells all that
 		// an earlier process admitted from all that are signed from now on.
 		select {
@@ -117,42 +140,26 @@ func New(ctx context.Context, c Config) (*Gateway, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
-	if g.verifier, err = verifier.New(v); err != nil {
-		return nil, err
-	}
-	return g, nil
+
+	return verifier.New(config)
 }
 
 // Reload reads the policy and the secrets again. What fails stays as it was.
 func (g *Gateway) Reload() error {
-	p, errPolicy := g.config.Policy.Load()
+	rules, errPolicy := g.config.Policy.Load()
 	if errPolicy == nil {
-		g.policy.Store(p)
+		g.policy.Store(rules)
 	}
-	secrets, errSecrets := readSecrets(g.config.SecretFile)
+
+	secrets, errSecrets := g.config.readSecrets()
 	if secrets != nil {
 		errSecrets = g.verifier.SetSecrets(secrets)
 	}
+
 	err := errors.Join(errPolicy, errSecrets)
 	g.metrics.reloaded(err)
-	return err
-}
 
-func readSecrets(path string) (secrets [][]byte, err error) {
-	if path == "" {
-		return nil, nil
-	}
-	text, err := textfile.Read(path, 64<<10)
-	if err != nil {
-		return nil, fmt.Errorf("reading the secrets: %w", err)
-	}
-	for _, line := range textfile.Lines(text) {
-		secrets = append(secrets, []byte(line))
-	}
-	if len(secrets) == 0 || slices.ContainsFunc(secrets, func(s []byte) bool { return len(s) < 32 }) {
-		return nil, fmt.Errorf("%s must hold one secret a line, each of 32 characters or more, as from 'openssl rand -hex 32'", path)
-	}
-	return secrets, nil
+	return err
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {

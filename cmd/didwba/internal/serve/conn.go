@@ -49,22 +49,34 @@ type conn struct {
 	mu       sync.Mutex
 	phase    phase
 	deadline time.Time // for reads, as last set from above
-	stalled  bool
+	// Either keeps the next read from getting a new allowance. A body that is being
+	// discarded has one for all of it, or a refused client could drip it for ever.
+	stalled, discarding bool
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	c.mu.Lock()
-	if c.limited() && !c.stalled {
-		_ = c.Conn.SetReadDeadline(time.Now().Add(c.stall)) // on a closed connection Read fails too
-	}
-	c.mu.Unlock()
+	c.limitRead()
+
 	n, err := c.Conn.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.mu.Lock()
-		c.stalled = c.limited() // the next read gets no new allowance
+		c.stalled = c.limited()
 		c.mu.Unlock()
 	}
+
 	return n, err
+}
+
+func (c *conn) limitRead() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	if !c.limited() || c.stalled || c.discarding {
+		return
+	}
+
+	_ = c.Conn.SetReadDeadline(time.Now().Add(c.stall)) // on a closed connection Read fails too
+	c.discarding = c.phase == unhandled
 }
 
 func (c *conn) limited() bool { return c.phase <= inBody && c.deadline.IsZero() }
@@ -77,7 +89,11 @@ func (c *conn) SetReadDeadline(t time.Time) error {
 	if c.phase == inBody && t.IsZero() {
 		c.phase = answering
 	}
-	c.deadline, c.stalled = t, false
+
+	c.deadline = t
+	c.stalled = false
+	c.discarding = false
+
 	return c.Conn.SetReadDeadline(t)
 }
 
@@ -104,7 +120,11 @@ func (c *conn) enter(next phase) {
 	if c.phase == released {
 		return
 	}
-	if c.phase = next; next >= answering {
+
+	c.phase = next
+	c.discarding = false
+
+	if next >= answering {
 		_ = c.Conn.SetReadDeadline(c.deadline) // frees a read that is under way
 	}
 }

@@ -1,0 +1,180 @@
+// Package datafile is the file in which a gateway keeps what must outlast it. Call [Open].
+//
+// It is a bbolt database with a bucket for each kind of data. bbolt locks a file for as long
+// as it is open, so this package opens it for one transaction at a time. Any number of
+// gateways can then share it, such as a new one and the one that it replaces.
+package datafile
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	fileName = "gateway.db"
+
+	// The bucket "meta" has the format's version, in decimal, under "version".
+	version    = "1"
+	metaBucket = "meta"
+	versionKey = "version"
+
+	// lockTimeout is how long a transaction waits for another process's to end.
+	lockTimeout = 5 * time.Second
+)
+
+// ErrNoPlace is wrapped by the error of [Open] if there is no file that this user may
+// read, and none can be made.
+var ErrNoPlace = errors.New("the gateway cannot keep its data")
+
+var errVersion = errors.New("it was written by a newer didwba; upgrade, or give --data another folder")
+
+// A File is safe for concurrent use. It holds nothing open, so it needs no closing.
+type File struct {
+	path string
+	// transaction spares this process's transactions the file's lock, which is polled.
+	transaction sync.RWMutex
+
+	mu      sync.Mutex
+	queued  []queuedNonce
+	writing bool
+}
+
+// Open makes the folder and the file if they are missing, and checks the file.
+func Open(ctx context.Context, dir string) (*File, error) {
+	f := &File{path: filepath.Join(dir, fileName)}
+	if err := f.createIfMissing(); err != nil {
+		return nil, fmt.Errorf("%w in %s: %w", ErrNoPlace, dir, err)
+	}
+
+	err := f.view(ctx, func(*bbolt.Tx) error { return nil })
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w in %s: %w", ErrNoPlace, dir, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	return f, nil
+}
+
+// createIfMissing makes the file under another name first, so that a crash or a full
+// disk leaves no half of one.
+func (f *File) createIfMissing() error {
+	if _, err := os.Stat(f.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+		return err
+	}
+
+	draft := f.path + "." + rand.Text()
+	defer os.Remove(draft)
+
+	db, err := bbolt.Open(draft, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(db.Update(writeVersion), db.Close()); err != nil {
+		return err
+	}
+
+	// A link never replaces the file of a gateway that was quicker.
+	if err := os.Link(draft, f.path); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+
+	return os.Rename(draft, f.path) // the file system has no links
+}
+
+func writeVersion(tx *bbolt.Tx) error {
+	meta, err := tx.CreateBucket([]byte(metaBucket))
+	if err != nil {
+		return err
+	}
+
+	return meta.Put([]byte(versionKey), []byte(version))
+}
+
+// view runs a transaction that only reads.
+func (f *File) view(ctx context.Context, read func(*bbolt.Tx) error) error {
+	f.transaction.RLock()
+	defer f.transaction.RUnlock()
+
+	return cmp.Or(ctx.Err(), f.transact(false, read))
+}
+
+// update runs a transaction, which is on the disk when it returns nil.
+func (f *File) update(change func(*bbolt.Tx) error) error {
+	f.transaction.Lock()
+	defer f.transaction.Unlock()
+
+	return f.transact(true, change)
+}
+
+func (f *File) transact(writable bool, run func(*bbolt.Tx) error) (err error) {
+	// bbolt maps the file into memory, and panics or faults on a damaged page.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		err = f.explain(err)
+	}()
+
+	if err := f.createIfMissing(); err != nil { // it may have been deleted
+		return err
+	}
+
+	db, err := bbolt.Open(f.path, 0o600, &bbolt.Options{ReadOnly: !writable, Timeout: lockTimeout})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+
+	checkAndRun := func(tx *bbolt.Tx) error {
+		meta := tx.Bucket([]byte(metaBucket))
+		if meta == nil {
+			return errors.New("it has no version")
+		}
+		if string(meta.Get([]byte(versionKey))) != version {
+			return errVersion
+		}
+
+		return run(tx)
+	}
+
+	if writable {
+		return db.Update(checkAndRun)
+	}
+
+	return db.View(checkAndRun)
+}
+
+// explain names the file in an error, and adds the next step.
+func (f *File) explain(err error) error {
+	_, fromSystem := errors.AsType[*fs.PathError](err)
+
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%s stays locked by another process: %w", f.path, err)
+	case fromSystem || errors.Is(err, errVersion):
+		return fmt.Errorf("%s: %w", f.path, err)
+	default:
+		return fmt.Errorf("%s cannot be used (%w); if it is damaged, move it away and wait a minute", f.path, err)
+	}
+}
