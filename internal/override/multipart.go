@@ -19,7 +19,7 @@ var (
 
 	// Rack names a part by its Content-ID if it has no other name. A name that is encoded by
 	// RFC 2047 or RFC 2231 could be anything.
-	overridePart = pattern(`(?i)(\bname\s*=|content-id\s*:)[\s"'\[\]]*([_.]method\b|=\?)|\bname\s*\*`)
+	overridePart = pattern(`(?i)(\bname\s*=|content-id\s*:)[\s="'\[\]]*([_.]method\b|=\?)|\bname\s*\*`)
 )
 
 func pattern(text string) func() *regexp.Regexp {
@@ -32,6 +32,7 @@ const (
 	inContent multipartState = iota
 	atDelimiter
 	inOverrideValue
+	afterLastPart
 )
 
 // A multipartParser reads a multipart body. Parsers disagree about where a part starts in a body
@@ -76,6 +77,8 @@ func (m *multipartParser) write(data []byte) {
 			rest, progressed = m.readHeaders(rest)
 		case inOverrideValue:
 			rest, progressed = m.readValue(rest)
+		case afterLastPart:
+			rest, progressed = m.readEpilogue(rest)
 		}
 	}
 
@@ -97,11 +100,10 @@ func (m *multipartParser) skipContent(data []byte) (rest []byte, finished bool) 
 func (m *multipartParser) readHeaders(data []byte) (rest []byte, finished bool) {
 	afterDelimiter := data[len(m.delimiter):]
 
-	// This closes the body, but some parsers read on.
-	if bytes.HasPrefix(afterDelimiter, []byte("--")) {
-		m.state = inContent
+	if epilogue, closed := bytes.CutPrefix(afterDelimiter, []byte("--")); closed {
+		m.state = afterLastPart
 
-		return data[1:], true
+		return epilogue, true
 	}
 
 	headers, content, complete := bytes.Cut(afterDelimiter, []byte("\r\n\r\n"))
@@ -147,6 +149,15 @@ func (m *multipartParser) readValue(data []byte) (rest []byte, finished bool) {
 		}
 
 		m.values.add(b)
+	}
+
+	return nil, false
+}
+
+// readEpilogue allows only white space, since PHP and Rack can find parts after the closing delimiter.
+func (m *multipartParser) readEpilogue(data []byte) (rest []byte, finished bool) {
+	if len(bytes.Trim(data, " \t\r\n")) > 0 {
+		m.values.found = All
 	}
 
 	return nil, false

@@ -111,11 +111,12 @@ func TestMultipart(t *testing.T) {
 			part(named+`"_method"`, "DELETE"), file + part(named+"_METHOD", "delete"), part(named+`'.method'`, "DELETE"),
 			part(named+`"\_method"`, "DELETE"), part("Content-ID: _method", "DELETE"),
 			part("Content-Disposition: form-data; name*=utf-8''%5Fmethod", "DELETE"),
-			closing + part(named+"_method", "DELETE"), part(named+"a", "b"+part(named+"_method", "DELETE")),
+			part(named+`="_method"`, "DELETE"), part(named+"a", "b"+part(named+"_method", "DELETE")),
 		},
 		"all": {
 			part(named+"\"_met\r\nhod\"", "DELETE"), "--edge\n" + named + "_method\n\nDELETE\n",
 			part(named+"_method\r\nContent-Transfer-Encoding: base64", "REVMRVRF"),
+			closing + part(named+"_method", "DELETE"), closing + named + "_method\r\n\r\nDELETE\r\n",
 			part(named+strings.Repeat(" ", maxPartHeaders)+"_method", "DELETE"),
 		},
 		"": {file, part(named+`"pay_method"`, "DELETE"), part(named+`"_method"`, "")},
