@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/didwba/didwba/internal/crossorigin"
+	"github.com/didwba/didwba/internal/watchdog"
 	"github.com/didwba/didwba/internal/wire"
 )
 
@@ -78,9 +81,15 @@ type Resumer interface {
 }
 
 // Call checks the arguments, gets consent where it is needed, and runs the action.
-// Consent is needed unless the action only reads, on the origin that was named.
+// Consent is needed unless the action only reads, on the origin that was named, and
+// that origin alone has described it, with no invalid proof.
+//
+// Unless ctx has a deadline, each answer must be whole within 30 seconds and
+// [Call.Wait]. A stream or a download gets that time again as long as it delivers,
+// for up to ten minutes.
 func (a *Action) Call(ctx context.Context, c Call) (*Result, error) {
 	resumer, resumable := a.Runner.(Resumer)
+
 	switch {
 	case a.Unavailable != "" || a.Runner == nil:
 		return nil, fmt.Errorf("%w: %s", ErrUnavailable, a.Unavailable)
@@ -91,68 +100,129 @@ func (a *Action) Call(ctx context.Context, c Call) (*Result, error) {
 			return nil, err
 		}
 	}
+
 	if c.Arguments == nil {
 		c.Arguments = Arguments{}
 	}
-	run, err := a.getConsent(ctx, c)
+
+	ctx, cancel := watchdog.With(ctx, watchdog.DefaultTimeout+max(c.Wait, 0))
+	defer cancel()
+
+	runner, err := a.getConsent(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	var result *Result
+
+	run := runner.Run
 	if c.Resume != "" {
-		result, err = resumer.Resume(ctx, c)
-	} else {
-		result, err = run.Run(ctx, c)
+		run = resumer.Resume
 	}
+
+	result, err := run(ctx, c)
 	if result != nil {
 		result.State = cmp.Or(result.State, Done)
 	}
+
 	return result, err
 }
 
+// getConsent returns the runner for the call as it was approved.
 func (a *Action) getConsent(ctx context.Context, c Call) (Runner, error) {
-	consent, run := Consent{Action: a}, a.Runner
-	if c.Resume == "" || len(c.Arguments) > 0 {
-		if a.Effect == Write {
-			consent.Reasons = append(consent.Reasons, "it writes")
-		} else if a.Effect != Read {
-			consent.Reasons = append(consent.Reasons, "its effect is unknown")
-		}
-		if a.NeedsHuman {
-			consent.Reasons = append(consent.Reasons, "the site wants a person to approve it")
-		}
-	}
-	previewer, previews := run.(Previewer)
-	previews = previews && consent.Reasons != nil && c.Resume == ""
-	ask := func() error {
-		if c.Approve == nil {
-			return &ConsentError{consent}
-		}
-		return c.Approve(ctx, consent)
+	effects := a.effectReasons(c)
+	doubts := a.trustReasons()
+	consent := Consent{Action: a, Reasons: slices.Concat(effects, doubts), Elsewhere: a.elsewhere()}
+
+	if len(consent.Reasons) == 0 {
+		return a.Runner, nil
 	}
 
-	if origin := originOf(a.Endpoint); origin != a.named || origin == "" {
-		consent.Elsewhere = cmp.Or(origin, "an unknown origin")
-		consent.Reasons = append(consent.Reasons, fmt.Sprintf("it goes to %s, not to %s", consent.Elsewhere, a.named))
-		if previews { // even a preview would hand over the arguments
-			if err := ask(); err != nil {
-				return nil, err
-			}
-		}
+	previewer, previews := a.Runner.(Previewer)
+	if !previews || len(effects) == 0 || c.Resume != "" {
+		return a.Runner, c.ask(ctx, consent)
 	}
-	if previews {
-		preview, commit, err := previewer.Preview(ctx, c)
-		if err != nil {
+
+	// Even a preview would hand over the arguments and the credentials.
+	if len(doubts) > 0 {
+		if err := c.ask(ctx, consent); err != nil {
 			return nil, err
 		}
-		if consent.Preview = preview; commit != nil {
-			run = commit
-		}
 	}
-	if consent.Reasons == nil {
-		return run, nil
+
+	preview, commit, err := previewer.Preview(ctx, c)
+	if err != nil {
+		return nil, err
 	}
-	return run, ask()
+	if commit == nil {
+		commit = a.Runner
+	}
+	consent.Preview = preview
+
+	return commit, c.ask(ctx, consent)
+}
+
+func (c Call) ask(ctx context.Context, consent Consent) error {
+	if c.Approve == nil {
+		return &ConsentError{consent}
+	}
+
+	return c.Approve(ctx, consent)
+}
+
+// effectReasons say why what a call does needs consent.
+func (a *Action) effectReasons(c Call) []string {
+	onlyWaits := c.Resume != "" && len(c.Arguments) == 0
+	if onlyWaits {
+		return nil
+	}
+
+	var reasons []string
+
+	switch {
+	case a.Effect == Write:
+		reasons = append(reasons, "it writes")
+	case a.Effect != Read:
+		reasons = append(reasons, "its effect is unknown")
+	case c.Arguments["_method"] != nil:
+		reasons = append(reasons, "many servers take its argument _method for another HTTP method")
+	}
+
+	if a.NeedsHuman {
+		reasons = append(reasons, "the site wants a person to approve it")
+	}
+
+	return reasons
+}
+
+// trustReasons say why an action cannot be taken for the named origin's own.
+func (a *Action) trustReasons() []string {
+	var reasons []string
+
+	elsewhere := a.elsewhere()
+	if elsewhere != "" {
+		reasons = append(reasons, fmt.Sprintf("it goes to %s, not to %s", elsewhere, a.named))
+	}
+
+	// An origin that describes its own action has been named already.
+	authors := slices.DeleteFunc(slices.Clone(a.Provenance), func(origin string) bool { return origin == elsewhere })
+	if other := crossorigin.Other(authors, a.named); other != "" {
+		reasons = append(reasons, fmt.Sprintf("its description comes from %s, not from %s", other, a.named))
+	}
+
+	if a.proofInvalid {
+		reasons = append(reasons, "the proof on its description is invalid")
+	}
+
+	return reasons
+}
+
+// elsewhere returns the endpoint's origin, or "" if that is the named one.
+func (a *Action) elsewhere() string {
+	origin := cmp.Or(originOf(a.Endpoint), "an unknown origin")
+	if origin == a.named {
+		return ""
+	}
+
+	return origin
 }
 
 func originOf(address string) string {

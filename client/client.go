@@ -3,8 +3,8 @@
 //
 // Call [New] with the packages below this one that you want, then
 // [Client.Discover] and [Action.Call]. They know nothing of keys: give them an
-// [http.Client] that signs. That client also decides which addresses a site's
-// links may reach. All text that a site wrote is untrusted data.
+// [http.Client] that signs. A link or a redirect from one origin to another gets
+// no credential. All text that a site wrote is untrusted data.
 package client
 
 import (
@@ -18,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/resolver"
 )
 
@@ -39,9 +40,11 @@ type Resolver interface {
 
 // Config describes a [Client]. HTTP and Protocols are required.
 type Config struct {
-	// HTTP fetches descriptions.
+	// HTTP fetches descriptions. Its transport decides which addresses a site's links may
+	// reach: with that of signer.NewClient, those to another origin reach only public ones.
 	HTTP *http.Client
-	// Calls runs actions. The default is HTTP.
+	// Calls runs actions, and reads the descriptions of a site that offers more to
+	// callers who sign. The default is HTTP.
 	Calls     *http.Client
 	Protocols []Protocol
 	// Resolver defaults to [resolver.New] with a zero config.
@@ -51,8 +54,11 @@ type Config struct {
 // A Client discovers sites. It caches descriptions as HTTP allows, and is safe
 // for concurrent use.
 type Client struct {
-	config Config
-	cache  cache
+	config    Config
+	documents *http.Client
+	// signedDocuments is nil if it would be the same as documents.
+	signedDocuments *http.Client
+	cache           cache
 }
 
 // New returns a client.
@@ -60,17 +66,26 @@ func New(c Config) (*Client, error) {
 	if c.HTTP == nil || len(c.Protocols) == 0 {
 		return nil, errors.New("client: HTTP and Protocols are required")
 	}
+
 	c.Calls = cmp.Or(c.Calls, c.HTTP)
 	if c.Resolver == nil {
 		c.Resolver = resolver.New(resolver.Config{})
 	}
-	return &Client{config: c}, nil
+
+	client := &Client{config: c, documents: crossorigin.Enforce(c.HTTP)}
+	if c.Calls != c.HTTP {
+		client.signedDocuments = crossorigin.Enforce(c.Calls)
+	}
+
+	return client, nil
 }
 
 // A Site is what a discovery found.
 type Site struct {
 	Agents   []Agent   `json:"agents"`
 	Problems []Problem `json:"problems"`
+	// More is set if the site offers signed callers more than was read. It says so, with any cause.
+	More string `json:"more,omitempty"`
 }
 
 // A Problem is a document that could not be used, or a fault in one that was.
@@ -92,9 +107,11 @@ var (
 func (c *Client) Discover(ctx context.Context, t Target) (*Site, error) {
 	s := &survey{Client: c, target: t, fetches: map[string]*fetch{}}
 	site := &Site{Agents: []Agent{}}
+
 	// A name such as alice.example.com may be a host or a handle.
 	var named []Agent
 	var naming sync.WaitGroup
+
 	if !t.did.IsZero() || !t.handle.IsZero() {
 		naming.Go(func() { named = s.byName(ctx) })
 	}
@@ -102,16 +119,22 @@ func (c *Client) Discover(ctx context.Context, t Target) (*Site, error) {
 		site.Agents = append(site.Agents, s.byURL(ctx)...)
 	}
 	naming.Wait()
+
 	for _, agent := range named {
-		if !slices.ContainsFunc(site.Agents, func(a Agent) bool { return a.Protocol == agent.Protocol && a.URL == agent.URL }) {
+		same := func(other Agent) bool { return other.Protocol == agent.Protocol && other.URL == agent.URL }
+		if !slices.ContainsFunc(site.Agents, same) {
 			site.Agents = append(site.Agents, agent)
 		}
 	}
-	var unreachable error
-	site.Problems, unreachable = s.outcome(len(named) > 0)
+
+	problems, unreachable := s.outcome(len(named) > 0)
+	site.Problems = problems
+	site.More = s.more
+
 	if len(site.Agents) == 0 {
 		return site, cmp.Or(context.Cause(ctx), unreachable, ErrNoAgent)
 	}
+
 	return site, nil
 }
 

@@ -24,50 +24,78 @@ type Node struct {
 	Links   []*Node `json:"links,omitempty"`
 }
 
+// A crawl is the state of one [Client.Crawl].
+type crawl struct {
+	seen map[string]bool
+	// unread is the next level of the tree.
+	unread []linkedNode
+}
+
+// A linkedNode is a node with the provenance of the document that links to it.
+type linkedNode struct {
+	*Node
+	from Provenance
+}
+
 // Crawl follows the agents' links, nearest first, for [MaxDocuments] documents
 // with their descriptions. It fetches no endpoint and no media.
 func (c *Client) Crawl(ctx context.Context, site *Site) (roots []*Node) {
-	seen := map[string]bool{}
-	var level []*Node
-	adopt := func(parent *Node, links []Link) {
-		for _, link := range links {
-			if !seen[link.URL] && len(parent.Links) < maxLinks {
-				seen[link.URL] = true
-				parent.Links = append(parent.Links, &Node{Link: link})
-			}
-		}
-		level = append(level, parent.Links...)
-	}
+	state := crawl{seen: map[string]bool{}}
 	for _, agent := range site.Agents {
-		seen[agent.URL] = true
+		state.seen[agent.URL] = true
 	}
+
 	for _, agent := range site.Agents {
-		roots = append(roots, &Node{Link: Link{agent.URL, agent.Name}})
-		adopt(roots[len(roots)-1], agent.Links)
+		root := &Node{Link: Link{agent.URL, agent.Name}}
+		roots = append(roots, root)
+		state.adopt(root, agent.Provenance, agent.Links)
 	}
-	for left := MaxDocuments - len(roots); len(level) > 0; {
-		nodes, found := level, make([][]Link, len(level))
-		var all sync.WaitGroup
-		for i, n := range nodes {
+
+	budget := MaxDocuments - len(roots)
+	for len(state.unread) > 0 {
+		level := state.unread
+		state.unread = nil
+
+		docs := make([]*Document, len(level))
+		var reading sync.WaitGroup
+
+		for i, node := range level {
 			switch {
-			case isMedia(n.URL):
-				n.Problem = "not fetched, since it is media"
-			case site.HasEndpoint(n.URL):
-				n.Problem = "not fetched, since it is an action's endpoint"
-			case left <= 0:
-				n.Problem = ErrTooManyDocuments.Error()
+			case isMedia(node.URL):
+				node.Problem = "not fetched, since it is media"
+			case site.HasEndpoint(node.URL):
+				node.Problem = "not fetched, since it is an action's endpoint"
+			case budget <= 0:
+				node.Problem = ErrTooManyDocuments.Error()
 			default:
-				left--
-				all.Go(func() { found[i] = c.readNode(ctx, n) })
+				budget--
+				reading.Go(func() { docs[i] = c.readNode(ctx, node) })
 			}
 		}
-		all.Wait()
-		level = nil
-		for i, n := range nodes {
-			adopt(n, found[i])
+		reading.Wait()
+
+		for i, doc := range docs {
+			if doc != nil {
+				state.adopt(level[i].Node, doc.Provenance, doc.Links())
+			}
 		}
 	}
+
 	return roots
+}
+
+// adopt adds the links that are new to the tree below parent.
+func (c *crawl) adopt(parent *Node, from Provenance, links []Link) {
+	for _, link := range links {
+		if c.seen[link.URL] || len(parent.Links) >= maxLinks {
+			continue
+		}
+		c.seen[link.URL] = true
+
+		child := &Node{Link: link}
+		parent.Links = append(parent.Links, child)
+		c.unread = append(c.unread, linkedNode{child, from})
+	}
 }
 
 // HasEndpoint reports whether a GET of address could run one of the site's actions.
@@ -84,21 +112,24 @@ func isMedia(address string) bool {
 	return kind == "image" || kind == "video" || kind == "audio" || slices.Contains([]string{".mp4", ".mp3", ".pdf", ".zip"}, path.Ext(address))
 }
 
-func (c *Client) readNode(ctx context.Context, n *Node) []Link {
-	doc, err := c.Fetch(ctx, n.URL)
+// readNode returns nil after it has given the node its problem.
+func (c *Client) readNode(ctx context.Context, node linkedNode) *Document {
+	doc, err := c.Follow(ctx, node.from, node.URL)
 	if err == nil {
 		err = doc.Err
 	}
 	if err != nil {
-		n.Problem = err.Error()
+		node.Problem = err.Error()
 		return nil
 	}
+
 	about := document.Lenient[struct {
 		Name string
 		Info struct{ Title string }
 	}](doc.JSON)
-	n.Title = cmp.Or(about.Name, about.Info.Title, n.Title)
-	return doc.Links()
+	node.Title = cmp.Or(about.Name, about.Info.Title, node.Title)
+
+	return doc
 }
 
 // Links returns the first hundred documents that linked data points to, by "@id"

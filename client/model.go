@@ -15,6 +15,8 @@ type Agent struct {
 	Description string `json:"description,omitempty"`
 	// URL is where the description was fetched.
 	URL string `json:"url"`
+	// Provenance is that of the description, and so of its Links. The default is URL's origin.
+	Provenance Provenance `json:"-"`
 	// DID is a claim, unless Proof is [ProofValid].
 	DID did.DID `json:"did,omitzero"`
 	// Proof is empty for a protocol that has none.
@@ -85,8 +87,11 @@ type Action struct {
 	Notes       []string `json:"notes,omitempty"`
 	// Runner is the protocol's. Use [Action.Call], which asks first.
 	Runner Runner `json:"-"`
+	// Provenance is that of the document which describes the action. The default is the agent's.
+	Provenance Provenance `json:"-"`
 
-	named string // the origin that the caller asked about
+	named        string // the origin that the caller asked about
+	proofInvalid bool
 }
 
 // A State says how far a call has come.

@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -20,8 +21,9 @@ import (
 
 	"github.com/tmaxmax/go-sse"
 
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/document"
-	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/internal/watchdog"
 )
 
 // MaxResultSize bounds an answer, streamed or not.
@@ -29,61 +31,127 @@ const MaxResultSize = 32 << 20
 
 var errResultSize = fmt.Errorf("the answer is larger than the limit of %d MiB", MaxResultSize>>20)
 
-// Send is how a [Protocol] sends a call. It follows only redirects that stay on the
-// origin that was approved, and its error wraps [ErrUnclear] if a request that may
-// write had left. Reading the body fails past [MaxResultSize].
+// progressSize is how much of an answer has to arrive to count as progress.
+const progressSize = 64 << 10
+
+// Send is how a [Protocol] sends a call. A call is approved for one origin, so a
+// redirect to another is the response. Its error wraps [ErrUnclear] if a request that
+// may write had left. Reading the body fails past [MaxResultSize].
 func Send(hc *http.Client, req *http.Request, effect Effect) (*http.Response, error) {
-	sender, origin := *hc, wire.OriginOf(req.URL)
+	const maxRedirects = 5
+
+	sender := crossorigin.Enforce(hc)
 	sender.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		if wire.OriginOf(next.URL) != origin || len(via) > 5 {
+		if crossorigin.Crossed(next) || len(via) > maxRedirects {
 			return http.ErrUseLastResponse
 		}
+
 		return nil
 	}
-	var left, http2, unanswered atomic.Bool
-	trace := &httptrace.ClientTrace{
-		// If a kept HTTP/1 connection breaks, net/http itself repeats a GET, or any
-		// request with an Idempotency-Key. Closing the next connection stops that.
-		GotConn: func(info httptrace.GotConnInfo) {
-			secure, ok := info.Conn.(*tls.Conn)
-			if http2.Store(ok && secure.ConnectionState().NegotiatedProtocol == "h2"); effect != Read && unanswered.Load() {
-				info.Conn.Close()
-			}
-		},
-		WroteHeaders:         func() { left.Store(true); unanswered.Store(!http2.Load()) },
-		GotFirstResponseByte: func() { unanswered.Store(false) },
+
+	sent := &dispatch{effect: effect, watchdog: watchdog.From(req.Context())}
+	ctx := httptrace.WithClientTrace(req.Context(), sent.trace())
+
+	resp, err := sender.Do(req.WithContext(ctx)) //nolint:gosec // the caller's client holds the address guard
+	if err != nil {
+		sent.watchdog.Stop()
+		return nil, sent.explain(ctx, err)
 	}
-	unclear := func(err error) error {
-		if effect != Read && left.Load() {
-			return fmt.Errorf("%w: %w", ErrUnclear, err)
-		}
-		return err
-	}
-	resp, err := sender.Do(req.WithContext(httptrace.WithClientTrace(req.Context(), trace))) //nolint:gosec // the caller's client holds the address guard
-	if errors.Is(err, net.ErrClosed) {
-		return nil, unclear(errors.New("the connection broke before an answer came"))
-	} else if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return nil, unclear(wrapped.Err) // the URL holds the arguments
-	}
-	resp.Body = &boundedBody{resp.Body, MaxResultSize, unclear}
+
+	// A transport of the caller's own may not have called the trace.
+	sent.left.Store(true)
+	sent.watchdog.Start()
+
+	explain := func(err error) error { return sent.explain(ctx, err) }
+	resp.Body = &boundedBody{ReadCloser: resp.Body, watchdog: sent.watchdog, explain: explain}
+
 	return resp, nil
 }
 
+// A dispatch is what is known of one request's way to the site.
+type dispatch struct {
+	effect   Effect
+	watchdog *watchdog.Watchdog
+
+	left, http2, unanswered atomic.Bool
+}
+
+func (d *dispatch) trace() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		// The time starts after signing, which may have waited for a person.
+		GetConn: func(string) { d.watchdog.Start() },
+		GotConn: d.gotConn,
+		WroteHeaders: func() {
+			d.left.Store(true)
+			d.unanswered.Store(!d.http2.Load())
+		},
+		GotFirstResponseByte: func() { d.unanswered.Store(false) },
+	}
+}
+
+func (d *dispatch) gotConn(info httptrace.GotConnInfo) {
+	secure, isTLS := info.Conn.(*tls.Conn)
+	d.http2.Store(isTLS && secure.ConnectionState().NegotiatedProtocol == "h2")
+
+	// If a kept HTTP/1 connection breaks, net/http itself repeats a GET, or any
+	// request with an Idempotency-Key. Closing the next connection stops that.
+	if d.effect != Read && d.unanswered.Load() {
+		info.Conn.Close()
+	}
+}
+
+// explain gives a failure its real cause, and says if the site may have acted.
+func (d *dispatch) explain(ctx context.Context, err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // the URL holds the arguments
+	}
+
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case errors.Is(err, net.ErrClosed):
+		err = errors.New("the connection broke before an answer came")
+	}
+
+	if d.effect != Read && d.left.Load() {
+		return fmt.Errorf("%w: %w", ErrUnclear, err)
+	}
+
+	return err
+}
+
+// A boundedBody is an answer that is limited in size, and watched for progress.
 type boundedBody struct {
 	io.ReadCloser
-	left    int
-	unclear func(error) error
+	watchdog *watchdog.Watchdog
+	explain  func(error) error
+	size     int
 }
 
 func (b *boundedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.left -= n; b.left < 0 {
+
+	before := b.size
+	b.size += n
+
+	if b.size/progressSize > before/progressSize {
+		b.watchdog.Progress()
+	}
+
+	if b.size > MaxResultSize {
 		err = errResultSize
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = b.unclear(err)
+		err = b.explain(err)
 	}
+
 	return n, err
+}
+
+func (b *boundedBody) Close() error {
+	b.watchdog.Stop()
+
+	return b.ReadCloser.Close()
 }
 
 // ResultOf reads and closes a plain HTTP answer: JSON, text, a stream of events or
@@ -113,7 +181,13 @@ func ResultOf(resp *http.Response, onText func(string)) (*Result, error) {
 
 // readEvents gives each event a line, since no protocol says what they hold.
 func readEvents(body io.Reader, onText func(string)) (*Result, error) {
+	var timer *watchdog.Watchdog
+	if sent, ok := body.(*boundedBody); ok {
+		timer = sent.watchdog
+	}
+
 	var text strings.Builder
+
 	for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: document.MaxSize}) {
 		if err != nil {
 			return nil, err
@@ -121,12 +195,18 @@ func readEvents(body io.Reader, onText func(string)) (*Result, error) {
 		if event.Data == "[DONE]" {
 			break
 		}
-		if event.Data != "" {
-			if text.WriteString(event.Data + "\n"); onText != nil {
-				onText(event.Data + "\n")
-			}
+		if event.Data == "" {
+			continue
+		}
+
+		timer.Progress()
+		text.WriteString(event.Data + "\n")
+
+		if onText != nil {
+			onText(event.Data + "\n")
 		}
 	}
+
 	return &Result{Text: text.String()}, nil
 }
 

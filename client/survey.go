@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/resolver"
 )
@@ -27,6 +28,7 @@ type survey struct {
 	problems []Problem
 	answered bool  // the site has answered something
 	silence  error // why it has not
+	more     string
 }
 
 func (s *survey) visit(protocol string, base *url.URL, named string) *Visit {
@@ -126,6 +128,16 @@ func (s *survey) noteAnswer() {
 	s.answered = true
 }
 
+func (s *survey) noteMore(more string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	// The longest has a cause, and does not depend on which fetch ended first.
+	if len(more) > len(s.more) {
+		s.more = more
+	}
+}
+
 func (s *survey) noteSilence(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -149,14 +161,28 @@ func (s *survey) outcome(byName bool) (problems []Problem, unreachable error) {
 
 // complete fills in what is the same for every protocol.
 func (v *Visit) complete(agent *Agent) {
-	agent.Protocol, agent.Actions = v.protocol, append([]Action{}, agent.Actions...)
-	for _, a := range agent.all() {
-		a.named, a.Effect = v.named, cmp.Or(a.Effect, Unknown)
-		if document.Lenient[document.Object](a.InputSchema) == nil {
-			a.InputSchema = json.RawMessage(`{"type":"object"}`)
+	agent.Protocol = v.protocol
+	agent.Actions = append([]Action{}, agent.Actions...)
+
+	if agent.Provenance == nil {
+		agent.Provenance = crossorigin.Union(Provenance{v.named, originOf(agent.URL)})
+	}
+
+	for _, action := range agent.all() {
+		action.named = v.named
+		action.proofInvalid = agent.Proof == ProofInvalid
+		action.Effect = cmp.Or(action.Effect, Unknown)
+
+		if action.Provenance == nil {
+			action.Provenance = agent.Provenance
 		}
-		if a.Unavailable == "" && (a.Runner == nil || originOf(a.Endpoint) == "") {
-			a.Unavailable = "it has no http or https endpoint"
+
+		if document.Lenient[document.Object](action.InputSchema) == nil {
+			action.InputSchema = json.RawMessage(`{"type":"object"}`)
+		}
+
+		if action.Unavailable == "" && (action.Runner == nil || originOf(action.Endpoint) == "") {
+			action.Unavailable = "it has no http or https endpoint"
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+
+	"github.com/didwba/didwba/internal/crossorigin"
 )
 
 // MaxDocuments is how many documents one crawl reads, or one protocol of a discovery.
@@ -34,19 +36,33 @@ type Visit struct {
 	read     atomic.Int64
 }
 
-// A fetch is shared by all who ask for the same URL with the same headers.
+// A fetch is shared by all who ask for the same document in the same way.
 type fetch struct {
 	done chan struct{}
 	doc  *Document
 	err  error
 }
 
-// Get fetches a document that another has linked to.
+// Get fetches a document at a place that the protocol itself lays down. For an address
+// that a document gives, use [Visit.Follow].
 func (v *Visit) Get(ctx context.Context, address string, header http.Header) (*Document, error) {
+	return v.Follow(ctx, nil, address, header)
+}
+
+// Follow fetches a document that another has linked to. The request gets credentials
+// only if it and the linking document are both the named origin's alone.
+func (v *Visit) Follow(ctx context.Context, from Provenance, address string, header http.Header) (*Document, error) {
 	if v.read.Add(1) > MaxDocuments {
 		return nil, ErrTooManyDocuments
 	}
-	return v.survey.get(ctx, address, header)
+
+	return v.get(ctx, from, address, header)
+}
+
+func (v *Visit) get(ctx context.Context, from Provenance, address string, header http.Header) (*Document, error) {
+	from = crossorigin.Union(Provenance{v.named}, from)
+
+	return v.survey.get(ctx, documentRequest{address: address, from: from, header: header})
 }
 
 // Probe fetches the JSON or YAML at a well-known path, or returns nil. Finding
@@ -78,7 +94,8 @@ func (v *Visit) Peek(ctx context.Context, path string, header http.Header) *Docu
 		v.Report(path, err)
 		return nil
 	}
-	doc, err := v.survey.get(ctx, address.String(), header)
+
+	doc, err := v.get(ctx, nil, address.String(), header)
 	if err != nil && !errors.Is(err, ErrAbsent) {
 		v.Report(address.String(), err)
 	}
@@ -95,25 +112,32 @@ func (v *Visit) Report(address string, err error) {
 	}
 }
 
-func (s *survey) get(ctx context.Context, address string, header http.Header) (*Document, error) {
-	key := fmt.Sprint(address, " ", header)
+func (s *survey) get(ctx context.Context, request documentRequest) (*Document, error) {
 	s.mu.Lock()
-	f, shared := s.fetches[key]
+	f, shared := s.fetches[request.key()]
 	if !shared {
 		f = &fetch{done: make(chan struct{})}
-		s.fetches[key] = f
+		s.fetches[request.key()] = f
 	}
 	s.mu.Unlock()
+
 	if shared {
 		<-f.done
 		return f.doc, f.err
 	}
 	defer close(f.done)
-	f.doc, f.err = s.fetch(ctx, address, header)
+
+	f.doc, f.err = s.fetchFullest(ctx, request)
+
 	if silent, ok := errors.AsType[noAnswer](f.err); ok {
 		s.noteSilence(silent.error)
 	} else {
 		s.noteAnswer()
 	}
+
+	if f.doc != nil {
+		s.noteMore(f.doc.more)
+	}
+
 	return f.doc, f.err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/a2awire"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/textfile"
 )
@@ -24,25 +25,31 @@ func cardHeader() http.Header {
 // FetchCard reads the card at a URL, or below /.well-known if the URL has no path.
 // It does not check signatures: see [VerifyCard].
 func FetchCard(ctx context.Context, hc *http.Client, address string) (*Card, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	req, err := http.NewRequestWithContext(crossorigin.WithPublicHeader(ctx, cardHeader()), http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	if req.Header = cardHeader(); req.URL.RequestURI() == "/" {
+
+	req.Header = cardHeader()
+	if req.URL.RequestURI() == "/" {
 		req.URL.Path = a2awire.CardPath
 	}
-	resp, err := hc.Do(req)
+
+	resp, err := crossorigin.Enforce(hc).Do(req)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
+
 	if resp.StatusCode != http.StatusOK {
 		return nil, client.ErrorOf(resp)
 	}
+
 	text, err := textfile.ReadFrom(resp.Body, "the card", document.MaxSize)
 	if err != nil {
 		return nil, err
 	}
+
 	return parseCard(text, resp.Request.URL)
 }
 

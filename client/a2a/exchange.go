@@ -18,6 +18,7 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/watchdog"
 )
 
 // An answer is one result, with the endpoint whose dialect it is in.
@@ -119,6 +120,8 @@ func (c *Client) attempt(ctx context.Context, e endpoint, r request, yield func(
 		if failure != nil {
 			return r.unclear(failure)
 		}
+		watchdog.From(ctx).Progress()
+
 		var result json.RawMessage
 		if result, err = e.unwrap(body, r); err != nil || !yield(result) {
 			break

@@ -77,7 +77,8 @@ func (Protocol) Read(ctx context.Context, v *client.Visit, doc *client.Document)
 		return nil
 	}
 	if strings.Contains(strings.ToLower(strings.Join(doc.Header.Values("Vary"), ",")), "a2a-version") {
-		if current, err := v.Get(ctx, doc.URL.String(), cardHeader()); err == nil && a2awire.IsCard(current.JSON, true) {
+		current, err := v.Follow(ctx, doc.Provenance, doc.URL.String(), cardHeader())
+		if err == nil && a2awire.IsCard(current.JSON, true) {
 			doc = current
 		}
 	}
@@ -85,17 +86,30 @@ func (Protocol) Read(ctx context.Context, v *client.Visit, doc *client.Document)
 }
 
 func describe(ctx context.Context, v *client.Visit, doc *client.Document) client.Agent {
-	address, card := doc.URL.String(), a2awire.ReadCard(doc.JSON, doc.URL)
+	address := doc.URL.String()
+
+	card := a2awire.ReadCard(doc.JSON, doc.URL)
 	for _, fault := range card.Faults {
 		v.Report(address, errors.New(fault))
 	}
+
 	signed := prove(ctx, v.Resolver, doc.JSON)
 	if signed.err != nil {
 		v.Report(address, signed.err)
 	} else if signed.covered != nil {
 		card = a2awire.ReadCard(signed.covered, doc.URL)
 	}
-	agent := client.Agent{Name: card.Name, Description: card.Description, URL: address, DID: signed.signer, Proof: signed.state, Notes: signed.notes(doc.URL)}
+
+	agent := client.Agent{
+		Name:        card.Name,
+		Description: card.Description,
+		URL:         address,
+		Provenance:  doc.Provenance,
+		DID:         signed.signer,
+		Proof:       signed.state,
+		Notes:       signed.notes(doc.URL),
+	}
+
 	if link := doc.Resolve(card.DocumentationURL); link != "" {
 		agent.Links = []client.Link{{URL: link, Title: "documentation"}}
 	}

@@ -95,7 +95,7 @@ func (p Protocol) Read(_ context.Context, v *client.Visit, doc *client.Document)
 	if !d.isOurs() {
 		return nil
 	}
-	agent := client.Agent{Name: d.Name, Description: d.Description, URL: doc.URL.String()}
+	agent := client.Agent{Name: d.Name, Description: d.Description, URL: doc.URL.String(), Provenance: doc.Provenance}
 	entries, structured := d.entries()
 	run := runner{
 		inbox: Inbox{HTTP: v.Calls, URL: doc.Resolve(document.Lenient[string](d.MessageEndpoint))},

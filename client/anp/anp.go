@@ -56,8 +56,14 @@ func (Protocol) Read(ctx context.Context, v *client.Visit, doc *client.Document)
 		}
 		return nil
 	}
+
 	return []client.Agent{{
-		Name: api.title, Description: api.description, URL: doc.URL.String(), Proof: client.ProofAbsent, Actions: distinct(api.actions),
+		Name:        api.title,
+		Description: api.description,
+		URL:         doc.URL.String(),
+		Provenance:  doc.Provenance,
+		Proof:       client.ProofAbsent,
+		Actions:     distinct(api.actions),
 	}}
 }
 
@@ -79,13 +85,16 @@ type fetch struct {
 	err error
 }
 
-func (r *reader) start(ctx context.Context, group *sync.WaitGroup, address string) *fetch {
+// start begins to fetch a link of the document with that provenance.
+func (r *reader) start(ctx context.Context, group *sync.WaitGroup, from client.Provenance, address string) *fetch {
 	if r.documents == 0 {
 		return &fetch{err: client.ErrTooManyDocuments}
 	}
 	r.documents--
+
 	f := &fetch{}
-	group.Go(func() { f.doc, f.err = r.Get(ctx, address, nil) })
+	group.Go(func() { f.doc, f.err = r.Follow(ctx, from, address, nil) })
+
 	return f
 }
 

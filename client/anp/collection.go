@@ -26,8 +26,10 @@ func isCollection(root node) bool {
 type listing struct {
 	unread []client.Agent
 	next   string
-	pages  map[string]bool
-	items  map[string]bool
+	// nextFrom is the provenance of the page that named next.
+	nextFrom client.Provenance
+	pages    map[string]bool
+	items    map[string]bool
 }
 
 // collection spends the budget on whole agents first. The rest, and those that cannot
@@ -57,22 +59,29 @@ func (r *reader) collection(ctx context.Context, first *client.Document) (agents
 }
 
 func (r *reader) nextPage(ctx context.Context, l *listing) {
+	address := l.next
+	l.pages[address] = true
+	l.next = ""
+
 	var group sync.WaitGroup
-	address, f := l.next, r.start(ctx, &group, l.next)
+	f := r.start(ctx, &group, l.nextFrom, address)
 	group.Wait()
-	l.pages[address], l.next = true, ""
-	if err := f.fault(); err != nil {
+
+	switch err := f.fault(); {
+	case err != nil:
 		r.Report(address, err)
-	} else if nodeOf(f.doc.JSON).get("items", "next") == nil {
+	case nodeOf(f.doc.JSON).get("items", "next") == nil:
 		r.Report(address, errNoCollection)
-	} else {
+	default:
 		r.page(l, f.doc)
 	}
 }
 
 func (r *reader) page(l *listing, doc *client.Document) {
-	root, address := nodeOf(doc.JSON), doc.URL.String()
+	root := nodeOf(doc.JSON)
+	address := doc.URL.String()
 	l.pages[address] = true
+
 	for i, raw := range root.list("items") {
 		item := entryOf(raw, "url")
 		switch link := item.link(doc, "id", "url"); {
@@ -82,12 +91,17 @@ func (r *reader) page(l *listing, doc *client.Document) {
 		case link == "":
 			r.Report(address, fmt.Errorf("item %d has no http or https URL", i+1))
 		case !l.items[link]:
-			l.items[link], l.unread = true, append(l.unread, client.Agent{
-				Name: item.text("name"), Description: item.text("description"), URL: link,
-				Notes: []string{"its description was not read; discover its URL to see its actions"},
+			l.items[link] = true
+			l.unread = append(l.unread, client.Agent{
+				Name:        item.text("name"),
+				Description: item.text("description"),
+				URL:         link,
+				Provenance:  doc.Provenance,
+				Notes:       []string{"its description was not read; discover its URL to see its actions"},
 			})
 		}
 	}
+
 	switch next := cmp.Or(root.link(doc, "next"), nodeOf(root.get("next")).link(doc, "id", "url")); {
 	case next == "":
 	case l.pages[next]:
@@ -96,6 +110,7 @@ func (r *reader) page(l *listing, doc *client.Document) {
 		r.Report(address, fmt.Errorf("its next page is on another origin, and was not read: %s", next))
 	default:
 		l.next = next
+		l.nextFrom = doc.Provenance
 	}
 }
 
@@ -104,9 +119,10 @@ func (r *reader) listed(ctx context.Context, items []client.Agent) []client.Agen
 	var group sync.WaitGroup
 	fetches := make([]*fetch, len(items))
 	for i, item := range items {
-		fetches[i] = r.start(ctx, &group, item.URL)
+		fetches[i] = r.start(ctx, &group, item.Provenance, item.URL)
 	}
 	group.Wait()
+
 	var docs []*client.Document
 	var unread []client.Agent
 	for i, f := range fetches {
@@ -119,7 +135,9 @@ func (r *reader) listed(ctx context.Context, items []client.Agent) []client.Agen
 			docs = append(docs, f.doc)
 			continue
 		}
-		if r.Report(items[i].URL, err); f.err != nil {
+
+		r.Report(items[i].URL, err)
+		if f.err != nil {
 			unread = append(unread, items[i])
 		}
 	}

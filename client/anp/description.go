@@ -47,30 +47,53 @@ type description struct {
 	interfaces []*entry
 }
 
+func newDescription(doc *client.Document) *description {
+	root := nodeOf(doc.JSON)
+	id, _ := did.Parse(claimedDID(root)) // one of another method is only left out
+
+	return &description{
+		Agent: client.Agent{
+			Name:        root.text("name", "title"),
+			Description: root.text("description"),
+			URL:         doc.URL.String(),
+			Provenance:  doc.Provenance,
+			DID:         id,
+			Proof:       client.ProofAbsent,
+			Notes:       securityNotes(root),
+		},
+		doc:    doc,
+		root:   root,
+		server: serverOf(doc, root),
+		refs:   document.NewRefs(doc.JSON),
+	}
+}
+
 // agents fetches the interfaces and the keys of all these descriptions at once.
 func (r *reader) agents(ctx context.Context, docs []*client.Document) (agents []client.Agent) {
 	var group sync.WaitGroup
-	descriptions := make([]*description, len(docs))
-	for i, doc := range docs {
-		root := nodeOf(doc.JSON)
-		d := &description{doc: doc, root: root, server: serverOf(doc, root), refs: document.NewRefs(doc.JSON), Agent: client.Agent{
-			Name: root.text("name", "title"), Description: root.text("description"), URL: doc.URL.String(),
-			Proof: client.ProofAbsent, Notes: securityNotes(root),
-		}}
-		d.DID, _ = did.Parse(claimedDID(root)) // one of another method is only left out
-		if root.get("proof") != nil {
+	var descriptions []*description
+
+	for _, doc := range docs {
+		d := newDescription(doc)
+		descriptions = append(descriptions, d)
+
+		if d.root.get("proof") != nil {
 			group.Go(func() { d.Proof = r.proof(ctx, doc, d.DID) })
 		}
-		descriptions[i], d.interfaces = d, r.entries(ctx, &group, d)
+		d.interfaces = r.entries(ctx, &group, d)
 	}
 	group.Wait()
+
 	for _, d := range descriptions {
 		for _, e := range d.interfaces {
 			r.addInterface(d, e)
 		}
-		d.Actions, d.Links = distinct(d.Actions), d.links()
+
+		d.Actions = distinct(d.Actions)
+		d.Links = d.links()
 		agents = append(agents, d.Agent)
 	}
+
 	return agents
 }
 

@@ -60,18 +60,24 @@ func (r *reader) entries(ctx context.Context, group *sync.WaitGroup, d *descript
 			r.Report(d.URL, fmt.Errorf("only its first %d interfaces are read", maxInterfaces))
 			break
 		}
+
 		n := entryOf(raw, "url")
-		if e := (&entry{node: n, url: n.link(d.doc, "url", "endpoint", "id"), natural: n.is("NaturalLanguageInterface")}); e.natural {
+		e := &entry{node: n, url: n.link(d.doc, "url", "endpoint", "id"), natural: n.is("NaturalLanguageInterface")}
+
+		if e.natural {
 			natural = append(natural, e)
 		} else {
 			structured = append(structured, e)
 		}
 	}
-	entries, started := slices.Concat(structured, natural), map[string]*fetch{}
+
+	entries := slices.Concat(structured, natural)
+	started := map[string]*fetch{}
+
 	for _, e := range entries {
 		if e.family() == "" && e.url != "" && e.get("content") == nil {
 			if started[e.url] == nil {
-				started[e.url] = r.start(ctx, group, e.url)
+				started[e.url] = r.start(ctx, group, d.Provenance, e.url)
 			}
 			e.fetch = started[e.url]
 		}
@@ -81,21 +87,34 @@ func (r *reader) entries(ctx context.Context, group *sync.WaitGroup, d *descript
 
 func (r *reader) addInterface(d *description, e *entry) {
 	if family := e.family(); family != "" && family != "http" {
-		d.Notes = append(d.Notes, fmt.Sprintf("its %.40s interface is listed and not called: %s", family, cmp.Or(e.url, e.text("url"), "it has no URL")))
+		address := cmp.Or(e.url, e.text("url"), "it has no URL")
+		d.Notes = append(d.Notes, fmt.Sprintf("its %.40s interface is listed and not called: %s", family, address))
+
 		return
 	}
+
 	api, err := r.apiOf(d, e)
-	if err != nil && e.fetch != nil {
+	switch {
+	case err != nil && e.fetch != nil:
 		r.Report(e.url, err)
-	} else if err != nil {
+	case err != nil:
 		r.Report(d.URL, fmt.Errorf("interface %.100q: %w", e.text("name", "description", "protocol", "type"), err))
 	}
+
 	needsHuman := e.flag("humanAuthorization")
-	for _, a := range api.actions {
-		if a.NeedsHuman = a.NeedsHuman || needsHuman; e.natural {
-			a.Notes = append(a.Notes, "it takes natural language")
+
+	for _, action := range api.actions {
+		action.NeedsHuman = action.NeedsHuman || needsHuman
+
+		// An interface document may come from another origin than the description.
+		if e.fetch != nil {
+			action.Provenance = e.fetch.doc.Provenance
 		}
-		d.Actions = append(d.Actions, a)
+		if e.natural {
+			action.Notes = append(action.Notes, "it takes natural language")
+		}
+
+		d.Actions = append(d.Actions, action)
 	}
 }
 

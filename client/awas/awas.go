@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/robots"
 	"github.com/didwba/didwba/internal/wire"
 )
@@ -61,9 +63,10 @@ type site struct {
 // rules are a site's robots.txt, or why they are not known.
 type rules struct {
 	*robots.File
-	asked wire.Origin
-	url   *url.URL
-	err   error
+	asked      wire.Origin
+	url        *url.URL
+	provenance client.Provenance
+	err        error
 }
 
 // Probe implements [client.Protocol].
@@ -115,23 +118,27 @@ func (s *site) probeManifest(ctx context.Context) *manifest {
 
 func (s *site) followPage(ctx context.Context) {
 	if s.page != nil {
-		s.follow(ctx, s.page.url, s.page.hints.Manifest)
+		s.follow(ctx, s.page.provenance, s.page.url, s.page.hints.Manifest)
 	}
 }
 
-func (s *site) followRules(ctx context.Context) { s.follow(ctx, s.rules.url, s.rules.Hints.Manifest) }
+func (s *site) followRules(ctx context.Context) {
+	s.follow(ctx, s.rules.provenance, s.rules.url, s.rules.Hints.Manifest)
+}
 
 // follow reads the manifest that a link names, unless one is known.
-func (s *site) follow(ctx context.Context, from *url.URL, link string) {
+func (s *site) follow(ctx context.Context, from client.Provenance, base *url.URL, link string) {
 	if s.manifest != nil || link == "" {
 		return
 	}
-	address := resolve(from, link)
+
+	address := resolve(base, link)
 	if address == "" {
-		s.visit.Report(from.String(), fmt.Errorf("its link to a manifest, %.100q, is no http or https URL", link))
+		s.visit.Report(base.String(), fmt.Errorf("its link to a manifest, %.100q, is no http or https URL", link))
 		return
 	}
-	switch doc, err := s.visit.Get(ctx, address, manifestHeader()); {
+
+	switch doc, err := s.visit.Follow(ctx, from, address, manifestHeader()); {
 	case err != nil:
 		s.visit.Report(address, err)
 	case doc.HTML:
@@ -162,6 +169,8 @@ func readRules(ctx context.Context, v *client.Visit, site *url.URL) rules {
 	switch {
 	case err == nil && !doc.HTML:
 		r.File = robots.Parse(doc.Text)
+		r.provenance = doc.Provenance
+
 		if doc.URL.Path == r.url.Path { // the whole site has moved, as to www
 			r.url = doc.URL
 		}
@@ -172,31 +181,51 @@ func readRules(ctx context.Context, v *client.Visit, site *url.URL) rules {
 }
 
 func (s *site) agents() []client.Agent {
-	page := cmp.Or(s.page, &page{})
-	if s.manifest == nil && len(page.actions) == 0 {
+	s.page = cmp.Or(s.page, &page{})
+	if s.manifest == nil && len(s.page.actions) == 0 {
 		return nil
 	}
-	m := s.manifest
-	if m == nil {
-		m = &manifest{Name: page.title, url: page.url}
-	}
+
+	s.manifest = cmp.Or(s.manifest, &manifest{Name: s.page.title, url: s.page.url, provenance: s.page.provenance})
+	s.limiter = cmp.Or(s.limiter, &limiter{})
+
 	if s.rules.err != nil {
 		s.visit.Report(s.rules.url.String(), s.rules.err)
 	}
-	if page.truncated {
-		s.visit.Report(page.url.String(), errTooMany)
+	if s.page.truncated {
+		s.visit.Report(s.page.url.String(), errTooMany)
 	}
-	s.manifest, s.page, s.limiter = m, page, cmp.Or(s.limiter, &limiter{})
-	agent := client.Agent{Name: m.Name, Description: m.Description, URL: m.url.String(), Links: s.links()}
-	limits, lists, seen := s.limits(), s.lists(), map[string]bool{}
-	for _, e := range append(m.entries, page.actions...) {
+
+	agent := client.Agent{
+		Name:        s.manifest.Name,
+		Description: s.manifest.Description,
+		URL:         s.manifest.url.String(),
+		// The links come from all three.
+		Provenance: crossorigin.Union(s.manifest.provenance, s.page.provenance, s.rules.provenance),
+		Links:      s.links(),
+	}
+
+	limits := s.limits()
+	lists := s.lists()
+	seen := map[string]bool{}
+
+	for _, e := range slices.Concat(s.manifest.entries, s.page.actions) {
 		if seen[e.ID] { // the manifest wins
 			continue
 		}
 		seen[e.ID] = true
-		agent.Actions = append(agent.Actions, s.action(e, limits, lists))
+
+		action := s.action(e, limits, lists)
+		action.Provenance = s.manifest.provenance
+		if e.onPage {
+			action.Provenance = s.page.provenance
+		}
+
+		agent.Actions = append(agent.Actions, action)
 	}
+
 	agent.Notes = s.notes(limits, seen)
+
 	return []client.Agent{agent}
 }
 

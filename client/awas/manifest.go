@@ -39,8 +39,9 @@ type manifest struct {
 		RequiredHeaders document.List[string]
 	}]
 
-	url     *url.URL
-	entries []*entry
+	url        *url.URL
+	provenance client.Provenance
+	entries    []*entry
 }
 
 // An entry is an action as a manifest or a page describes it.
@@ -142,7 +143,10 @@ func isManifest(doc *client.Document) bool {
 // readManifest reports the faults that spare the rest of the manifest.
 func readManifest(doc *client.Document, report func(error)) (*manifest, error) {
 	m := readSpelled[manifest](doc.JSON)
-	if m.url = doc.URL; m.Actions == nil {
+	m.url = doc.URL
+	m.provenance = doc.Provenance
+
+	if m.Actions == nil {
 		return nil, errors.New("it is no AWAS manifest, since it has no list of actions")
 	}
 	if major, _, _ := strings.Cut(string(m.SpecVersion), "."); !among(major, "", "1", "v1") {

@@ -22,12 +22,13 @@ const maxFields = 500
 
 // A page is what AWAS has added to an HTML document.
 type page struct {
-	url, base *url.URL
-	title     string
-	hints     robots.Hints
-	actions   []*entry
-	truncated bool
-	csrfToken string
+	url, base  *url.URL
+	provenance client.Provenance
+	title      string
+	hints      robots.Hints
+	actions    []*entry
+	truncated  bool
+	csrfToken  string
 }
 
 // A scope is an element with an action, whose end has not come.
@@ -63,7 +64,7 @@ func readPage(doc *client.Document) *page {
 	if !doc.HTML {
 		return nil
 	}
-	p := &page{url: doc.URL, base: doc.URL}
+	p := &page{url: doc.URL, base: doc.URL, provenance: doc.Provenance}
 	var open []scope
 	var previous element
 	for tokens := html.NewTokenizer(bytes.NewReader(doc.Text)); tokens.Next() != html.ErrorToken; {

@@ -17,6 +17,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/watchdog"
 )
 
 // An Event is one step of the site's state.
@@ -52,6 +53,15 @@ func (s *Site) CatchUp(ctx context.Context, from State) iter.Seq2[Change, error]
 func (s *Site) changes(ctx context.Context, from State, once bool) iter.Seq2[Change, error] {
 	from.Scope = cmp.Or(from.Scope, wholeScope)
 	return func(yield func(Change, error) bool) {
+		ctx := ctx
+
+		// Catching up has an end, which heartbeats must not put off.
+		if once {
+			var cancel context.CancelFunc
+			ctx, cancel = watchdog.With(ctx, watchdog.DefaultTimeout)
+			defer cancel()
+		}
+
 		f := follower{site: s, state: from, once: once, yield: yield}
 		if err := f.run(ctx); !errors.Is(err, errDone) {
 			yield(Change{}, cmp.Or(context.Cause(ctx), err))
@@ -116,7 +126,7 @@ func (f *follower) resync(ctx context.Context, cause outOfStep) error {
 func (f *follower) stream(ctx context.Context, u *url.URL) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(patience, func() { cancel(errSlow) })
+	silence := time.AfterFunc(maxSilence, func() { cancel(errSlow) })
 	defer silence.Stop()
 	since := strconv.FormatInt(f.state.Sequence, 10)
 	resp, err := f.site.send(ctx, request{url: with(u, "since", since), header: http.Header{"Accept": {"text/event-stream"}, "Last-Event-Id": {since}}})
@@ -140,6 +150,7 @@ func (f *follower) stream(ctx context.Context, u *url.URL) error {
 		case message.Type == "ready":
 			present, err = f.ready(message.Data)
 		case message.Type == "patch":
+			watchdog.From(ctx).Progress()
 			err = f.patch(message.Data)
 		}
 		if err != nil {
@@ -204,7 +215,7 @@ type watched struct {
 }
 
 func (w watched) Read(p []byte) (int, error) {
-	w.silence.Reset(patience)
+	w.silence.Reset(maxSilence)
 	defer w.silence.Stop()
 	return w.Reader.Read(p)
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/wire"
 )
@@ -27,10 +28,11 @@ var ErrNoManifest = errors.New("no Agent Native Web manifest was found")
 // A Site is safe for concurrent use. Its refusals are a [*client.Error]. In what it
 // returns, Raw is the site's whole answer, and all text is untrusted.
 type Site struct {
-	http     *http.Client
-	url      *url.URL // of the manifest
-	raw      json.RawMessage
-	manifest manifest
+	http       *http.Client
+	url        *url.URL // of the manifest
+	provenance client.Provenance
+	raw        json.RawMessage
+	manifest   manifest
 }
 
 // header is what a manifest and a list of capabilities both start with.
@@ -75,28 +77,38 @@ func OpenWith(ctx context.Context, c *client.Client, calls *http.Client, t clien
 	if err != nil && !errors.Is(err, client.ErrNoAgent) {
 		return nil, err
 	}
+
 	absent := fmt.Errorf("%w at %s", ErrNoManifest, t.Origin())
+
 	for _, agent := range found.Agents {
 		if agent.Protocol != (Protocol{}).Name() {
 			continue
 		}
-		doc, err := c.Fetch(ctx, agent.URL)
+
+		doc, err := c.Follow(ctx, agent.Provenance, agent.URL)
 		if err != nil {
 			return nil, err
 		}
-		switch s := newSite(calls, doc); {
-		case s == nil:
-		case wire.OriginOf(s.url).String() == t.Origin():
-			return s, nil
-		default: // nobody has approved that origin
-			return nil, fmt.Errorf("%w: it points to %s; to trust that, name it as the target", absent, s.url)
+
+		site := newSite(calls, doc)
+		if site == nil {
+			continue
+		}
+
+		// Nobody has approved another origin, whether it served the manifest or only chose it.
+		if crossorigin.Other(site.provenance, t.Origin()) != "" {
+			return nil, fmt.Errorf("%w: it points to %s; to trust that, name it as the target", absent, site.url)
+		}
+
+		return site, nil
+	}
+
+	for _, problem := range found.Problems {
+		if problem.Protocol == "" || problem.Protocol == (Protocol{}).Name() {
+			return nil, fmt.Errorf("%w: %s: %s", absent, problem.URL, problem.Message)
 		}
 	}
-	for _, p := range found.Problems {
-		if p.Protocol == "" || p.Protocol == (Protocol{}).Name() {
-			return nil, fmt.Errorf("%w: %s: %s", absent, p.URL, p.Message)
-		}
-	}
+
 	return nil, absent
 }
 
@@ -109,7 +121,7 @@ func newSite(hc *http.Client, doc *client.Document) *Site {
 	if m.Protocol != protocolID || m.Endpoints == nil {
 		return nil
 	}
-	return &Site{hc, doc.URL, doc.JSON, m}
+	return &Site{http: hc, url: doc.URL, provenance: doc.Provenance, raw: doc.JSON, manifest: m}
 }
 
 // Manifest returns the manifest as the site wrote it.

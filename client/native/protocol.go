@@ -61,7 +61,7 @@ func (p Protocol) Read(ctx context.Context, v *client.Visit, doc *client.Documen
 	if agents := p.Probe(ctx, v); agents != nil { // doc is a list of capabilities
 		return agents
 	}
-	return []client.Agent{{URL: doc.URL.String(), Actions: actionsIn(v, doc, nil)}}
+	return []client.Agent{{URL: doc.URL.String(), Provenance: doc.Provenance, Actions: actionsIn(v, doc, nil)}}
 }
 
 // advertised follows a page's Link header to a manifest.
@@ -73,7 +73,8 @@ func advertised(ctx context.Context, v *client.Visit, page *client.Document) []c
 		if address == "" || !slices.Contains(words, manifestRelation) {
 			continue
 		}
-		doc, err := v.Get(ctx, address, nil)
+
+		doc, err := v.Follow(ctx, page.Provenance, address, nil)
 		if s := newSite(v.Calls, doc); s != nil {
 			return s.agents(ctx, v)
 		}
@@ -83,25 +84,42 @@ func advertised(ctx context.Context, v *client.Visit, page *client.Document) []c
 }
 
 func (s *Site) agents(ctx context.Context, v *client.Visit) []client.Agent {
-	m, agent := s.manifest, client.Agent{URL: s.url.String()}
-	if m.Version != protocolVersion {
-		agent.Notes = append(agent.Notes, fmt.Sprintf("it is of version %.20q, and is read as %s", m.Version, protocolVersion))
-	}
-	if strings.EqualFold(m.Authentication.Scheme, "bearer") {
-		agent.Notes = append(agent.Notes, "it asks for a bearer token")
-	}
-	if u, own := s.resolve(cmp.Or(m.Endpoints.Commits, m.Endpoints.Capabilities)); u != nil && !own {
-		agent.Notes = append(agent.Notes, fmt.Sprintf("it names endpoints at %s://%.100s; their paths are used on the manifest's own origin", u.Scheme, u.Host))
-	}
-	u, err := s.endpoint("capabilities", m.Endpoints.Capabilities)
+	agent := client.Agent{URL: s.url.String(), Provenance: s.provenance, Notes: s.notes()}
+
+	address, err := s.endpoint("capabilities", s.manifest.Endpoints.Capabilities)
 	if err != nil {
 		v.Report(agent.URL, err)
-	} else if doc, err := v.Get(ctx, u.String(), nil); err != nil {
-		v.Report(u.String(), err)
-	} else {
-		agent.Actions = actionsIn(v, doc, s)
+		return []client.Agent{agent}
 	}
+
+	capabilities, err := v.Follow(ctx, s.provenance, address.String(), nil)
+	if err != nil {
+		v.Report(address.String(), err)
+		return []client.Agent{agent}
+	}
+
+	agent.Actions = actionsIn(v, capabilities, s)
+
 	return []client.Agent{agent}
+}
+
+func (s *Site) notes() (notes []string) {
+	m := s.manifest
+
+	if m.Version != protocolVersion {
+		notes = append(notes, fmt.Sprintf("it is of version %.20q, and is read as %s", m.Version, protocolVersion))
+	}
+
+	if strings.EqualFold(m.Authentication.Scheme, "bearer") {
+		notes = append(notes, "it asks for a bearer token")
+	}
+
+	if u, own := s.resolve(cmp.Or(m.Endpoints.Commits, m.Endpoints.Capabilities)); u != nil && !own {
+		notes = append(notes, fmt.Sprintf(
+			"it names endpoints at %s://%.100s; their paths are used on the manifest's own origin", u.Scheme, u.Host))
+	}
+
+	return notes
 }
 
 // actionsIn reads a list of capabilities. With no site, its actions are only listed.
@@ -119,7 +137,15 @@ func actionsIn(v *client.Visit, doc *client.Document, s *Site) (actions []client
 			v.Report(doc.URL.String(), errors.New("an action has no name"))
 			continue
 		}
-		action := client.Action{ID: a.Name, Description: cmp.Or(a.Description, a.Title), Effect: client.Write, NeedsHuman: a.RequiresConfirmation}
+
+		action := client.Action{
+			ID:          a.Name,
+			Description: cmp.Or(a.Description, a.Title),
+			Effect:      client.Write,
+			NeedsHuman:  a.RequiresConfirmation,
+			Provenance:  doc.Provenance,
+		}
+
 		if a.Risk != "" {
 			action.Notes = append(action.Notes, "the site rates its risk as "+a.Risk)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/watchdog"
 )
 
 // Capabilities are what a site says that it can do.
@@ -122,8 +123,10 @@ func (s *Site) Get(ctx context.Context, path, mediaType string) (*client.Result,
 	if !own {
 		return nil, fmt.Errorf("%w: %.200q is not a path on %s", client.ErrArguments, path, s.url.Host)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSlow)
+
+	ctx, cancel := watchdog.With(ctx, watchdog.DefaultTimeout)
 	defer cancel()
+
 	resp, err := s.send(ctx, request{url: u, header: http.Header{"Accept": {mediaType}}})
 	if err != nil {
 		return nil, err

@@ -15,19 +15,20 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/watchdog"
 )
 
 const (
 	// maxBody is the contract's limit on a request.
 	maxBody = 64 << 10
-	// patience bounds a whole answer, and the silence of a stream, whose heartbeats come every 15 s.
-	patience = 2 * time.Minute
+	// maxSilence bounds the silence of a stream, whose heartbeats come every 15 s.
+	maxSilence = 2 * time.Minute
 	// attempts is how often a commit or a stream is tried before the caller hears of it.
 	attempts = 4
 	maxPause = 10 * time.Second
 )
 
-var errSlow = fmt.Errorf("the site took longer than %s", patience)
+var errSlow = fmt.Errorf("the site took longer than %s", maxSilence)
 
 // A request is a GET, or with a body a POST.
 type request struct {
@@ -69,8 +70,9 @@ func (s *Site) send(ctx context.Context, r request) (_ *http.Response, err error
 
 // bytes returns an answer exactly as it came.
 func (s *Site) bytes(ctx context.Context, r request) ([]byte, http.Header, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errSlow)
+	ctx, cancel := watchdog.With(ctx, watchdog.DefaultTimeout)
 	defer cancel()
+
 	resp, err := s.send(ctx, r)
 	if err != nil {
 		return nil, nil, err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/internal/watchdog"
 )
 
 var (
@@ -108,6 +109,11 @@ func (s *Site) Commit(ctx context.Context, p *Preview) (*Receipt, error) {
 	if p.ID == "" {
 		return nil, fmt.Errorf("%w: the preview has no id", client.ErrArguments)
 	}
+
+	// One watchdog for all tries, so that a site which has used up its time is not tried again.
+	ctx, cancel := watchdog.With(ctx, watchdog.DefaultTimeout)
+	defer cancel()
+
 	var doubt error // why an earlier try may have acted
 	for try := 1; ; try++ {
 		receipt, err := s.commit(ctx, u, p, p.RequiresConfirmation)

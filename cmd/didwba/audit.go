@@ -15,7 +15,6 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/cmd/didwba/internal/audit"
 	"github.com/didwba/didwba/internal/atomicfile"
-	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/wire"
 )
 
@@ -110,11 +109,13 @@ func (u *ui) auditReport(c *cli.Context) (*audit.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The user typed this host, also where it is part of a DID.
+
+	applyTimeout(c)
+
 	typed, _ := wire.ParseTarget(target.Origin())
 	site, err := audit.Survey(c.Context, audit.Config{
 		Transport: trust.Around(typed.Origin, time.Minute),
-		Resolver:  newResolver(guard.Config{RootCAs: trust.RootCAs, AllowPrivate: append(slices.Clip(trust.AllowPrivate), typed.Origin.Hostname())}),
+		Resolver:  resolverFor(target, trust),
 		Protocols: protocols(),
 	}, target)
 	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {

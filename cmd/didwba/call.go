@@ -25,7 +25,8 @@ func callCommand(u *ui) *cli.Command {
 		Usage:     "run one of a site's actions, signed with your identity",
 		ArgsUsage: "TARGET ACTION [name=value...]",
 		Description: "Values are converted by the action's schema; name:=JSON gives one as it is. An\n" +
-			"action that may write, or that goes to another origin, needs your consent.\n\n" +
+			"action needs your consent if it may write, if another origin serves or describes\n" +
+			"it, or if its description has an invalid proof.\n\n" +
 			"Example: didwba call weather.example.com forecast city=Oslo days=3",
 		Flags: append(siteFlags(), protocolFlag(), yesFlag(),
 			&cli.StringFlag{Name: "input", Usage: "take arguments from the JSON object in `FILE`, or - for stdin"},
@@ -74,6 +75,7 @@ func (u *ui) call(c *cli.Context) error {
 	if agent.Proof == client.ProofInvalid {
 		u.notef("warning: the proof on its description is invalid")
 	}
+
 	result, err := action.Call(c.Context, call)
 	if refused, ok := errors.AsType[*client.ConsentError](err); ok {
 		u.notePreview(refused.Preview)

@@ -29,6 +29,11 @@ func (u *ui) crawl(c *cli.Context) error {
 		u.noteProblems(site)
 		return err
 	}
+
+	if site.More != "" {
+		u.notef("%s", site.More)
+	}
+
 	tree := v.Crawl(c.Context, site)
 	if c.Bool("json") {
 		return u.json(struct {

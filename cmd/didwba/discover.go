@@ -84,6 +84,7 @@ func signature(action client.Action) string {
 func (u *ui) describeAction(c *cli.Context, site *client.Site, id string) error {
 	agent, action, err := site.Find(id)
 	if err != nil {
+		u.noteProblems(site)
 		return withStatus(err, exitUsage)
 	}
 	if c.Bool("json") {

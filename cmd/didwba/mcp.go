@@ -1,12 +1,15 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/urfave/cli/v2"
 
+	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/cmd/didwba/internal/mcpserver"
 )
 
@@ -14,12 +17,14 @@ func mcpCommand(u *ui) *cli.Command {
 	return &cli.Command{
 		Name:  "mcp",
 		Usage: "let a language model discover and call sites, as an MCP server on stdio",
-		Description: "It only reads, unless you allow more here. With DIDWBA_SOCK set to a grant's\n" +
-			"socket, it signs only what that grant allows.\n\n" +
-			"Example: DIDWBA_SOCK=/tmp/agent/didwba.sock didwba mcp",
+		Description: "It only reads, and signs only for what --allow names. With DIDWBA_SOCK set to a\n" +
+			"grant's socket, it signs what that grant allows.\n\n" +
+			"Example: didwba mcp --allow https://weather.example.com",
 		Flags: append(browseFlags(),
+			listFlag("allow", "sign for the URLs below `URLPREFIX`, or with '*' for every site"),
 			switchFlag("allow-writes", "run actions that write, whose effect is unknown, or that go to another origin"),
-			switchFlag("host-confirms", "also run those that need a person's approval, since the MCP host asks one before each call")),
+			switchFlag("host-confirms",
+				"also run those that need a person's approval, since the MCP host asks one before each call")),
 		Action: u.serveMCP,
 	}
 }
@@ -28,16 +33,70 @@ func (u *ui) serveMCP(c *cli.Context) error {
 	if err := checkCompanions(c, [2]string{"host-confirms", "allow-writes"}); err != nil {
 		return err
 	}
+
 	browsing, err := u.browsing(c)
 	if err != nil {
 		return err
 	}
-	server := mcpserver.New(mcpserver.Config{
-		Browsing: browsing, Version: currentBuild().String(),
-		AllowWrites: c.Bool("allow-writes"), HostConfirms: c.Bool("host-confirms"),
-	})
-	if err := server.Run(c.Context, &mcp.IOTransport{Reader: io.NopCloser(u.stdin), Writer: os.Stdout}); c.Err() == nil {
+
+	browsing.MaySign, err = u.allowedToSign(c)
+	if err != nil {
 		return err
 	}
-	return nil
+
+	server := mcpserver.New(mcpserver.Config{
+		Browsing:     browsing,
+		AllowWrites:  c.Bool("allow-writes"),
+		HostConfirms: c.Bool("host-confirms"),
+		Timeout:      c.Duration("timeout"),
+		Version:      currentBuild().String(),
+	})
+
+	err = server.Run(c.Context, &mcp.IOTransport{Reader: io.NopCloser(u.stdin), Writer: os.Stdout})
+	if c.Err() != nil {
+		return nil //nolint:nilerr // an interrupt is how serving ends
+	}
+
+	return err
+}
+
+// allowedToSign reads --allow. Without it, only a grant's socket is asked to sign.
+func (u *ui) allowedToSign(c *cli.Context) (func(ctx context.Context, url string) (bool, error), error) {
+	prefixes := list(c, "allow")
+	if len(prefixes) == 0 {
+		return func(ctx context.Context, _ string) (bool, error) { return u.usesGrant(ctx, c) }, nil
+	}
+
+	if c.Bool("anonymous") {
+		return nil, usagef(c, "give --allow or --anonymous, not both")
+	}
+
+	everySite := slices.Contains(prefixes, "*")
+
+	scope, err := agentd.ParseScope(slices.DeleteFunc(prefixes, func(prefix string) bool { return prefix == "*" })...)
+	if err != nil {
+		return nil, usagef(c, "--allow: %w", err)
+	}
+
+	return func(_ context.Context, url string) (bool, error) { return everySite || scope.Covers(url), nil }, nil
+}
+
+// usesGrant asks each time, since a socket's path may pass from one daemon to another.
+func (u *ui) usesGrant(ctx context.Context, c *cli.Context) (bool, error) {
+	if setting("DIDWBA_SOCK") == "" {
+		return false, nil
+	}
+
+	daemon, err := u.connect(c)
+	if err != nil {
+		return false, err
+	}
+	defer daemon.client.Close()
+
+	_, err = ask(untraced{ctx}, daemon, daemon.client.OwnGrant)
+	if agentd.CodeOf(err) == agentd.CodeNotFound {
+		return false, nil
+	}
+
+	return err == nil, err
 }

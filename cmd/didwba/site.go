@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -24,7 +23,9 @@ import (
 	"github.com/didwba/didwba/cmd/didwba/internal/browse"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/watchdog"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/resolver"
 	"github.com/didwba/didwba/signer"
 )
 
@@ -36,12 +37,23 @@ func protocols() []client.Protocol {
 
 // browseFlags are those of every command that visits sites.
 func browseFlags() []cli.Flag {
-	return grouped("Connecting", append([]cli.Flag{
+	flags := []cli.Flag{
 		identityFlag(),
 		switchFlag("anonymous", "sign nothing"),
 		&cli.StringFlag{Name: "auth", Value: "auto", Usage: "the `KIND` of header: auto, signature or legacy"},
-		&cli.StringFlag{Name: "credentials", Usage: "send the tokens and keys in `FILE`: lines of 'ORIGIN TOKEN' or 'ORIGIN Name: value'", EnvVars: []string{"DIDWBA_CREDENTIALS_FILE"}},
-	}, networkFlags()...)...)
+		&cli.StringFlag{
+			Name:    "credentials",
+			Usage:   "send the tokens and keys in `FILE`: lines of 'ORIGIN TOKEN' or 'ORIGIN Name: value'",
+			EnvVars: []string{"DIDWBA_CREDENTIALS_FILE"},
+		},
+		&cli.DurationFlag{
+			Name:        "timeout",
+			Usage:       "give up after `DURATION` in all",
+			DefaultText: "when an answer makes no progress for 30s, and any wait",
+		},
+	}
+
+	return grouped("Connecting", append(flags, networkFlags()...)...)
 }
 
 // siteFlags are those of a command whose first argument is a TARGET.
@@ -64,42 +76,115 @@ func protocolNames() string {
 }
 
 // browsing reads [browseFlags], and any [protocolFlag].
-func (u *ui) browsing(c *cli.Context) (config browse.Config, err error) {
-	config = browse.Config{Credentials: browse.Credentials{}, Protocols: protocols(), Patience: time.Minute + c.Duration("wait")}
-	if name := strings.ToLower(flagText(c, "protocol")); name != "" {
-		config.Protocols = slices.DeleteFunc(config.Protocols, func(p client.Protocol) bool { return p.Name() != name })
-		if len(config.Protocols) == 0 {
-			return config, usagef(c, "--protocol is %q: want one of %s", name, protocolNames())
-		}
+func (u *ui) browsing(c *cli.Context) (browse.Config, error) {
+	if c.IsSet("timeout") && c.Duration("timeout") <= 0 {
+		return browse.Config{}, usagef(c, "--timeout must be positive")
 	}
-	if config.Trust, err = network(c); err != nil {
-		return config, err
+
+	chosen, err := chosenProtocols(c)
+	if err != nil {
+		return browse.Config{}, err
 	}
-	config.Resolver = newResolver(config.Trust)
-	if err := config.Credentials.Read([]byte(setting("DIDWBA_CREDENTIALS"))); err != nil {
-		return config, fmt.Errorf("DIDWBA_CREDENTIALS: %w", err)
+
+	trust, err := network(c)
+	if err != nil {
+		return browse.Config{}, err
 	}
-	if path := flagText(c, "credentials"); path != "" {
-		text, err := textfile.Read(path, 1<<20)
-		if err == nil {
-			err = config.Credentials.Read(text)
-		}
-		if err != nil {
-			return config, fmt.Errorf("the credentials in %s: %w", path, err)
-		}
+
+	credentials, err := readCredentials(c)
+	if err != nil {
+		return browse.Config{}, err
 	}
+
 	mode, err := authMode(c)
-	if err != nil || c.Bool("anonymous") {
-		return config, err
+	if err != nil {
+		return browse.Config{}, err
 	}
+
+	config := browse.Config{Trust: trust, Credentials: credentials, Protocols: chosen, Resolver: newResolver(trust)}
+	if c.Bool("anonymous") {
+		return config, nil
+	}
+
 	config.Signing = func(ctx context.Context, base http.RoundTripper) (*signer.Transport, error) {
-		s, err := u.optionalSession(ctx, c)
-		if s == nil {
+		daemon, err := u.optionalSession(untraced{ctx}, c)
+		if daemon == nil {
 			return nil, err
 		}
-		return &signer.Transport{Signer: s, Base: base, Mode: mode, OnLegacy: u.noteLegacy, Resolver: newResolver(config.Trust)}, nil
+
+		return &signer.Transport{
+			Signer:   untracedSigner{daemon},
+			Base:     base,
+			Mode:     mode,
+			OnLegacy: u.noteLegacy,
+			Resolver: newResolver(trust),
+		}, nil
 	}
+
 	return config, nil
+}
+
+func chosenProtocols(c *cli.Context) ([]client.Protocol, error) {
+	name := strings.ToLower(flagText(c, "protocol"))
+	if name == "" {
+		return protocols(), nil
+	}
+
+	chosen := slices.DeleteFunc(protocols(), func(p client.Protocol) bool { return p.Name() != name })
+	if len(chosen) == 0 {
+		return nil, usagef(c, "--protocol is %q: want one of %s", name, protocolNames())
+	}
+
+	return chosen, nil
+}
+
+func readCredentials(c *cli.Context) (browse.Credentials, error) {
+	credentials := browse.Credentials{}
+	if err := credentials.Read([]byte(setting("DIDWBA_CREDENTIALS"))); err != nil {
+		return nil, fmt.Errorf("DIDWBA_CREDENTIALS: %w", err)
+	}
+
+	path := flagText(c, "credentials")
+	if path == "" {
+		return credentials, nil
+	}
+
+	text, err := textfile.Read(path, 1<<20)
+	if err == nil {
+		err = credentials.Read(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the credentials in %s: %w", path, err)
+	}
+
+	return credentials, nil
+}
+
+// untraced is a request's context without its values, for talking to the daemon.
+// The request's trace would take that talk for the request itself: it would start the
+// timeout while a person is still asked, and count a write as sent.
+type untraced struct{ context.Context }
+
+func (untraced) Value(any) any { return nil }
+
+type untracedSigner struct{ signer.Signer }
+
+func (s untracedSigner) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
+	return s.Signer.Sign(untraced{ctx}, r)
+}
+
+// applyTimeout puts the rest of a command under any --timeout.
+func applyTimeout(c *cli.Context) {
+	timeout := c.Duration("timeout")
+	if timeout <= 0 {
+		return
+	}
+
+	cause := fmt.Errorf("%w: gave up after %s", watchdog.ErrTimeout, timeout)
+	ctx, cancel := context.WithTimeoutCause(c.Context, timeout, cause)
+	context.AfterFunc(ctx, cancel) // nothing ends it sooner but the command's exit
+
+	c.Context = ctx
 }
 
 // optionalSession returns nil if the user has no identity, and then starts no daemon.
@@ -135,16 +220,19 @@ func (u *ui) openSite(c *cli.Context, only ...client.Protocol) (*visit, error) {
 	if err != nil {
 		return nil, usagef(c, "TARGET is a host, a URL, a DID or a handle: %w", err)
 	}
+
 	config, err := u.browsing(c)
 	if err != nil {
 		return nil, err
 	}
-	if config.Typed = true; only != nil {
+
+	config.Typed = true
+	config.Resolver = resolverFor(target, config.Trust)
+
+	if only != nil {
 		config.Protocols = only
 	}
-	// The user typed this host, also where it is part of a DID.
-	typed, _ := wire.ParseTarget(target.Origin())
-	config.Resolver = newResolver(guard.Config{RootCAs: config.Trust.RootCAs, AllowPrivate: append(config.Trust.AllowPrivate, typed.Origin.Hostname())})
+
 	if path := flagText(c, "token-file"); path != "" {
 		token, err := textfile.Secret(path)
 		if err == nil {
@@ -154,8 +242,19 @@ func (u *ui) openSite(c *cli.Context, only ...client.Protocol) (*visit, error) {
 			return nil, fmt.Errorf("--token-file: %w", err)
 		}
 	}
+
+	applyTimeout(c)
 	browser, err := config.Open(target.Origin())
+
 	return &visit{browser, target}, err
+}
+
+// resolverFor lets the target's host be private: the user typed it, also where it is part of a DID.
+func resolverFor(target client.Target, trust guard.Config) *resolver.Resolver {
+	typed, _ := wire.ParseTarget(target.Origin())
+	trust.AllowPrivate = append(slices.Clip(trust.AllowPrivate), typed.Origin.Hostname())
+
+	return newResolver(trust)
 }
 
 // discover returns the site also with an error, which has its exit status and hints.
@@ -175,6 +274,10 @@ func (u *ui) noteProblems(site *client.Site) {
 	for _, p := range site.Problems {
 		u.notef("problem: %s: %s", p.URL, p.Message)
 	}
+
+	if site.More != "" {
+		u.notef("%s", site.More)
+	}
 }
 
 // explainCall gives an action's error its exit status and next step.
@@ -191,6 +294,8 @@ func explainCall(c *cli.Context, err error) error {
 		return withStatus(err, exitUnsupported)
 	case errors.Is(err, client.ErrUnclear):
 		return withHint(err, "it was not sent again; check with the site before you repeat it")
+	case errors.Is(err, watchdog.ErrTimeout):
+		return withHint(err, "to wait longer, set --timeout")
 	case !answered:
 		return explainNetwork(err)
 	case refusal.Status == http.StatusUnauthorized:

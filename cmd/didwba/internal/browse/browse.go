@@ -4,15 +4,11 @@ package browse
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"net/http"
-	"net/http/cookiejar"
-	"time"
-
-	"golang.org/x/net/publicsuffix"
 
 	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/signer"
@@ -22,13 +18,13 @@ import (
 type Config struct {
 	Trust guard.Config
 	// Typed says that a person typed the target, so that it may be private.
-	Typed bool
-	// Patience bounds the wait for an answer to start.
-	Patience    time.Duration
+	Typed       bool
 	Credentials Credentials
 	// Signing returns a transport that signs, around base, or nil if there is
 	// no identity. It is not called until a request needs it.
-	Signing   func(ctx context.Context, base http.RoundTripper) (*signer.Transport, error)
+	Signing func(ctx context.Context, base http.RoundTripper) (*signer.Transport, error)
+	// MaySign, if set, decides for each URL. A request that it refuses is sent unsigned.
+	MaySign   func(ctx context.Context, url string) (bool, error)
 	Protocols []client.Protocol
 	Resolver  client.Resolver
 }
@@ -36,7 +32,7 @@ type Config struct {
 // A Browser is for one origin, and whatever that links to.
 type Browser struct {
 	*client.Client
-	// Calls signs every request.
+	// Calls signs every request that may be signed.
 	Calls *http.Client
 }
 
@@ -46,47 +42,51 @@ func (c Config) Open(origin string) (*Browser, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var typed wire.Origin
 	if c.Typed {
 		typed = named.Origin
 	}
-	jar, err := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
+
+	// The transports have no timeout, since package client gives each request its own.
+	forDocuments := signIfAsked{&signing{base: c.Trust.Around(typed, 0), config: c}}
+	forCalls := &signing{base: oneUse{c.Trust.Around(typed, 0)}, config: c}
+
+	jar := newOriginJars()
+	calls := &http.Client{Jar: jar, Transport: ownHeaders{forCalls, c.Credentials}}
+
+	discovery, err := client.New(client.Config{
+		HTTP:      &http.Client{Jar: jar, Transport: ownHeaders{forDocuments, c.Credentials}},
+		Calls:     calls,
+		Protocols: c.Protocols,
+		Resolver:  c.Resolver,
+	})
 	if err != nil {
 		return nil, err
 	}
-	pooled, single := c.Trust.Around(typed, c.Patience), oneUse{c.Trust.Around(typed, c.Patience)}
-	b := &Browser{Calls: &http.Client{Jar: jar, Transport: c.dress(&signing{base: single, make: c.Signing})}}
-	b.Client, err = client.New(client.Config{
-		HTTP:  &http.Client{Jar: jar, CheckRedirect: limitRedirects, Transport: c.dress(&signIfAsked{named.Origin, pooled, &signing{base: pooled, make: c.Signing}})},
-		Calls: b.Calls, Protocols: c.Protocols, Resolver: c.Resolver,
-	})
-	return b, err
+
+	return &Browser{Client: discovery, Calls: calls}, nil
 }
 
-func limitRedirects(next *http.Request, via []*http.Request) error {
-	const limit = 5
-	if next.Header.Del("Referer"); len(via) > limit {
-		return fmt.Errorf("stopped after %d redirects", limit)
+// ownHeaders adds our name and the user's keys. It does so for each hop of a
+// redirect, so that net/http has none to copy to the next.
+type ownHeaders struct {
+	next        http.RoundTripper
+	credentials Credentials
+}
+
+func (o ownHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
+	out := r.Clone(r.Context())
+
+	if out.Header.Get("User-Agent") == "" {
+		out.Header.Set("User-Agent", "didwba")
 	}
-	return nil
-}
 
-type roundTripper func(*http.Request) (*http.Response, error)
+	if !crossorigin.Crossed(r) {
+		maps.Copy(out.Header, o.credentials[wire.OriginOf(r.URL)])
+	}
 
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-// dress adds headers below the redirects, so that none takes a secret to another origin.
-func (c Config) dress(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(r *http.Request) (*http.Response, error) {
-		out := r.Clone(r.Context())
-		if out.Header.Get("User-Agent") == "" {
-			out.Header.Set("User-Agent", "didwba")
-		}
-		if c.Credentials.cover(r) {
-			maps.Copy(out.Header, c.Credentials[wire.OriginOf(r.URL)])
-		}
-		return next.RoundTrip(out)
-	})
+	return o.next.RoundTrip(out)
 }
 
 // oneUse reuses no connection, since net/http sends some requests again when an

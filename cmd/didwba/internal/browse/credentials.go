@@ -53,14 +53,3 @@ func (c Credentials) Add(originText, secret string) error {
 	c[origin].Set(name, strings.TrimSpace(value))
 	return nil
 }
-
-// cover reports whether r may carry its origin's secrets: not if another origin's
-// redirect chose it.
-func (Credentials) cover(r *http.Request) bool {
-	for hop := r; hop.Response != nil; hop = hop.Response.Request {
-		if wire.OriginOf(hop.Response.Request.URL) != wire.OriginOf(r.URL) {
-			return false
-		}
-	}
-	return true
-}

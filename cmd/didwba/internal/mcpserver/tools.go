@@ -57,18 +57,27 @@ func (s *server) site(ctx context.Context, in siteInput) (*client.Site, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := s.browser(target.Origin())
+
+	browser, err := s.browser(target.Origin())
 	if err != nil {
 		return nil, err
 	}
-	site, err := b.Discover(ctx, target)
+
+	site, err := browser.Discover(ctx, target)
 	if errors.Is(err, guard.ErrBlocked) {
 		err = errors.New("that address is not public; the owner can allow its host with --allow-private")
 	}
+
 	for _, agent := range site.Agents {
-		s.remember(target.Origin(), slices.DeleteFunc(append(agent.Links, client.Link{URL: agent.URL}), func(l client.Link) bool { return site.HasEndpoint(l.URL) })...)
+		links := append(slices.Clone(agent.Links), client.Link{URL: agent.URL})
+		links = slices.DeleteFunc(links, func(link client.Link) bool { return site.HasEndpoint(link.URL) })
+		s.remember(linkSource{named: target.Origin(), from: agent.Provenance}, links)
 	}
-	site.Agents = slices.DeleteFunc(site.Agents, func(a client.Agent) bool { return in.Protocol != "" && a.Protocol != in.Protocol })
+
+	if in.Protocol != "" {
+		site.Agents = slices.DeleteFunc(site.Agents, func(agent client.Agent) bool { return agent.Protocol != in.Protocol })
+	}
+
 	return site, err
 }
 
@@ -90,7 +99,9 @@ func (s *server) discover(ctx context.Context, _ *mcp.CallToolRequest, in siteIn
 	summary := struct {
 		Agents   []agent          `json:"agents"`
 		Problems []client.Problem `json:"problems,omitempty"`
-	}{[]agent{}, site.Problems}
+		More     string           `json:"more,omitempty"`
+	}{[]agent{}, site.Problems, site.More}
+
 	for _, found := range site.Agents {
 		listed := agent{found, []action{}}
 		for _, a := range found.Actions {
@@ -101,73 +112,100 @@ func (s *server) discover(ctx context.Context, _ *mcp.CallToolRequest, in siteIn
 	return summary, nil, err
 }
 
-func (s *server) action(ctx context.Context, in actionInput) (*client.Action, error) {
+func (s *server) action(ctx context.Context, in actionInput) (*client.Agent, *client.Action, error) {
 	site, err := s.site(ctx, in.siteInput)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	_, action, err := site.Find(in.Action)
-	return action, err
+
+	agent, action, err := site.Find(in.Action)
+	if errors.Is(err, client.ErrNoAction) && site.More != "" {
+		err = fmt.Errorf("%w; %s", err, site.More)
+	}
+
+	return agent, action, err
 }
 
 func (s *server) describe(ctx context.Context, _ *mcp.CallToolRequest, in actionInput) (any, []client.File, error) {
-	action, err := s.action(ctx, in)
+	_, action, err := s.action(ctx, in)
+
 	return action, nil, err
 }
 
 func (s *server) call(ctx context.Context, req *mcp.CallToolRequest, in callInput) (any, []client.File, error) {
-	action, err := s.action(ctx, in.actionInput)
+	agent, action, err := s.action(ctx, in.actionInput)
 	if err != nil {
 		return nil, nil, err
 	}
+
 	// From the raw message, where a long number still has all its digits.
-	call := client.Call{Wait: wait, Resume: in.Resume, Arguments: document.Lenient[struct{ Arguments client.Arguments }](req.Params.Arguments).Arguments}
-	remedy := "--allow-writes"
-	if action.NeedsHuman {
-		remedy += " and --host-confirms"
-	}
-	if s.AllowWrites && (s.HostConfirms || !action.NeedsHuman) {
+	raw := document.Lenient[struct{ Arguments client.Arguments }](req.Params.Arguments)
+	call := client.Call{Wait: wait, Resume: in.Resume, Arguments: raw.Arguments}
+
+	// A standing yes to writes is no yes to a description that may have been tampered with.
+	needsPerson := action.NeedsHuman || agent.Proof == client.ProofInvalid
+	if s.AllowWrites && (s.HostConfirms || !needsPerson) {
 		call.Approve = func(context.Context, client.Consent) error { return nil }
 	}
+
 	result, err := action.Call(ctx, call)
 	if refused, ok := errors.AsType[*client.ConsentError](err); ok {
-		return refused.Preview, nil, fmt.Errorf("refused, and not run: %w; only the owner can allow it, by starting this server with %s", err, remedy)
-	} else if err != nil {
+		flags := "--allow-writes"
+		if needsPerson {
+			flags += " and --host-confirms"
+		}
+
+		return refused.Preview, nil, fmt.Errorf(
+			"refused, and not run: %w; only the owner can allow it, by starting this server with %s", err, flags)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
+
+	// The files' content goes beside the answer, and not in its text.
 	files := result.Files
 	result.Files = slices.Clone(files)
 	for i := range result.Files {
 		result.Files[i].Content = nil
 	}
+
 	return result, files, nil
 }
 
 // fetch gets only what has been linked to, since a GET of the model's own choosing could write.
 func (s *server) fetch(ctx context.Context, _ *mcp.CallToolRequest, in fetchInput) (any, []client.File, error) {
 	s.mu.Lock()
-	named, ok := s.linked[in.URL]
+	source, ok := s.linked[in.URL]
 	s.mu.Unlock()
+
 	if !ok {
 		return nil, nil, errors.New("no description has linked to that URL; run discover first, and use one of its links")
 	}
-	b, err := s.browser(named)
+
+	browser, err := s.browser(source.named)
 	if err != nil {
 		return nil, nil, err
 	}
-	doc, err := b.Fetch(ctx, in.URL)
+
+	doc, err := browser.Follow(ctx, source.from, in.URL)
 	if err != nil {
 		return nil, nil, err
 	}
+
 	read := struct {
 		URL   string          `json:"url"`
 		Links []client.Link   `json:"links,omitempty"`
 		JSON  json.RawMessage `json:"json,omitempty"`
 		Text  string          `json:"text,omitempty"`
-	}{URL: doc.URL.String(), Links: doc.Links(), JSON: doc.JSON}
-	if document.Lenient[document.Object](doc.JSON) == nil {
-		read.JSON, read.Text = nil, string(doc.Text)
+	}{URL: doc.URL.String(), Links: doc.Links()}
+
+	if document.Lenient[document.Object](doc.JSON) != nil {
+		read.JSON = doc.JSON
+	} else {
+		read.Text = string(doc.Text)
 	}
-	s.remember(named, read.Links...)
+
+	s.remember(linkSource{named: source.named, from: doc.Provenance}, read.Links)
+
 	return read, nil, nil
 }

@@ -1,0 +1,108 @@
+// Package watchdog ends the wait for a site's answer that stalls or drips.
+//
+// A plain deadline would also count the time that a person takes to approve a
+// request, and would cut off a stream that is still delivering. A watchdog runs
+// only while a request is on the network, and starts again at each sign of progress.
+package watchdog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// DefaultTimeout is the time for an answer, or for its next part.
+	DefaultTimeout = 30 * time.Second
+	// maxTotal is the time after which progress no longer counts.
+	maxTotal = 10 * time.Minute
+)
+
+// ErrTimeout is wrapped by the cause of a context that a watchdog has ended.
+var ErrTimeout = errors.New("the site gave no whole answer in time")
+
+// A Watchdog times one answer after another. A nil Watchdog does nothing.
+type Watchdog struct {
+	timeout time.Duration
+	cancel  context.CancelCauseFunc
+
+	mu      sync.Mutex
+	timer   *time.Timer // nil between answers
+	started time.Time
+}
+
+type contextKey struct{}
+
+// With returns a context that ends if an answer makes no progress for timeout. A
+// context that has a deadline or a watchdog is left to that.
+func With(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if _, hasDeadline := ctx.Deadline(); hasDeadline || From(ctx) != nil {
+		return ctx, func() {}
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	watchdog := &Watchdog{timeout: timeout, cancel: cancel}
+
+	return context.WithValue(ctx, contextKey{}, watchdog), func() {
+		watchdog.Stop()
+		cancel(nil)
+	}
+}
+
+// From returns the watchdog of a context, or nil.
+func From(ctx context.Context) *Watchdog {
+	watchdog, _ := ctx.Value(contextKey{}).(*Watchdog)
+
+	return watchdog
+}
+
+// Start begins the wait for an answer, unless one is already awaited.
+func (w *Watchdog) Start() {
+	if w == nil {
+		return
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+
+	if w.timer != nil {
+		return
+	}
+
+	started := time.Now()
+	w.started = started
+	w.timer = time.AfterFunc(w.timeout, func() {
+		w.cancel(fmt.Errorf("%w: gave up after %s", ErrTimeout, time.Since(started).Round(time.Second)))
+	})
+}
+
+// Progress gives the answer its time again.
+func (w *Watchdog) Progress() {
+	if w == nil {
+		return
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+
+	if w.timer != nil && time.Since(w.started) < maxTotal {
+		w.timer.Reset(w.timeout)
+	}
+}
+
+// Stop ends the wait for an answer.
+func (w *Watchdog) Stop() {
+	if w == nil {
+		return
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+
+	if w.timer != nil {
+		w.timer.Stop()
+		w.timer = nil
+	}
+}
