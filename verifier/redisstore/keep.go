@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/valkey-io/valkey-go"
+
+	"github.com/didwba/didwba/internal/shelves"
 )
 
 //go:embed keep.lua
@@ -16,13 +18,29 @@ var keepScript = valkey.NewLuaScript(keepSource)
 
 func (s *Store) shelf(name string) string { return s.prefix + "{shelf " + name + "}" }
 
-// Keep shares a value among replicas, under an id that is new and not empty. A shelf
-// drops its oldest values past size bytes, and goes once it is unchanged for lifetime.
+// Keep shares a value among replicas for a lifetime, under an id that is new and not empty. An
+// id may end in a space and the DID of the value's owner.
+//
+// Past size bytes, a shelf drops the oldest value of the owner who has the most, in the domain
+// that has the most. If that is this value, Keep fails.
 func (s *Store) Keep(ctx context.Context, shelf, id string, value []byte, size int, lifetime time.Duration) error {
-	keys := []string{s.shelf(shelf) + "v", s.shelf(shelf) + "o"}
-	args := []string{id, string(value), strconv.Itoa(size), strconv.FormatInt(lifetime.Milliseconds(), 10)}
+	var keys []string
+	for _, part := range []string{"v", "ledger", "domains", "owners", "items", "ends"} {
+		keys = append(keys, s.shelf(shelf)+part)
+	}
+
+	owner, domain := shelves.Owner(id)
+	args := []string{
+		id, string(value), strconv.Itoa(size), strconv.FormatInt(lifetime.Milliseconds(), 10),
+		digest(domain), digest(owner), strconv.Itoa(shelves.Size(owner, value)),
+	}
+
 	return s.call(ctx, func(ctx context.Context, client valkey.Client) error {
-		return failure(keepScript.Exec(ctx, client, keys, args).Error())
+		kept, err := keepScript.Exec(ctx, client, keys, args).AsInt64()
+		if err == nil && kept == 0 {
+			return shelves.ErrNoRoom
+		}
+		return failure(err)
 	})
 }
 

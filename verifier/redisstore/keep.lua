@@ -1,18 +1,86 @@
--- Keeps a value on a shelf, and drops the oldest until the shelf is within its size.
--- KEYS: the values by id, and the ids in order. ARGV: id, value, size, lifetime in ms.
-local values, order = KEYS[1], KEYS[2]
-redis.call('HSET', values, ARGV[1], ARGV[2])
-redis.call('RPUSH', order, ARGV[1])
-local size = redis.call('HINCRBY', values, '', #ARGV[2])
-while size > tonumber(ARGV[3]) do
-  local oldest = redis.call('LPOP', order)
-  if not oldest then -- the list was evicted, so the count is void
-    redis.call('DEL', values)
-    break
-  end
-  size = redis.call('HINCRBY', values, '', -redis.call('HSTRLEN', values, oldest))
-  redis.call('HDEL', values, oldest)
+-- Keeps a value on a shelf, as package shelves does in memory. It returns 1, or 0 if the value
+-- was itself dropped to make room.
+local values = KEYS[1]  -- hash: each value, by id
+local ledger = KEYS[2]  -- hash: the shelf's size, a counter, and each owner's size
+local domains = KEYS[3] -- sorted set: the domains, by size
+local owners = KEYS[4]  -- sorted set, by text: "domain size owner"
+local items = KEYS[5]   -- sorted set, by text: "domain owner number size id"
+local ends = KEYS[6]    -- sorted set: the same items, by the time when they expire
+
+local id, value, limit, lifetime = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local domain, owner, size = ARGV[5], ARGV[6], tonumber(ARGV[7])
+
+-- Numbers have one width, so that they sort as text.
+local function padded(number)
+  return string.format('%015.0f', number)
 end
-redis.call('PEXPIRE', values, ARGV[4])
-redis.call('PEXPIRE', order, ARGV[4])
-return 0
+
+-- The range of the members that start with a word: "!" is the character after the space.
+local function starting(word)
+  return '[' .. word .. ' ', '(' .. word .. '!'
+end
+
+local function charge(domain, owner, bytes)
+  redis.call('HINCRBY', ledger, 'size', bytes)
+
+  if tonumber(redis.call('ZINCRBY', domains, bytes, domain)) <= 0 then
+    redis.call('ZREM', domains, domain)
+  end
+
+  local size = redis.call('HINCRBY', ledger, 'owner ' .. owner, bytes)
+  redis.call('ZREM', owners, domain .. ' ' .. padded(size - bytes) .. ' ' .. owner)
+  if size > 0 then
+    redis.call('ZADD', owners, 0, domain .. ' ' .. padded(size) .. ' ' .. owner)
+  else
+    redis.call('HDEL', ledger, 'owner ' .. owner)
+  end
+end
+
+local function drop(item)
+  local domain, owner, size, id = string.match(item, '^(%S*) (%S*) %d+ (%d+) (.*)$')
+
+  redis.call('HDEL', values, id)
+  redis.call('ZREM', items, item)
+  redis.call('ZREM', ends, item)
+  charge(domain, owner, -tonumber(size))
+end
+
+-- The oldest item of the largest owner in the largest domain.
+local function nextToDrop()
+  local domain = redis.call('ZREVRANGE', domains, 0, 0)[1]
+
+  local first, last = starting(domain)
+  local largest = redis.call('ZREVRANGEBYLEX', owners, last, first, 'LIMIT', 0, 1)[1]
+
+  first, last = starting(domain .. ' ' .. string.match(largest, '%S*$'))
+  return redis.call('ZRANGEBYLEX', items, first, last, 'LIMIT', 0, 1)[1]
+end
+
+-- If Redis has evicted a part of the accounts, the rest is void.
+local present = redis.call('EXISTS', domains, owners, items, ends)
+if present > 0 and present + redis.call('EXISTS', ledger) < 5 then
+  redis.call('DEL', unpack(KEYS))
+end
+
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+for _, item in ipairs(redis.call('ZRANGEBYSCORE', ends, '-inf', now)) do
+  drop(item)
+end
+
+local item = table.concat({domain, owner, padded(redis.call('HINCRBY', ledger, 'count', 1)), size, id}, ' ')
+redis.call('HSET', values, id, value)
+redis.call('ZADD', items, 0, item)
+redis.call('ZADD', ends, now + lifetime, item)
+charge(domain, owner, size)
+
+while tonumber(redis.call('HGET', ledger, 'size')) > limit do
+  drop(nextToDrop())
+end
+
+for _, key in ipairs(KEYS) do
+  redis.call('PEXPIRE', key, lifetime)
+end
+
+return redis.call('HEXISTS', values, id)

@@ -1,0 +1,78 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/didwba/didwba/internal/shelves"
+	"github.com/didwba/didwba/internal/testenv"
+)
+
+type keeper interface {
+	Keep(ctx context.Context, shelf, id string, value []byte, size int, lifetime time.Duration) error
+	Kept(ctx context.Context, shelf, id string) ([]byte, error)
+}
+
+func TestEachOwnerHasAShareOfAShelf(t *testing.T) {
+	t.Run("memory", func(t *testing.T) { checkShelfShares(t, &shelves.Memory{}) })
+
+	eachKind(t, func(t *testing.T, nodes []*testenv.RedisServer) {
+		checkShelfShares(t, newFleet(t, nodes[0].URL).next())
+	})
+}
+
+func checkShelfShares(t *testing.T, store keeper) {
+	const shelfSize = 10_000
+
+	for shelf, flooder := range map[string]func(int) string{
+		"one DID":       func(int) string { return "did:wba:flood.test" },
+		"a neighbour":   func(int) string { return "did:wba:host.test:flood" },
+		"many DIDs":     func(i int) string { return fmt.Sprint("did:wba:flood.test:n", i) },
+		"many hosts":    func(i int) string { return fmt.Sprint("did:wba:n", i, ".flood.test") },
+		"unsigned ones": func(int) string { return "" },
+	} {
+		keep := func(id string, size int) error {
+			return store.Keep(t.Context(), shelf, id, make([]byte, size), shelfSize, time.Hour)
+		}
+		has := func(id string) bool { return testenv.Must(store.Kept(t.Context(), shelf, id)) != nil }
+
+		early := shelves.ID("early", "did:wba:host.test:alice")
+		testenv.Check(keep(early, 2000))
+		for i := range 100 {
+			if err := keep(shelves.ID(fmt.Sprint(i), flooder(i)), 200); !errors.Is(err, shelves.ErrNoRoom) {
+				testenv.Check(err)
+			}
+		}
+		late := shelves.ID("late", "did:wba:other.test")
+		testenv.Check(keep(late, 2000))
+
+		flood := 0
+		for i := range 100 {
+			if has(shelves.ID(fmt.Sprint(i), flooder(i))) {
+				flood += shelves.Size(flooder(i), make([]byte, 200))
+			}
+		}
+		if !has(early) || !has(late) || flood > 6000 || flood < 5500 {
+			t.Errorf("%s: early is kept: %t; late: %t; the flood has %d bytes", shelf, has(early), has(late), flood)
+		}
+
+		if err := keep(shelves.ID("large", "did:wba:large.test"), 9000); !errors.Is(err, shelves.ErrNoRoom) {
+			t.Errorf("%s: a value past its share got %v", shelf, err)
+		}
+	}
+}
+
+func TestShelfOutlivesAnEvictedKey(t *testing.T) {
+	store := newFleet(t, testenv.Redis(t).URL).next()
+	client := store.link.Load().client
+
+	for _, part := range []string{"v", "ledger", "domains", "owners", "items", "ends"} {
+		for i := range 5 {
+			testenv.Check(store.Keep(t.Context(), "a", fmt.Sprint(part, i), []byte("ten bytes!"), 30, time.Hour))
+		}
+		testenv.Check(client.Do(t.Context(), client.B().Del().Key(store.shelf("a")+part).Build()).Error())
+	}
+}
