@@ -3,17 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
-	"github.com/didwba/didwba/internal/atomicfile"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/wire"
 )
 
 // openAPIFlags are shared by gateway and describe, which must agree on them.
@@ -32,10 +30,13 @@ func loadAgent(c *cli.Context, config webagent.Config) (_ *webagent.Agent, err e
 	if config.File, err = textfile.Read(path, webagent.MaxFileSize); err != nil {
 		return nil, fmt.Errorf("--openapi: %w", err)
 	}
-	config.Base, config.FreeForm = flagText(c, "openapi-base"), flagText(c, "free-form")
+
+	config.Base = flagText(c, "openapi-base")
+	config.FreeForm = flagText(c, "free-form")
 	for _, name := range c.StringSlice("exclude") {
 		config.Exclude = append(config.Exclude, strings.TrimSpace(name))
 	}
+
 	agent, err := webagent.Load(config)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -45,16 +46,15 @@ func loadAgent(c *cli.Context, config webagent.Config) (_ *webagent.Agent, err e
 
 // useSigned has agent serve what describe signed into dir.
 func useSigned(agent *webagent.Agent, dir string) error {
-	for _, path := range []string{webagent.SignableDescription, webagent.SignableCard} {
-		file := filepath.Join(dir, filepath.FromSlash(path))
-		text, err := textfile.Read(file, 2*document.MaxSize)
-		if err == nil {
-			err = agent.UseSigned(path, text)
-		}
-		if err != nil {
-			return withHint(fmt.Errorf("%s: %w", file, err), "write it with 'didwba describe --identity NAME --dir %s' and this gateway's --origin and --openapi flags", shellQuote(dir))
-		}
+	err := agent.UseSigned(func(path string) ([]byte, error) {
+		return textfile.Read(filepath.Join(dir, filepath.FromSlash(path)), 2*document.MaxSize)
+	})
+	if err != nil {
+		return withHint(fmt.Errorf("--signed %s: %w", dir, err),
+			"write it with 'didwba describe --identity NAME --dir %s' and this gateway's "+
+				"--origin, --openapi, --policy and --allow flags", shellQuote(dir))
 	}
+
 	return nil
 }
 
@@ -62,13 +62,18 @@ func describeCommand(u *ui) *cli.Command {
 	return &cli.Command{
 		Name:  "describe",
 		Usage: "write a service's descriptions for agents, as static files",
-		Description: "It writes those of ANP and AWAS, and llms.txt. With --identity it signs the ANP\n" +
-			"description and also writes a signed A2A card, for 'didwba gateway --signed'.\n\n" +
+		Description: "It writes those of ANP and AWAS, and llms.txt, and leaves alone any file that it did\n" +
+			"not write. With --identity it signs the ANP description and also writes a signed A2A\n" +
+			"card, for 'didwba gateway --signed'. Given the gateway's --policy and --allow, it\n" +
+			"describes only what the lowest level may call.\n\n" +
 			"Example: didwba describe --openapi api.yaml --origin https://api.example.com --dir ./site",
 		Flags: append(openAPIFlags(),
 			listFlag("origin", "the service's public `URL` (required)"),
 			&cli.StringFlag{Name: "dir", Usage: "the `WEBROOT` that this origin serves (required)"},
-			&cli.StringFlag{Name: "identity", Usage: "sign as the identity with this `NAME` or DID"}, jsonFlag()),
+			&cli.StringFlag{Name: "policy", Usage: "leave out what the gateway's policy `FILE` reserves for higher levels"},
+			listFlag("allow", "the gateway's own --allow `PATTERN`, which may make its lowest level"),
+			&cli.StringFlag{Name: "identity", Usage: "sign as the identity with this `NAME` or DID"},
+			jsonFlag()),
 		Action: u.describe,
 	}
 }
@@ -78,52 +83,92 @@ func (u *ui) describe(c *cli.Context) error {
 	if dir == "" || !c.IsSet("openapi") {
 		return usagef(c, "name the file with --openapi, and the web root with --dir")
 	}
+
 	origins, err := publicOrigins(c)
 	if err != nil {
 		return err
 	}
-	agent, err := loadAgent(c, webagent.Config{Origin: origins[0], Static: true})
+
+	catalog, err := u.staticCatalog(c, origins[0])
 	if err != nil {
 		return err
 	}
-	for _, skipped := range agent.Skipped {
-		u.notef("left out: %s", skipped)
-	}
-	files := agent.Files()
+
+	files := catalog.Files()
 	if !c.IsSet("identity") {
 		delete(files, webagent.SignableCard)
 	} else if err := u.signDescriptions(c, files, origins[0].Host); err != nil {
 		return err
 	}
-	var written []string
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		file := filepath.Join(dir, filepath.FromSlash(path))
-		if err := atomicfile.MakeFolder(filepath.Dir(file), 0o755); err != nil { // for the web server
-			return err
-		}
-		if err := atomicfile.Write(file, files[path], 0o644); err != nil {
-			return err
-		}
-		written = append(written, file)
-	}
-	return u.result(c, struct {
-		Files []string `json:"files"`
-	}{written}, strings.Join(written, "\n"))
-}
 
-func (u *ui) signDescriptions(c *cli.Context, files map[string][]byte, host string) error {
-	s, err := u.connect(c)
+	changes, err := webagent.WriteFolder(dir, files)
 	if err != nil {
 		return err
 	}
-	description, card := files[webagent.SignableDescription], files[webagent.SignableCard]
-	if files[webagent.SignableDescription], err = ask(c.Context, s, func(ctx context.Context) ([]byte, error) {
-		return s.client.SignDescription(ctx, description, host)
-	}); err != nil {
+
+	for _, file := range changes.Removed {
+		u.notef("removed %s, which an earlier run signed; --identity writes it again", file)
+	}
+	for _, file := range changes.LeftAlone {
+		u.notef("left alone: %s is not as describe wrote it; move it away to have describe's own written", file)
+	}
+	return u.result(c, changes, strings.Join(changes.Written, "\n"))
+}
+
+// staticCatalog returns what may be described without a gateway, and says what is left out.
+func (u *ui) staticCatalog(c *cli.Context, origin wire.Origin) (*webagent.Catalog, error) {
+	agent, err := loadAgent(c, webagent.Config{Origin: origin, Static: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, skipped := range agent.Skipped {
+		u.notef("left out: %s", skipped)
+	}
+
+	if !c.IsSet("policy") && !c.IsSet("allow") {
+		return agent.Catalog(nil), nil
+	}
+
+	sources, err := rules(c, flagText(c, "policy"))
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := sources.Load()
+	if err != nil {
+		return nil, err
+	}
+
+	catalog := agent.Catalog(loaded)
+	if levels := loaded.Levels(); len(levels) > 0 {
+		shown, all := catalog.Counts()
+		u.notef("describing %d of %d operations: those of the lowest level, %s", shown, all, levels[len(levels)-1])
+	}
+	return catalog, nil
+}
+
+func (u *ui) signDescriptions(c *cli.Context, files map[string][]byte, host string) error {
+	session, err := u.connect(c)
+	if err != nil {
 		return err
 	}
-	if files[webagent.SignableCard], err = ask(c.Context, s, func(ctx context.Context) ([]byte, error) { return s.client.SignCard(ctx, card) }); err == nil {
-		u.notef("the A2A card names an endpoint that only 'didwba gateway --openapi' has")
+
+	description, err := ask(c.Context, session, func(ctx context.Context) ([]byte, error) {
+		return session.client.SignDescription(ctx, files[webagent.SignableDescription], host)
+	})
+	if err != nil {
+		return err
 	}
-	return err
+
+	card, err := ask(c.Context, session, func(ctx context.Context) ([]byte, error) {
+		return session.client.SignCard(ctx, files[webagent.SignableCard])
+	})
+	if err != nil {
+		return err
+	}
+
+	files[webagent.SignableDescription] = description
+	files[webagent.SignableCard] = card
+	u.notef("the A2A card names an endpoint that only 'didwba gateway --openapi' has")
+
+	return nil
 }

@@ -44,8 +44,9 @@ func (o *Operation) Request(ctx context.Context, server *url.URL, arguments map[
 	path := o.template.fill(r.path)
 	if hasDotSegment(unescape(path)) {
 		return nil, errDots
-	} else if other := o.rival(path); other != nil {
-		return nil, fmt.Errorf("with that value the path would be that of %.200q", other.ID)
+	}
+	if other := o.rival(path); other != nil {
+		return nil, fmt.Errorf("%w, %.200q", ErrOtherOperation, other.ID)
 	}
 
 	var content []byte
@@ -71,6 +72,9 @@ func (o *Operation) Request(ctx context.Context, server *url.URL, arguments map[
 	}
 	return req, nil
 }
+
+// ErrOtherOperation is wrapped by the error for a value that makes the path of another operation.
+var ErrOtherOperation = errors.New("with that value the path would be that of another operation")
 
 var errDots = errors.New("a value in the path cannot be empty, or hold . or .. as a segment")
 

@@ -105,7 +105,7 @@ func goodSite() *fakeSite {
 	agent := testenv.Must(webagent.Load(webagent.Config{File: []byte(shopAPI), Origin: wire.NewOrigin("https", "shop.test")}))
 	for _, path := range []string{"/", collectionPath, adPath, apiPath, cardPath, manifestPath, agentJSONPath, llmsPath, robotsPath} {
 		w := httptest.NewRecorder()
-		agent.ServePage(w, httptest.NewRequest(http.MethodGet, path, nil), func() bool { return true })
+		agent.Catalog(nil).ServePage(w, httptest.NewRequest(http.MethodGet, path, nil), webagent.Reader{})
 		s.files[path] = w.Body.String()
 	}
 	identity := testenv.Must(did.Create(did.Template{Location: "shop.test/agent"}))

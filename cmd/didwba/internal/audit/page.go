@@ -40,7 +40,8 @@ func (s *Site) get(ctx context.Context, r request) page {
 	}
 	defer resp.Body.Close()
 	p.url, p.status, p.header = resp.Request.URL, resp.StatusCode, resp.Header
-	p.text, p.err = textfile.ReadFrom(resp.Body, "it", document.MaxSize)
+	// A home page or a robots.txt may be in any encoding, and the rules read only its ASCII.
+	p.text, p.err = textfile.ReadAnyEncoding(resp.Body, "it", document.MaxSize)
 	p.generic = p.status == http.StatusOK && s.nowhere.status == http.StatusOK && p.gist() == s.nowhere.gist()
 	return p
 }

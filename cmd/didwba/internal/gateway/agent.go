@@ -15,73 +15,128 @@ func (g *Gateway) isEndpoint(r *http.Request) bool {
 	return g.config.Agent != nil && webagent.IsEndpoint(r.URL.Path)
 }
 
-func (g *Gateway) open(r *http.Request) bool { return !g.isEndpoint(r) && g.policy.Load().Open(r) }
+// catalog returns what the WebAgent shows under the policy in force.
+func (g *Gateway) catalog() *webagent.Catalog { return g.config.Agent.Current(g.policy.Load, g.log) }
 
-// authorize judges an endpoint's caller alone. The route is in the body, which is
-// read only for an admitted caller, so [proxy.send] judges that.
+// open reports whether a request needs no verifying.
+func (g *Gateway) open(r *http.Request) bool {
+	switch {
+	case isVerified(r):
+		return true
+	case g.isEndpoint(r) || isPageRead(r):
+		return false
+	}
+
+	return g.policy.Load().Open(r)
+}
+
+// authorize judges only the caller of a request that the WebAgent answers. An endpoint's route
+// is in the body, which is read only for an admitted caller, so [proxy.send] judges that.
 func (g *Gateway) authorize(caller verifier.Caller, r *http.Request) (verifier.Permit, error) {
-	if !g.isEndpoint(r) {
+	if !g.isEndpoint(r) && !isPageRead(r) {
 		return g.policy.Load().Authorize(caller, r)
 	}
+
 	permit, err := g.policy.Load().Admit(caller, r)
-	if webagent.IsPoll(r.URL.Path) {
-		permit.Quotas = nil // the message has paid
+	if isPageRead(r) || webagent.IsPoll(r.URL.Path) {
+		permit.Quotas = nil // a description is free, and a poll's message has paid
 	}
 	return permit, err
 }
 
 // serveAgent reports whether the request was for the WebAgent, and so is answered.
 func (p *proxy) serveAgent(w http.ResponseWriter, r *http.Request, origin wire.Origin, o *outcome) bool {
-	if !p.isEndpoint(r) {
-		o.status = p.config.Agent.ServePage(w, r, func() bool {
-			return r.Header[wire.HeaderSignatureInput] == nil && r.Header[wire.HeaderAuthorization] == nil && !p.open(r)
-		})
-		return o.status != 0
+	switch {
+	case p.isEndpoint(r):
+		p.serveEndpoint(w, r, origin, o)
+	case webagent.IsDescription(r.URL.Path):
+		p.serveDescription(w, r, o)
+	case webagent.IsSiteRequest(r) && !p.open(r):
+		return p.serveSite(w, r, origin, o)
+	default:
+		return false
 	}
-	call := webagent.Call{Request: r}
-	if verified, refusal := p.verifier.Verify(r); refusal != nil {
-		call.Unproven = refusal
-	} else {
-		o.caller, _ = verifier.CallerFrom(verified.Context())
-		call.Request, call.Sender = verified, o.caller.DID.String()
-		p.verifier.IssueToken(w.Header(), verified)
-	}
-	call.Send = func(operation *http.Request) (*http.Response, *verifier.Refusal) {
-		return p.send(call, operation, origin, o)
-	}
-	if o.status = p.config.Agent.Serve(w, call); o.status == 0 {
-		o.refuse(w, call.Unproven)
-	}
+
 	return true
 }
 
-// send treats an operation's request as if the caller had made it, but spends nothing.
-func (p *proxy) send(call webagent.Call, operation *http.Request, origin wire.Origin, o *outcome) (*http.Response, *verifier.Refusal) {
-	o.request, operation.RemoteAddr = operation, call.RemoteAddr // the log names the route that was reached
-	if rules := p.policy.Load(); !rules.Open(operation) {
-		if call.Unproven != nil {
-			return nil, call.Unproven
-		}
-		if _, err := rules.Authorize(o.caller, operation); err != nil {
-			o.refused, o.fault = true, &verifier.Refusal{Status: http.StatusForbidden, Code: verifier.ForbiddenDID, Detail: "this server's policy does not allow the caller's DID this action", Cause: err}
-			return nil, o.fault
-		}
+func (p *proxy) serveEndpoint(w http.ResponseWriter, r *http.Request, origin wire.Origin, o *outcome) {
+	call := webagent.Call{Request: r}
+
+	verified, refusal := p.verifier.Verify(r)
+	if refusal != nil {
+		call.Unproven = refusal
+	} else {
+		o.caller, _ = verifier.CallerFrom(verified.Context())
+		call = webagent.Call{Request: verified, Sender: o.caller.DID.String(), Level: o.caller.Level}
+		p.verifier.IssueToken(w.Header(), verified)
 	}
-	out := *operation
-	var ok bool
-	if out.URL, ok = relay.URL(p.config.Upstream.origin, operation.URL.RequestURI()); !ok {
+
+	call.Send = func(operation *http.Request) (*http.Response, *verifier.Refusal) {
+		return p.send(call, operation, origin, o)
+	}
+
+	o.status = p.catalog().Serve(w, call)
+	if o.status == 0 {
+		o.refuse(w, call.Unproven)
+	}
+}
+
+// send treats an operation's request as if the caller had made it, but spends nothing.
+func (p *proxy) send(
+	call webagent.Call, operation *http.Request, origin wire.Origin, o *outcome,
+) (*http.Response, *verifier.Refusal) {
+	operation.RemoteAddr = call.RemoteAddr
+	o.request = operation // the log names the route that was reached
+
+	if refusal := p.judgeOperation(call, operation, o); refusal != nil {
+		return nil, refusal
+	}
+
+	target, ok := relay.URL(p.config.Upstream.origin, operation.URL.RequestURI())
+	if !ok {
 		return nil, badRequest("these arguments make a path that cannot be passed on")
 	}
-	for name, values := range call.Header { // such as a key of the service's own
-		if out.Header[name] == nil && (name == wire.HeaderAuthorization || name == "User-Agent" || strings.HasPrefix(name, "X-")) {
+
+	out := *operation
+	out.URL = target
+	for name, values := range call.Header {
+		// These may hold a key of the service's own.
+		passed := name == wire.HeaderAuthorization || name == "User-Agent" || strings.HasPrefix(name, "X-")
+		if passed && out.Header[name] == nil {
 			out.Header[name] = values
 		}
 	}
 	p.rewrite(&httputil.ProxyRequest{In: call.Request, Out: &out}, origin, o.caller)
+
 	resp, err := p.transport.RoundTrip(&out)
 	if err != nil {
 		o.fault = upstreamFailure(err)
 		return nil, o.fault
 	}
 	return resp, nil
+}
+
+func (p *proxy) judgeOperation(call webagent.Call, operation *http.Request, o *outcome) *verifier.Refusal {
+	rules := p.policy.Load()
+	if rules.Open(operation) {
+		return nil
+	}
+	if call.Unproven != nil {
+		return call.Unproven
+	}
+
+	_, err := rules.Authorize(o.caller, operation)
+	if err == nil {
+		return nil
+	}
+
+	o.refused = true
+	o.fault = &verifier.Refusal{
+		Status: http.StatusForbidden,
+		Code:   verifier.ForbiddenDID,
+		Detail: webagent.NotAllowed,
+		Cause:  err,
+	}
+	return o.fault
 }

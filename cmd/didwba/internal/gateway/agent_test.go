@@ -49,7 +49,7 @@ func withAgent(edit func(*webagent.Config)) func(*rig, *Config) {
 			http.Error(w, `{"why":"asked"}`, testenv.Must(decode[int](req.PathValue("status"))))
 		})
 		config := webagent.Config{
-			File:   []byte("\r\n" + strings.NewReplacer("UPSTREAM", r.service.URL, "\n", "\r\n").Replace(testAPI)),
+			File:   []byte("\r\n" + strings.NewReplacer("UPSTREAM", c.Upstream.Origin().String(), "\n", "\r\n").Replace(testAPI)),
 			Origin: testenv.Must(wire.ParseOrigin(r.origin)), Private: []wire.Origin{c.Upstream.Origin()},
 		}
 		if edit != nil {
@@ -162,7 +162,7 @@ func TestFaultsComeInEachProtocolsForm(t *testing.T) {
 }
 
 func TestPagesArePublicAndPlain(t *testing.T) {
-	r := newRig(t, withAgent(nil))
+	r := newRig(t, withService(http.NotFoundHandler()), withAgent(nil))
 	for _, path := range []string{"/", "/llms.txt", "/.well-known/didwba/ad.json", "/.well-known/didwba/openapi.json", "/.well-known/agent-card.json", "/.well-known/agent.json", "/.well-known/ai-actions.json"} {
 		if text := r.call(nil, "GET", path, "", 200, "See https://api.test/docs"); strings.Contains(text, "127.0.0.1") || strings.Contains(text, "conformanceLevel") {
 			t.Errorf("%s: %s", path, text)
@@ -172,9 +172,17 @@ func TestPagesArePublicAndPlain(t *testing.T) {
 		t.Error(home)
 	}
 	r.call(nil, "GET", "/.well-known/other", "", 404, "")
-	if r.call(r.staff, "GET", "/", "", 200, ""); len(r.arrivals) != 1 {
-		t.Error("a signed caller did not reach the service's own home page")
+}
+
+func TestSignedCallersReachTheServicesHomePage(t *testing.T) {
+	r := newRig(t, withAgent(nil))
+	r.call(r.staff, "GET", "/", "", 200, "")
+
+	var callers []string
+	for len(r.arrivals) > 0 {
+		callers = append(callers, (<-r.arrivals).Header[headerDID]...)
 	}
+	r.equal("the callers", strings.Join(callers, " "), r.staff.DID.String())
 }
 
 func TestMessagesAndAnswersAreBounded(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/didwba/didwba/internal/a2awire"
@@ -35,29 +36,45 @@ type capabilities struct {
 	Extensions []a2awire.Extension `json:"extensions"`
 }
 
-func (a *Agent) card(withOld bool) []byte {
-	endpoint := a.url(pathA2A)
+const cardSchemes = `{"didwba":{"httpAuthSecurityScheme":` +
+	`{"scheme":"DIDWba","description":"An HTTP message signature by a did:wba identity"}}}`
+
+const skillsNote = `Each skill's effect and arguments. Run one with the data part {"skill": id, ...arguments}.`
+
+func (v view) card(withOld bool) []byte {
+	endpoint := v.url(pathA2A)
 	c := card{
-		Name: a.name, Description: a.about, Version: a.version,
-		Interfaces:   []a2awire.Interface{{URL: endpoint, Binding: a2awire.JSONRPC, Version: "1.0"}, {URL: endpoint, Binding: a2awire.JSONRPC, Version: "0.3"}},
-		Schemes:      json.RawMessage(`{"didwba":{"httpAuthSecurityScheme":{"scheme":"DIDWba","description":"An HTTP message signature by a did:wba identity"}}}`),
+		Name:        v.name,
+		Description: v.introduction(),
+		Version:     v.version,
+		Interfaces: []a2awire.Interface{
+			{URL: endpoint, Binding: a2awire.JSONRPC, Version: "1.0"},
+			{URL: endpoint, Binding: a2awire.JSONRPC, Version: "0.3"},
+		},
+		Schemes:      json.RawMessage(cardSchemes),
 		Requirements: json.RawMessage(`[{"schemes":{"didwba":{"list":[]}}}]`),
-		InputModes:   []string{"application/json"}, OutputModes: []string{"application/json", "text/plain"},
+		InputModes:   []string{"application/json"},
+		OutputModes:  []string{"application/json", "text/plain"},
+		Skills:       []a2awire.Skill{},
 	}
-	if a.freeForm != nil {
+	if slices.Contains(v.shown, v.freeForm) {
 		c.InputModes = append(c.InputModes, "text/plain")
 	}
+
 	details := a2awire.SkillsParams{Skills: map[string]a2awire.SkillDetail{}}
-	for _, one := range a.actions {
-		c.Skills = append(c.Skills, a2awire.Skill{ID: one.ID, Name: one.ID, Description: one.summary(), Tags: []string{one.effect()}})
+	for _, one := range v.shown {
+		skill := a2awire.Skill{ID: one.ID, Name: one.ID, Description: one.summary, Tags: []string{one.effect()}}
+		c.Skills = append(c.Skills, skill)
 		details.Skills[one.ID] = a2awire.SkillDetail{Effect: one.effect(), InputSchema: one.schema}
 	}
-	c.Capabilities.Extensions = []a2awire.Extension{{
-		URI: a2awire.SkillsExtension, Params: encode(details),
-		Description: `Each skill's effect and arguments. Run one with the data part {"skill": id, ...arguments}.`,
-	}}
+	c.Capabilities.Extensions = []a2awire.Extension{
+		{URI: a2awire.SkillsExtension, Params: encode(details), Description: skillsNote},
+	}
+
 	if withOld {
-		c.URL, c.Protocol, c.Transport = endpoint, "0.3.0", a2awire.JSONRPC
+		c.URL = endpoint
+		c.Protocol = "0.3.0"
+		c.Transport = a2awire.JSONRPC
 	}
 	return encode(c)
 }
@@ -142,60 +159,85 @@ func (f *fault) inRPC() (_ *a2awire.Error, status int) {
 }
 
 func (a *Agent) reply(x *exchange, d a2awire.Dialect, raw json.RawMessage) (json.RawMessage, *fault) {
-	m, err := d.ReadMessage(raw)
+	message, err := d.ReadMessage(raw)
 	if err != nil {
 		return nil, badArguments("params.message: %v", err)
 	}
-	one, arguments, f := a.skillOf(m)
-	if f != nil {
-		return nil, f
+
+	part, failure := a.answerMessage(x, message)
+	if failure != nil {
+		return nil, failure
 	}
-	part := a2awire.Part{}
-	if one == nil {
-		part.Data = a.menu()
-	} else {
-		answer, f := x.run(one, arguments)
-		if f != nil {
-			return nil, f
-		}
-		if part.Text, part.Data = answer.content(); part.Data == nil && !answer.isText() {
-			part.File = &a2awire.File{MediaType: answer.header.Get("Content-Type"), Content: answer.body}
-		} else if part.Data != nil && part.Data[0] != '{' && d == a2awire.V03 {
-			part.Data = a2awire.Wrap("result", part.Data) // there, data is an object
-		}
+	if d == a2awire.V03 && part.Data != nil && part.Data[0] != '{' {
+		part.Data = a2awire.Wrap("result", part.Data) // there, data is an object
 	}
-	result, err := d.WriteMessage(a2awire.Message{ID: rand.Text(), FromAgent: true, ContextID: cmp.Or(m.ContextID, m.ID, rand.Text()), Parts: []a2awire.Part{part}})
+
+	result, err := d.WriteMessage(a2awire.Message{
+		ID:        rand.Text(),
+		FromAgent: true,
+		ContextID: cmp.Or(message.ContextID, message.ID, rand.Text()),
+		Parts:     []a2awire.Part{part},
+	})
 	if err != nil {
 		return nil, &fault{status: http.StatusInternalServerError, message: err.Error()}
 	}
+
 	if d == a2awire.V1 {
 		result = a2awire.Wrap("message", result)
 	}
 	return result, nil
 }
 
-// skillOf returns no action for words that no operation receives.
-func (a *Agent) skillOf(m a2awire.Message) (*action, map[string]json.RawMessage, *fault) {
-	var words []string
-	for _, part := range m.Parts {
-		if part.Data == nil {
-			words = append(words, part.Text)
-			continue
-		}
-		arguments := document.Lenient[map[string]json.RawMessage](part.Data)
-		one := a.byID[document.Lenient[string](arguments["skill"])]
-		if one == nil {
-			return nil, nil, badArguments(`a data part must be {"skill": id, ...arguments}, with an id from the agent card`)
-		}
-		if delete(arguments, "skill"); len(arguments) == 1 {
-			if nested := document.Lenient[map[string]json.RawMessage](arguments["arguments"]); nested != nil {
-				arguments = nested
-			}
-		}
-		return one, arguments, nil
+func (a *Agent) answerMessage(x *exchange, message a2awire.Message) (a2awire.Part, *fault) {
+	one, arguments, failure := a.skillOf(x, message)
+	if failure != nil {
+		return a2awire.Part{}, failure
 	}
-	if a.freeForm == nil {
+	if one == nil {
+		return a2awire.Part{Data: x.menu()}, nil
+	}
+
+	answer, failure := x.run(one, arguments)
+	if failure != nil {
+		return a2awire.Part{}, failure
+	}
+
+	var part a2awire.Part
+	part.Text, part.Data = answer.content()
+	if part.Data == nil && !answer.isText() {
+		part.File = &a2awire.File{MediaType: answer.header.Get("Content-Type"), Content: answer.body}
+	}
+	return part, nil
+}
+
+// skillOf returns no action for words that no operation receives.
+func (a *Agent) skillOf(x *exchange, message a2awire.Message) (*action, map[string]json.RawMessage, *fault) {
+	var words []string
+	for _, part := range message.Parts {
+		if part.Data != nil {
+			return a.skillInData(part.Data)
+		}
+		words = append(words, part.Text)
+	}
+
+	if !x.takesWords() {
 		return nil, nil, nil
 	}
 	return a.freeForm, a.freeForm.fromWords("", strings.Join(words, "\n")), nil
+}
+
+func (a *Agent) skillInData(data json.RawMessage) (*action, map[string]json.RawMessage, *fault) {
+	arguments := document.Lenient[map[string]json.RawMessage](data)
+
+	one := a.byID[document.Lenient[string](arguments["skill"])]
+	if one == nil {
+		return nil, nil, badArguments(`a data part must be {"skill": id, ...arguments}, with an id from the agent card`)
+	}
+	delete(arguments, "skill")
+
+	nested := document.Lenient[map[string]json.RawMessage](arguments["arguments"])
+	if nested != nil && len(arguments) == 1 {
+		return one, nested, nil
+	}
+	return one, arguments, nil
 }

@@ -3,6 +3,7 @@ package webagent
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/openapi"
 	"github.com/didwba/didwba/verifier"
 )
 
@@ -38,6 +40,8 @@ type Call struct {
 	*http.Request
 	// Sender is the caller's DID.
 	Sender string
+	// Level is the caller's level.
+	Level string
 	// Unproven, if set, is the answer to all but a call of an open route.
 	Unproven *verifier.Refusal
 	// Send applies the policy to an operation's request, and sends it to the service.
@@ -46,6 +50,7 @@ type Call struct {
 
 type exchange struct {
 	Call
+	catalog *Catalog
 	w       http.ResponseWriter
 	reached bool // the policy has let the call through
 	status  int
@@ -53,25 +58,29 @@ type exchange struct {
 
 // Serve answers a call, and returns the status. With 0 it has written nothing, and
 // the answer is [Call.Unproven].
-func (a *Agent) Serve(w http.ResponseWriter, c Call) int {
-	x, path := &exchange{Call: c, w: w}, c.URL.Path
+func (c *Catalog) Serve(w http.ResponseWriter, call Call) int {
+	x := &exchange{Call: call, catalog: c, w: w}
+	path := call.URL.Path
+
 	method := http.MethodPost
 	if IsPoll(path) {
 		method = http.MethodGet
 	}
+
 	switch {
-	case c.Method != method:
+	case call.Method != method:
 		w.Header().Set("Allow", method)
 		x.failPlainly(&fault{status: http.StatusMethodNotAllowed, message: "this endpoint takes " + method})
 	case path == pathA2A:
-		a.serveA2A(x)
+		c.agent.serveA2A(x)
 	case path == pathInbox:
-		a.serveInbox(x)
+		c.agent.serveInbox(x)
 	case IsPoll(path):
-		a.servePoll(x)
+		c.agent.servePoll(x)
 	default:
-		a.serveAction(x)
+		c.agent.serveAction(x)
 	}
+
 	return x.status
 }
 
@@ -141,38 +150,70 @@ type answer struct {
 	body   []byte
 }
 
+// NotAllowed is what a caller is told of an action that is not for its level.
+const NotAllowed = "this server's policy does not allow the caller's DID this action"
+
 // run is the one way from any face to the service. A fault of the service's own
 // comes with its answer.
 func (x *exchange) run(one *action, arguments map[string]json.RawMessage) (*answer, *fault) {
-	if err := one.validator.Check(arguments); err != nil {
-		return nil, badArguments("%v", err)
+	request, err := one.request(x.Context(), arguments)
+	if err != nil && !x.catalog.shows(x.Level, one) {
+		// What is wrong with the arguments would describe the action.
+		return nil, &fault{status: http.StatusForbidden, message: NotAllowed}
 	}
-	request, err := one.Request(x.Context(), one.server, arguments)
 	if err != nil {
 		return nil, badArguments("%v", err)
 	}
+
 	resp, refusal := x.Send(request)
-	if x.reached = refusal == nil || refusal != x.Unproven; refusal != nil {
+	x.reached = refusal == nil || refusal != x.Unproven
+	if refusal != nil {
 		return nil, &fault{status: refusal.Status, message: refusal.Detail}
 	}
 	defer resp.Body.Close()
-	a := &answer{status: resp.StatusCode, header: resp.Header}
-	if a.body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize+1)); err != nil || len(a.body) > maxAnswerSize {
-		return nil, &fault{status: http.StatusBadGateway, message: "the action was run, but its answer broke off or is larger than 8 MiB"}
+
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize+1))
+	if err != nil || len(body) > maxAnswerSize {
+		const message = "the action was run, but its answer broke off or is larger than 8 MiB"
+		return nil, &fault{status: http.StatusBadGateway, message: message}
 	}
-	f := &fault{status: http.StatusBadRequest, upstream: a}
+
+	a := &answer{status: resp.StatusCode, header: resp.Header, body: body}
+	if a.status == http.StatusTooManyRequests {
+		x.w.Header()["Retry-After"] = a.header["Retry-After"]
+	}
+	return a, a.fault()
+}
+
+func (a *action) request(ctx context.Context, arguments map[string]json.RawMessage) (*http.Request, error) {
+	if err := a.validator.Check(arguments); err != nil {
+		return nil, err
+	}
+
+	request, err := a.Request(ctx, a.server, arguments)
+	if errors.Is(err, openapi.ErrOtherOperation) {
+		return nil, openapi.ErrOtherOperation // without its id, since that operation may be hidden
+	}
+	return request, err
+}
+
+// fault returns nil if the service did as it was asked.
+func (a *answer) fault() *fault {
+	status := http.StatusBadRequest
+
 	switch {
 	case a.status/100 == 2:
-		return a, nil
+		return nil
 	case a.status == http.StatusUnauthorized || a.status == http.StatusForbidden:
-		f.status = http.StatusForbidden // a 401 would say that the signature was at fault
+		status = http.StatusForbidden // a 401 would say that the signature was at fault
 	case a.status == http.StatusTooManyRequests:
-		f.status, x.w.Header()["Retry-After"] = a.status, a.header["Retry-After"]
+		status = a.status
 	case a.status/100 != 4:
-		f.status = http.StatusBadGateway
+		status = http.StatusBadGateway
 	}
-	f.message = fmt.Sprintf("the service answered HTTP %d: %s", a.status, a.excerpt())
-	return a, f
+
+	message := fmt.Sprintf("the service answered HTTP %d: %s", a.status, a.excerpt())
+	return &fault{status: status, message: message, upstream: a}
 }
 
 func (a *answer) isText() bool { return utf8.Valid(a.body) }
@@ -220,17 +261,22 @@ func (a *action) fromWords(subject, body string) map[string]json.RawMessage {
 	return map[string]json.RawMessage{name: document.Quote(strings.TrimSpace(subject + "\n\n" + body))}
 }
 
-func (a *Agent) ids() (ids []string) {
-	for _, one := range a.actions {
-		ids = append(ids, one.ID)
-	}
-	return ids
+// ids returns those of the actions that the caller is shown.
+func (x *exchange) ids() []string {
+	return x.catalog.view(x.catalog.byLevel[x.Level], false).ids()
+}
+
+// takesWords reports whether the caller is shown an operation that receives messages in words.
+func (x *exchange) takesWords() bool {
+	freeForm := x.catalog.agent.freeForm
+
+	return freeForm != nil && x.catalog.shows(x.Level, freeForm)
 }
 
 // menu answers words that no operation receives.
-func (a *Agent) menu() json.RawMessage {
+func (x *exchange) menu() json.RawMessage {
 	return encode(struct {
 		Message string   `json:"message"`
 		Actions []string `json:"available_actions"`
-	}{"This agent takes no free-form messages. Call one of its actions.", a.ids()})
+	}{"This agent takes no free-form messages. Call one of its actions.", x.ids()})
 }

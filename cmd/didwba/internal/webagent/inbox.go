@@ -9,15 +9,15 @@ import (
 	"hash/crc32"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/shelves"
 )
 
-// Results are kept on a few shelves, by sender, so that one sender can crowd out
-// only a share of the others.
+// Results are kept on a few shelves of a fixed size. A full shelf drops those of the sender
+// who has the most on it, so nobody crowds out a sender who keeps less.
 const (
 	shelfCount  = 16
 	shelfSize   = 4 << 20
@@ -25,23 +25,19 @@ const (
 	keptFor     = time.Hour
 )
 
-// Shelves keep the inbox's results. A fleet uses those of a redisstore.Store.
-type Shelves interface {
-	Keep(ctx context.Context, shelf, id string, value []byte, size int, lifetime time.Duration) error
-	Kept(ctx context.Context, shelf, id string) ([]byte, error)
-}
-
-func (a *Agent) agentJSON() []byte {
+func (v view) agentJSON() []byte {
 	type entry struct {
 		Name        string          `json:"name"`
 		Description string          `json:"description"`
 		Parameters  json.RawMessage `json:"parameters"`
 		Effect      string          `json:"x-effect"`
 	}
-	var entries []entry
-	for _, one := range a.actions {
-		entries = append(entries, entry{one.ID, one.summary(), one.schema, one.effect()})
+
+	entries := make([]entry, len(v.shown))
+	for i, one := range v.shown {
+		entries[i] = entry{one.ID, one.summary, one.schema, one.effect()}
 	}
+
 	return encode(struct {
 		Version        string            `json:"version"`
 		Name           string            `json:"name"`
@@ -50,7 +46,21 @@ func (a *Agent) agentJSON() []byte {
 		Authentication map[string]string `json:"authentication"`
 		Actions        []entry           `json:"actions"`
 		Modes          []string          `json:"response_modes"`
-	}{"1.0", a.name, a.about, a.url(pathInbox), map[string]string{"type": "didwba", "header": "Signature"}, entries, []string{"sync", "poll"}})
+	}{
+		Version:        "1.0",
+		Name:           v.name,
+		Description:    v.introduction(),
+		Endpoint:       v.url(pathInbox),
+		Authentication: map[string]string{"type": "didwba", "header": "Signature"},
+		Actions:        entries,
+		Modes:          []string{"sync", "poll"},
+	})
+}
+
+// Shelves keep the inbox's results. A fleet uses those of a redisstore.Store.
+type Shelves interface {
+	Keep(ctx context.Context, shelf, id string, value []byte, size int, lifetime time.Duration) error
+	Kept(ctx context.Context, shelf, id string) ([]byte, error)
 }
 
 type inboxStatus struct {
@@ -71,54 +81,72 @@ type inboxResponse struct {
 	RespondedAt time.Time       `json:"responded_at"`
 }
 
-// serveInbox runs a message before it answers. The acknowledgement has the result
-// too, which spares a client that looks there the poll.
 func (a *Agent) serveInbox(x *exchange) {
-	var m struct {
+	var message struct {
 		Action, Subject, Body string
 		Parameters            map[string]json.RawMessage
 	}
-	if err := x.decode(&m); err != nil {
+	if err := x.decode(&message); err != nil {
 		x.failPlainly(err)
 		return
 	}
-	s := inboxStatus{ID: "msg_" + rand.Text(), Status: "responded", Action: "general", ReceivedAt: time.Now().UTC()}
-	one, response := a.byID[m.Action], &inboxResponse{ID: s.ID + "_1"}
+
+	one := a.byID[message.Action]
 	switch {
-	case m.Action != "" && one == nil:
+	case one != nil:
+		a.runMessage(x, one, message.Parameters)
+	case message.Action != "":
 		x.sendJSON(http.StatusBadRequest, struct {
 			Error   string   `json:"error"`
 			Actions []string `json:"available_actions"`
-		}{fmt.Sprintf("there is no action %.100q", m.Action), a.ids()})
-		return
-	case m.Action == "" && m.Subject == "":
+		}{fmt.Sprintf("there is no action %.100q", message.Action), x.ids()})
+	case message.Subject == "":
 		x.failPlainly(badArguments("a message needs an action or a subject"))
-		return
-	case m.Action == "" && a.freeForm != nil:
-		one, m.Parameters = a.freeForm, a.freeForm.fromWords(m.Subject, m.Body)
+	case x.takesWords():
+		a.runMessage(x, a.freeForm, a.freeForm.fromWords(message.Subject, message.Body))
+	default:
+		a.acknowledge(x, newInboxStatus("general"), &inboxResponse{Data: x.menu()})
 	}
-	if one == nil {
-		response.Data = a.menu()
-	} else {
-		answer, err := x.run(one, m.Parameters)
-		if s.Action = one.ID; err != nil && err.status < http.StatusInternalServerError {
-			x.failPlainly(err)
-			return
-		} else if err != nil {
-			s.Status, s.Message = "failed", err.message
-			a.keep(x, s)
-			x.sendJSON(http.StatusBadGateway, s)
-			return
-		}
+}
+
+func newInboxStatus(action string) inboxStatus {
+	return inboxStatus{ID: "msg_" + rand.Text(), Action: action, ReceivedAt: time.Now().UTC()}
+}
+
+// runMessage runs an action before it answers.
+func (a *Agent) runMessage(x *exchange, one *action, arguments map[string]json.RawMessage) {
+	status := newInboxStatus(one.ID)
+	answer, err := x.run(one, arguments)
+
+	switch {
+	case err == nil:
+		response := &inboxResponse{}
 		response.fill(answer)
+		a.acknowledge(x, status, response)
+	case err.status < http.StatusInternalServerError:
+		x.failPlainly(err)
+	default:
+		status.Status = "failed"
+		status.Message = err.message
+		a.keep(x, status)
+		x.sendJSON(http.StatusBadGateway, status)
 	}
-	response.RespondedAt, s.Response = time.Now().UTC(), response
-	s.Message = "The message was run."
-	if !a.keep(x, s) { // it has taken effect, so this is no failure
-		s.Message += " Its result cannot be kept for polling."
+}
+
+// acknowledge sends the result too, which spares a client that looks there the poll.
+func (a *Agent) acknowledge(x *exchange, status inboxStatus, response *inboxResponse) {
+	response.ID = status.ID + "_1"
+	response.RespondedAt = time.Now().UTC()
+
+	status.Status = "responded"
+	status.Response = response
+	status.Message = "The message was run."
+	if !a.keep(x, status) { // it has taken effect, so this is no failure
+		status.Message += " Its result cannot be kept for polling."
 	}
-	s.Status = "routed"
-	x.sendJSON(http.StatusOK, s)
+
+	status.Status = "routed"
+	x.sendJSON(http.StatusOK, status)
 }
 
 func (r *inboxResponse) fill(a *answer) {
@@ -136,16 +164,21 @@ func (r *inboxResponse) fill(a *answer) {
 
 // place makes the sender part of the key, so that nobody else can find a result.
 func (x *exchange) place(id string) (shelf, key string) {
-	return fmt.Sprint(crc32.ChecksumIEEE([]byte(x.Sender)) % shelfCount), id + " " + x.Sender
+	return fmt.Sprint(crc32.ChecksumIEEE([]byte(x.Sender)) % shelfCount), shelves.ID(id, x.Sender)
 }
 
 func (a *Agent) keep(x *exchange, s inboxStatus) bool {
 	if !x.mayAnswer() {
 		return false
 	}
-	shelf, key := x.place(s.ID)
+
 	value := encode(s)
-	return len(value) <= maxKeptSize && a.config.Shelves.Keep(context.WithoutCancel(x.Context()), shelf, key, value, shelfSize, keptFor) == nil
+	if len(value) > maxKeptSize {
+		return false
+	}
+
+	shelf, key := x.place(s.ID)
+	return a.config.Shelves.Keep(context.WithoutCancel(x.Context()), shelf, key, value, shelfSize, keptFor) == nil
 }
 
 func (a *Agent) servePoll(x *exchange) {
@@ -163,41 +196,4 @@ func (a *Agent) servePoll(x *exchange) {
 		x.reached = true
 		x.sendJSON(http.StatusOK, json.RawMessage(value))
 	}
-}
-
-type memoryShelves struct {
-	mu      sync.Mutex
-	shelves map[string]*memoryShelf
-}
-
-type memoryShelf struct {
-	values map[string][]byte
-	order  []string
-	size   int
-}
-
-func (m *memoryShelves) Keep(_ context.Context, name, id string, value []byte, size int, _ time.Duration) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := m.shelves[name]
-	if s == nil {
-		s = &memoryShelf{values: map[string][]byte{}}
-		m.shelves[name] = s
-	}
-	s.values[id], s.order, s.size = value, append(s.order, id), s.size+len(id)+len(value)
-	for s.size > size {
-		oldest := s.order[0]
-		s.order, s.size = s.order[1:], s.size-len(oldest)-len(s.values[oldest])
-		delete(s.values, oldest)
-	}
-	return nil
-}
-
-func (m *memoryShelves) Kept(_ context.Context, name, id string) ([]byte, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if s := m.shelves[name]; s != nil {
-		return s.values[id], nil
-	}
-	return nil, nil
 }

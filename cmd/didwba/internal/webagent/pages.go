@@ -2,168 +2,119 @@ package webagent
 
 import (
 	"bytes"
-	"crypto/sha256"
-	_ "embed" // the home page
-	"encoding/json"
-	"errors"
-	"fmt"
-	"html/template"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/gowebpki/jcs"
-
 	"github.com/didwba/didwba/internal/a2awire"
-	"github.com/didwba/didwba/internal/document"
 )
 
-// described are the paths that are the agent's for every caller.
-var described = []string{pathCollection, pathDescription, pathInterface, pathManifest, pathAgentJSON, a2awire.CardPath}
+// headerMore tells a client that a signed request would be shown more.
+const headerMore = "X-Didwba-More"
 
-// keyOldCard is where the card for clients that name no version is kept.
-const keyOldCard = "old card"
+// varyByCaller keeps a cache from giving a stranger's answer to a caller who signs.
+const varyByCaller = "Signature, Authorization"
 
-type page struct {
-	mediaType, etag string
-	body            []byte
-	signed          bool
+// cachePrivately is for every answer to a request that has a credential.
+const cachePrivately = "private, no-cache"
+
+// descriptions are the paths that are the agent's own, whatever the service has there.
+func descriptions() []string {
+	return []string{pathCollection, pathDescription, pathInterface, pathManifest, pathAgentJSON, a2awire.CardPath}
 }
 
-func (a *Agent) put(path, mediaType string, body []byte) {
-	sum := sha256.Sum256(body)
-	a.pages[path] = &page{mediaType: mediaType, etag: fmt.Sprintf(`"%x"`, sum[:12]), body: body}
+// IsDescription reports whether a path is that of a protocol's description. Such a request
+// never reaches the service.
+func IsDescription(path string) bool { return slices.Contains(descriptions(), path) }
+
+// A Reader is who asks for a page. The zero Reader is a stranger.
+type Reader struct {
+	// Signed says that the request has a credential, so that no shared cache may keep its answer.
+	Signed bool
+	// Level is empty unless the policy has admitted the caller.
+	Level string
 }
 
-func (a *Agent) describe(source json.RawMessage) error {
-	a.pages = map[string]*page{}
-	for path, body := range map[string][]byte{
-		pathCollection: a.collection(), pathDescription: a.description(), pathInterface: a.openAPI(source), pathManifest: a.manifest(),
-		pathAgentJSON: a.agentJSON(), a2awire.CardPath: a.card(false), keyOldCard: a.card(true),
-	} {
-		if a.put(path, "application/json", body); len(body) > document.MaxSize && path != keyOldCard {
-			a.Skipped = append(a.Skipped, path+" is larger than the 8 MiB that clients read; leave some operations out")
-		}
-	}
-	a.put(pathLLMs, "text/plain; charset=utf-8", a.llms())
-	a.put(pathRobots, "text/plain; charset=utf-8", []byte("User-agent: *\nAllow: /\n\nAI-Action-Manifest: "+a.url(pathManifest)+"\n"))
-	home, err := a.home()
-	a.put("/", "text/html; charset=utf-8", home)
-	return err
-}
-
-type link struct{ Protocol, URL string }
-
-func (a *Agent) links() []link {
-	links := []link{{"ANP", a.url(pathDescription)}, {"OpenAPI", a.url(pathInterface)}, {"AWAS", a.url(pathManifest)}}
-	if !a.config.Static {
-		links = append(links, link{"A2A", a.url(a2awire.CardPath)}, link{"agent.json", a.url(pathAgentJSON)})
-	}
-	return links
-}
-
-func (a *Agent) llms() []byte {
-	text := fmt.Appendf(nil, "# %s\n\n> %s\n\nCallers sign their requests with a did:wba identity (RFC 9421).\n\n## Descriptions\n\n", strings.Join(strings.Fields(a.name), " "), a.about)
-	for _, l := range a.links() {
-		text = fmt.Appendf(text, "- [%s](%s)\n", l.Protocol, l.URL)
-	}
-	text = append(text, "\n## Actions\n\n"...)
-	for _, one := range a.actions {
-		text = fmt.Appendf(text, "- %q (%s): %s\n", one.ID, one.effect(), one.summary())
-	}
-	return text
-}
-
-//go:embed home.html
-var homeSource string
-
-func (a *Agent) home() ([]byte, error) {
-	type row struct{ ID, Effect, Summary string }
-	data := struct {
-		Name, About, Origin string
-		Links               []link
-		Actions             []row
-	}{Name: a.name, About: a.about, Origin: a.url(""), Links: a.links()}
-	for _, one := range a.actions {
-		data.Actions = append(data.Actions, row{one.ID, one.effect(), one.summary()})
-	}
-	var text bytes.Buffer
-	err := template.Must(template.New("home").Parse(homeSource)).Execute(&text, data)
-	return text.Bytes(), err
-}
-
-// ServePage answers a request for a description, and returns the status, or else 0.
-// For a stranger, whom the service would not answer, it also has a home page and the
-// like, and a 404 where clients look for other protocols.
-func (a *Agent) ServePage(w http.ResponseWriter, r *http.Request, stranger func() bool) int {
+// ServePage answers a request for a description, or for a page that the service [Lacks], and
+// returns the status.
+func (c *Catalog) ServePage(w http.ResponseWriter, r *http.Request, reader Reader) int {
 	path := r.URL.Path
-	p, guessed := a.pages[path], strings.HasPrefix(path, "/.well-known/") && !IsEndpoint(path) || path == "/agent/manifest.json"
-	reads := r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions
-	if !reads || p == nil && !guessed || !slices.Contains(described, path) && !stranger() {
-		return 0
-	}
-	h := w.Header()
-	h.Set("Access-Control-Allow-Origin", "*")
-	if p == nil {
+	header := w.Header()
+	header.Set("Access-Control-Allow-Origin", "*")
+	header.Set("Vary", varyByCaller)
+
+	if !IsDescription(path) && !IsGuide(path) && path != pathRobots {
 		http.NotFound(w, r)
 		return http.StatusNotFound
 	}
+
+	if path == a2awire.CardPath {
+		header.Set("Vary", a2awire.VersionHeader+", "+varyByCaller)
+	}
+	if c.more && reader.Level == "" && path != pathRobots {
+		header.Set(headerMore, "signed")
+		header.Set("Access-Control-Expose-Headers", headerMore)
+	}
+
+	header.Set("Cache-Control", "public, max-age=300")
+	if reader.Signed {
+		header.Set("Cache-Control", cachePrivately)
+	}
+
+	return c.choosePage(r, reader.Level).serve(w, r)
+}
+
+func (c *Catalog) choosePage(r *http.Request, level string) *page {
+	key := c.publicKey(r.URL.Path)
+	if level != "" {
+		key = pageKey{path: r.URL.Path, clearance: c.byLevel[level]}
+	}
+
+	// The ANP description only links to the actions, so its signed copy suits every level.
+	signed := c.signed[key.path]
+	if key.clearance != public && key.path != pathDescription {
+		signed = nil
+	}
+
+	if key.path == a2awire.CardPath {
+		// No signature could cover both layouts, so a signed card yields only to a named 0.3.
+		version := r.Header.Get(a2awire.VersionHeader)
+		if version == "" && signed == nil || strings.HasPrefix(version, "0.") {
+			key.path = keyOldCard
+			return c.page(key)
+		}
+	}
+
+	if signed != nil {
+		return signed
+	}
+	return c.page(key)
+}
+
+func (p *page) serve(w http.ResponseWriter, r *http.Request) int {
+	header := w.Header()
+
 	if r.Method == http.MethodOptions {
-		h.Set("Access-Control-Allow-Methods", "GET, HEAD")
-		h.Set("Access-Control-Allow-Headers", "*")
+		header.Set("Access-Control-Allow-Methods", "GET, HEAD")
+		header.Set("Access-Control-Allow-Headers", "*")
 		w.WriteHeader(http.StatusNoContent)
 		return http.StatusNoContent
 	}
-	if path == a2awire.CardPath {
-		// No signature could cover both layouts, so a signed card yields only to a named 0.3.
-		version := r.Header.Get(a2awire.VersionHeader)
-		if h.Set("Vary", a2awire.VersionHeader); version == "" && !p.signed || strings.HasPrefix(version, "0.") {
-			p = a.pages[keyOldCard]
-		}
-	} else if !slices.Contains(described, path) {
-		h.Set("Vary", "Signature, Authorization")
+	if !isRead(r) {
+		header.Set("Allow", "GET, HEAD, OPTIONS")
+		header.Set("Cache-Control", "no-store")
+		http.Error(w, "a description can only be read", http.StatusMethodNotAllowed)
+		return http.StatusMethodNotAllowed
 	}
-	h.Set("Content-Type", p.mediaType)
-	h.Set("X-Content-Type-Options", "nosniff")
-	h.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
-	h.Set("Cache-Control", "public, max-age=300")
-	h.Set("ETag", p.etag)
+
+	header.Set("Content-Type", p.mediaType)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
+	header.Set("ETag", p.etag)
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(p.body))
+
 	return http.StatusOK
 }
 
-// Signable are the paths of the ANP description and the A2A card.
-const (
-	SignableDescription = pathDescription
-	SignableCard        = a2awire.CardPath
-)
-
-// Files returns the descriptions that need no endpoint, by path, and the card.
-func (a *Agent) Files() map[string][]byte {
-	files := map[string][]byte{}
-	for path := range a.pages {
-		if path != "/" && path != pathRobots && path != pathAgentJSON && path != keyOldCard {
-			files[path] = a.pages[path].body
-		}
-	}
-	return files
-}
-
-// UseSigned serves a signed copy in place of a description. Call it before serving.
-func (a *Agent) UseSigned(path string, signed []byte) error {
-	canonical := func(text []byte) string {
-		text, _ = jcs.Transform(encode(without(text, "did", "proof", "signatures"))) // what fails differs
-		return string(text)
-	}
-	members := document.Lenient[document.Object](signed)
-	switch {
-	case members.Get("proof") == nil && members.Get("signatures") == nil:
-		return errors.New("it is not signed")
-	case canonical(signed) != canonical(a.pages[path].body):
-		return errors.New("it was signed for another file, origin or choice of operations")
-	}
-	a.put(path, "application/json", signed)
-	a.pages[path].signed = true
-	return nil
-}
+func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }

@@ -11,11 +11,13 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/openapi"
+	"github.com/didwba/didwba/internal/shelves"
 	"github.com/didwba/didwba/internal/wire"
 )
 
@@ -56,7 +58,7 @@ type Config struct {
 	Shelves Shelves
 }
 
-// An Agent is safe for concurrent use.
+// An Agent is safe for concurrent use. What it shows to whom is up to a [Catalog].
 type Agent struct {
 	// Skipped says what was left out, and why.
 	Skipped []string
@@ -66,7 +68,12 @@ type Agent struct {
 	actions              []*action
 	byID                 map[string]*action
 	freeForm             *action
-	pages                map[string]*page
+	source               *source
+	site                 *site
+
+	readSigned func(path string) ([]byte, error)
+	current    atomic.Pointer[Catalog]
+	replacing  sync.Mutex
 }
 
 // An action is an operation that is offered.
@@ -74,8 +81,12 @@ type action struct {
 	*openapi.Operation
 	server    *url.URL
 	validator *document.Validator
-	// schema is the input as descriptions give it.
-	schema json.RawMessage
+
+	// The rest is what descriptions say of it, prepared once for all of them.
+	summary string
+	schema  json.RawMessage
+	awas    awasAction
+	source  sourceOperation
 }
 
 func (a *action) effect() string {
@@ -85,37 +96,78 @@ func (a *action) effect() string {
 	return "read"
 }
 
-func (a *action) summary() string {
-	first, _, _ := strings.Cut(strings.TrimSpace(a.Description), "\n\n")
-	return fmt.Sprintf("%.400s", strings.Join(strings.Fields(cmp.Or(strings.TrimSpace(a.Summary), first, a.Route())), " "))
+// firstParagraph returns it on one line, cut to a number of characters.
+func firstParagraph(text string, length int) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n\n")
+
+	return oneLine(first, length)
 }
 
-// Load reads the file, and writes the descriptions.
+func oneLine(text string, length int) string {
+	return fmt.Sprintf("%.*s", length, strings.Join(strings.Fields(text), " "))
+}
+
+// Load reads the file.
 func Load(c Config) (*Agent, error) {
-	source, err := document.ToJSON(c.File)
+	file, err := document.ToJSON(c.File)
 	if err != nil {
 		return nil, err
 	}
 	for _, private := range c.Private {
-		source = hide(source, private, c.Origin)
+		file = hide(file, private, c.Origin)
 	}
-	spec, err := openapi.Load(source)
+
+	spec, err := openapi.Load(file)
 	if err != nil {
 		return nil, err
 	}
-	if c.File = nil; c.Shelves == nil {
-		c.Shelves = &memoryShelves{shelves: map[string]*memoryShelf{}}
+
+	c.File = nil
+	if c.Shelves == nil {
+		c.Shelves = &shelves.Memory{}
 	}
-	a := &Agent{config: c, byID: map[string]*action{}, name: cmp.Or(strings.TrimSpace(spec.Title), c.Origin.Host), version: cmp.Or(spec.Version, "1.0.0")}
-	first, _, _ := strings.Cut(strings.TrimSpace(spec.Description), "\n\n")
-	a.about = fmt.Sprintf("%.1000s", strings.Join(strings.Fields(cmp.Or(first, "The actions of "+a.name+".")), " "))
+
+	a := &Agent{
+		config:  c,
+		name:    cmp.Or(strings.TrimSpace(spec.Title), c.Origin.Host),
+		version: cmp.Or(spec.Version, "1.0.0"),
+		byID:    map[string]*action{},
+	}
+	a.about = firstParagraph(cmp.Or(strings.TrimSpace(spec.Description), "The actions of "+a.name+"."), 1000)
+
 	for _, problem := range spec.Problems {
 		a.Skipped = append(a.Skipped, problem.Error())
 	}
 	if err := a.choose(spec.Operations); err != nil {
 		return nil, err
 	}
-	return a, a.describe(source)
+
+	a.prepare(file)
+	a.site = a.newSite(spec.Operations)
+
+	return a, nil
+}
+
+// prepare does the part of writing descriptions that is the same for every reader.
+func (a *Agent) prepare(file json.RawMessage) {
+	a.source = cut(file, a.actions)
+
+	for _, one := range a.actions {
+		one.summary = cmp.Or(oneLine(one.Summary, 400), firstParagraph(one.Description, 400), oneLine(one.Route(), 400))
+		one.schema = within(one.Input, document.MaxSize/2/len(a.actions))
+		one.awas = one.inAWAS()
+
+		if a.config.Static && one.awas.viaEndpoint {
+			a.Skipped = append(a.Skipped, one.ID+": AWAS cannot describe its request without the gateway")
+		}
+	}
+
+	whole := view{Agent: a, shown: a.actions}
+	for _, path := range descriptions() {
+		if len(whole.page(path).body) > document.MaxSize {
+			a.Skipped = append(a.Skipped, path+" is larger than the 8 MiB that clients read; leave some operations out")
+		}
+	}
 }
 
 // hide replaces an origin wherever no longer name or port goes on from it.
@@ -125,38 +177,57 @@ func hide(source []byte, private, public wire.Origin) []byte {
 }
 
 func (a *Agent) choose(operations []*openapi.Operation) error {
-	named := func(name string) func(*openapi.Operation) bool {
-		return func(o *openapi.Operation) bool { return o.ID == name || strings.EqualFold(o.Route(), name) }
-	}
+	excluded := map[*openapi.Operation]bool{}
 	for _, name := range a.config.Exclude {
-		// A misspelled one would stay on offer.
-		if !slices.ContainsFunc(operations, named(name)) {
+		found := false
+		for _, o := range operations {
+			if o.ID == name || strings.EqualFold(o.Route(), name) {
+				excluded[o] = true
+				found = true
+			}
+		}
+
+		if !found { // a misspelled one would stay on offer
 			return fmt.Errorf("there is no operation %q to leave out", name)
 		}
 	}
+
 	for _, o := range operations {
-		if slices.ContainsFunc(a.config.Exclude, func(name string) bool { return named(name)(o) }) {
+		if excluded[o] {
 			continue
 		}
-		server, err := a.serverOf(o)
-		if err = cmp.Or(o.Err, err); err != nil {
+		if err := a.offer(o); err != nil {
 			a.Skipped = append(a.Skipped, fmt.Sprintf("%s: %v", o.ID, err))
-			continue
 		}
-		one := &action{Operation: o, server: server, validator: document.NewValidator(o.Input)}
-		a.actions, a.byID[o.ID] = append(a.actions, one), one
 	}
+
 	if a.actions == nil {
-		return errors.New(strings.Join(append([]string{"it has no operation that can be offered"}, a.Skipped[:min(len(a.Skipped), 5)]...), "; "))
+		reasons := append([]string{"it has no operation that can be offered"}, a.Skipped[:min(len(a.Skipped), 5)]...)
+		return errors.New(strings.Join(reasons, "; "))
 	}
-	for _, one := range a.actions {
-		one.schema = within(one.Input, document.MaxSize/2/len(a.actions))
-	}
+
 	if name := a.config.FreeForm; name != "" {
-		if a.freeForm = a.byID[name]; a.freeForm == nil || a.freeForm.fromWords("", "") == nil {
+		a.freeForm = a.byID[name]
+		if a.freeForm == nil || a.freeForm.fromWords("", "") == nil {
 			return fmt.Errorf("%q is no operation with a text argument, so it cannot receive free-form messages", name)
 		}
 	}
+	return nil
+}
+
+func (a *Agent) offer(o *openapi.Operation) error {
+	server, err := a.serverOf(o)
+	if err := cmp.Or(o.Err, err); err != nil {
+		return err
+	}
+	if path := server.Path + o.Path; IsEndpoint(path) || IsDescription(path) {
+		return errors.New("its path is one of the agent's own")
+	}
+
+	one := &action{Operation: o, server: server, validator: document.NewValidator(o.Input)}
+	a.actions = append(a.actions, one)
+	a.byID[o.ID] = one
+
 	return nil
 }
 
@@ -166,15 +237,17 @@ func (a *Agent) serverOf(o *openapi.Operation) (*url.URL, error) {
 	if base == "" && len(o.Servers) > 0 {
 		base = o.Servers[0]
 	}
+
 	written, err := url.Parse(base)
 	if err != nil {
 		return nil, errors.New("its server is not a URL")
 	}
-	server := (&url.URL{Scheme: a.config.Origin.Scheme, Host: a.config.Origin.Host, Path: "/"}).JoinPath(written.EscapedPath())
-	server.Path, server.RawPath = strings.TrimRight(server.Path, "/"), strings.TrimRight(server.RawPath, "/")
-	if path := server.Path + o.Path; IsEndpoint(path) || slices.Contains(described, path) {
-		return nil, errors.New("its path is one of the agent's own")
-	}
+
+	root := &url.URL{Scheme: a.config.Origin.Scheme, Host: a.config.Origin.Host, Path: "/"}
+	server := root.JoinPath(written.EscapedPath())
+	server.Path = strings.TrimRight(server.Path, "/")
+	server.RawPath = strings.TrimRight(server.RawPath, "/")
+
 	return server, nil
 }
 
