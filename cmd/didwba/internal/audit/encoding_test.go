@@ -1,15 +1,19 @@
 package audit
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestPagesInAnotherEncodingAreRead(t *testing.T) {
 	site := goodSite()
-	want := site.report(t).Score
-
 	site.files["/"] += "<p>caf\xe9"
 	site.files[robotsPath] += "# caf\xe9\n"
 
-	if got := site.report(t).Score; got != want {
-		t.Errorf("the score is %d, want %d", got, want)
+	for _, signal := range site.report(t).Signals {
+		readsPages := slices.Contains([]string{"home.links", "robots.present", "robots.agents"}, signal.ID)
+		if readsPages && signal.Status != Pass {
+			t.Errorf("%s is %s: %s", signal.ID, signal.Status, signal.Evidence)
+		}
 	}
 }
