@@ -98,17 +98,18 @@ func TestSlowStrangersCannotStarveALargeRefetch(t *testing.T) {
 	s.timeout = time.Minute
 	before := must(s.Resolve(t.Context(), s.doc.ID()))
 	const maxLargeReads = 4
+	reading := s.strangers.largeReads.countRunning
 	for n := range 2 * maxLargeReads {
 		go func() { _, _ = s.Resolve(t.Context(), must(did.FromURL(fmt.Sprint(s.server.Host, "/stranger", n)))) }()
 	}
-	for end := time.Now().Add(20 * time.Second); s.strangers.largeReads.countRunning() < maxLargeReads; time.Sleep(time.Millisecond) {
+	for end := time.Now().Add(20 * time.Second); reading() < maxLargeReads; time.Sleep(time.Millisecond) {
 		if time.Now().After(end) {
 			t.Fatal("the strangers took no places")
 		}
 	}
 	s.elapsed.Add(int64(defaultLifetime))
 	// A starved refetch would return the old copy, once the strangers had timed out.
-	if after, err := s.Resolve(t.Context(), s.doc.ID()); err != nil || after == before || s.strangers.largeReads.countRunning() != maxLargeReads {
-		t.Errorf("%v; the old copy: %t; %d strangers reading", err, after == before, s.strangers.largeReads.countRunning())
+	if after, err := s.Resolve(t.Context(), s.doc.ID()); err != nil || after == before || reading() != maxLargeReads {
+		t.Errorf("%v; the old copy: %t; %d strangers reading", err, after == before, reading())
 	}
 }

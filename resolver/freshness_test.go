@@ -36,7 +36,7 @@ func TestTheHostSaysHowLongACopyOutlastsAnOutage(t *testing.T) {
 					w.Errorf("just before the end: %v", err)
 				}
 
-				time.Sleep(1)
+				time.Sleep(time.Nanosecond)
 				if _, err := w.Resolve(w.Context(), id); !errors.Is(err, ErrUnreachable) {
 					w.Errorf("at the end: %v", err)
 				}
@@ -76,7 +76,7 @@ func TestExpiresSetsTheLifetime(t *testing.T) {
 			time.Sleep(lifetime - 1)
 			kept := must(w.Resolve(w.Context(), id)) == first
 
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			renewed := must(w.Resolve(w.Context(), id)) != first
 
 			if !kept || !renewed {

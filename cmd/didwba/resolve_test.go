@@ -114,7 +114,8 @@ func TestResolveTakesNoUnprovedEnding(t *testing.T) {
 	resolve("--follow", "--trusted", files.save(old.Document.JSON())).want(t, 1, "", "provider_asserted")
 
 	for _, got := range []transcript{resolve(), resolve("--follow", "--json")} {
-		if got.status != 1 || strings.Contains(got.stdout, `"current"`) || strings.Contains(got.stderr, "current DID is") {
+		namesCurrent := strings.Contains(got.stdout, `"current"`) || strings.Contains(got.stderr, "current DID is")
+		if got.status != 1 || namesCurrent {
 			t.Errorf("got %+v", got)
 		}
 	}
