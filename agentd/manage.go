@@ -125,9 +125,15 @@ type Removed struct {
 }
 
 // Remove deletes an identity, its keys and its grants, for good. What has been
-// published stays.
+// published stays. While a rotation or a deactivation is not live yet, only these
+// keys can finish it, so Remove then refuses with [CodeConflict].
 func (c *Client) Remove(ctx context.Context, id did.DID) (Removed, error) {
-	return call[Removed](ctx, c, http.MethodPost, "remove", api.DID{DID: id})
+	return call[Removed](ctx, c, http.MethodPost, "remove", api.Remove{DID: id})
+}
+
+// Abandon is [Client.Remove], even in the middle of a rotation or a deactivation.
+func (c *Client) Abandon(ctx context.Context, id did.DID) (Removed, error) {
+	return call[Removed](ctx, c, http.MethodPost, "remove", api.Remove{DID: id, Abandon: true})
 }
 
 func (c *Client) post(ctx context.Context, route string, message any) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/did"
@@ -26,11 +27,21 @@ func (p Publication) IsZero() bool { return p == Publication{} }
 
 // Editions are what an identity should have published now.
 type Editions struct {
+	// Identity is as it was when these were read.
+	Identity Identity `json:"identity"`
 	// Documents are in the order in which they must go live.
 	Documents []Edition `json:"documents"`
 	// Earlier holds the [did.Document.Digest] of versions that these may replace.
-	// Any other version was published from somewhere else.
 	Earlier []string `json:"earlier,omitempty"`
+	// Published is the proof's date of the latest version that is known to have been published.
+	// An older one may be replaced too. Any other version comes from somewhere else.
+	Published time.Time `json:"published,omitzero"`
+	// LiveSince is when the current document was first seen live.
+	LiveSince time.Time `json:"live_since,omitzero"`
+	// First says that no version is known to have been published, from here or elsewhere.
+	First bool `json:"first,omitempty"`
+	// Restored says that the identity is from a backup, and has not been seen live since.
+	Restored bool `json:"restored,omitempty"`
 	// Handle is the record of the handle that the document names, if it names one.
 	Handle *did.HandleRecord `json:"handle,omitempty"`
 }
@@ -41,6 +52,22 @@ type Edition struct {
 	Live     bool   `json:"live"`
 	// Past marks a predecessor that was retired earlier, and whose keys are gone.
 	Past bool `json:"past,omitempty"`
+	// Withdrawn marks a successor that never came into force. Its document is a
+	// deactivated one. It is enough if its URL serves none.
+	Withdrawn bool `json:"withdrawn,omitempty"`
+}
+
+// An AdoptRequest tells the daemon what was published from elsewhere.
+type AdoptRequest struct {
+	Identity string `json:"identity,omitempty"`
+	// Document is a version of the identity's document that the daemon does not know.
+	// It takes the place of the daemon's own.
+	Document string `json:"document,omitempty"`
+	// Replace keeps the daemon's own, dated to follow Document. It is refused unless the
+	// DID was made anew here, since otherwise a dropped key could return.
+	Replace bool `json:"replace,omitempty"`
+	// Abandoned is as in [RotateRequest].
+	Abandoned []string `json:"abandoned,omitempty"`
 }
 
 // An UploadRequest asks for the signature that a didwba host wants.
@@ -77,6 +104,11 @@ func (c *Client) Editions(ctx context.Context, name string) (Editions, error) {
 // Seen records that the public URL of one of the named identity's [Editions] served it.
 func (c *Client) Seen(ctx context.Context, name string, live *did.Document) error {
 	return c.post(ctx, "seen", api.Seen{Identity: name, Digest: live.Digest()})
+}
+
+// Adopt prepares a change to a document that was last published from elsewhere.
+func (c *Client) Adopt(ctx context.Context, r AdoptRequest) (Identity, error) {
+	return call[Identity](ctx, c, http.MethodPost, "adopt", r)
 }
 
 // SignUpload returns the signature of an upload to a didwba host.

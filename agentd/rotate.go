@@ -43,8 +43,14 @@ type RotateRequest struct {
 	Now      bool   `json:"now,omitempty"`
 	// Recovery stands in for a lost binding key, and picks the identity.
 	Recovery *Recovery `json:"recovery,omitempty"`
-	// Document is the live one, for recovering an identity that is not here at all.
+	// Document is the live one, if that is not the daemon's own: the identity was changed
+	// elsewhere, or is not here at all. The rotation starts afresh from it.
 	Document string `json:"document,omitempty"`
+	// Superseded holds the documents that lead to Document from an earlier DID, oldest first.
+	Superseded []string `json:"superseded,omitempty"`
+	// Abandoned holds the documents of successors that were published elsewhere and never
+	// came into force. A new successor withdraws them.
+	Abandoned []string `json:"abandoned,omitempty"`
 	// Store takes a recovered identity's keys.
 	Store StoreName `json:"store,omitempty"`
 }
@@ -53,9 +59,12 @@ type RotateRequest struct {
 type Recovery struct {
 	File       []byte `json:"file"`
 	Passphrase string `json:"passphrase"`
+	// Key is the DID URL that [Client.NewRecovery] gave the key. No call needs it.
+	Key string `json:"-"`
 }
 
-// Rotate starts a rotation, or returns the one under way if that does as much.
+// Rotate starts a rotation, or returns the one under way if that does as much. After
+// a leak, no rotation does whose keys were made before it, or have been in a backup.
 // The caller then publishes the [Editions] and calls [Client.Advance], until the
 // identity has no Rotation.
 func (c *Client) Rotate(ctx context.Context, r RotateRequest) (Identity, error) {
@@ -81,7 +90,8 @@ func (c *Client) NewRecovery(ctx context.Context, name, passphrase string) (Reco
 		return Recovery{}, err
 	}
 	made, err := call[api.File](ctx, c, http.MethodPost, "recovery/new", api.NewRecovery{Identity: name, Passphrase: passphrase})
-	return Recovery{made.File, passphrase}, err
+
+	return Recovery{File: made.File, Passphrase: passphrase, Key: made.Key}, err
 }
 
 // SetRecovery lists a recovery key in its identity's document, in place of any other.

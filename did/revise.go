@@ -28,6 +28,8 @@ type Revision struct {
 	// Deactivate retires the DID for good, in favour of Successor if that is set.
 	Deactivate bool
 	Successor  DID
+	// After is the date of another version that the result must be later than.
+	After time.Time
 }
 
 // NewCredential makes an Ed25519 key for id. Its fragment is the role and the
@@ -44,14 +46,40 @@ func NewCredential(id DID, role string) (Credential, error) {
 func (c Credential) Method() Method { return Method{c.ID, c.Key.public} }
 
 // Revise returns the document with r applied, proved by prover in the form that
-// it was proved in before.
+// it was proved in before. Verifiers refuse a version that is older than one they
+// have seen, so the new proof is dated later than d's, whatever the clock says.
+//
+// A deactivated document can only be proved again, by a revision that repeats its deactivation.
 func (d *Document) Revise(r Revision, prover Credential) (*Document, error) {
-	if d.deactivated {
+	if d.deactivated && !r.repeats(d) {
 		return nil, errors.New("a deactivated document is never changed")
 	}
+
 	draft := d.draft()
 	draft.apply(r)
-	return draft.prove(prover)
+
+	previous, _ := time.Parse(time.RFC3339, asObject(draft.root["proof"]).str("created"))
+
+	return draft.prove(prover, nowOrAfter(previous, r.After))
+}
+
+// repeats reports whether r says what a deactivated document says already, and no more.
+func (r Revision) repeats(d *Document) bool {
+	changes := len(r.Remove) + len(r.Authentication) + len(r.Assertion) + len(r.Services)
+
+	return changes == 0 && r.Deactivate && r.Successor == d.successor
+}
+
+// nowOrAfter returns the time in whole seconds, moved on if need be to follow each of dates.
+func nowOrAfter(dates ...time.Time) time.Time {
+	result := time.Now().Truncate(time.Second)
+	for _, date := range dates {
+		if !result.After(date) {
+			result = date.Truncate(time.Second).Add(time.Second)
+		}
+	}
+
+	return result
 }
 
 // Succeed makes new keys and a new DID on the same stable path. Its document has
@@ -78,7 +106,7 @@ func (d *Document) Succeed() (*Identity, error) {
 	draft := next.Document.draft()
 	draft.apply(inherited)
 	draft.add("alsoKnownAs", d.id)
-	next.Document, err = draft.prove(next.Binding)
+	next.Document, err = draft.prove(next.Binding, time.Now())
 	return next, err
 }
 
@@ -170,11 +198,11 @@ func (d *draft) addService(s Service) {
 	d.add("service", entry)
 }
 
-func (d *draft) prove(prover Credential) (*Document, error) {
+func (d *draft) prove(prover Credential, created time.Time) (*Document, error) {
 	delete(d.root, "proof")
 	if curve := prover.Key.public.curve; curve != P256 { // no suite has it, and no DID that needs a proof
 		d.needContext(integrityContext)
-		proof, err := makeProof(d.root, prover.ID, prover.Key, time.Now(), d.w3c && curve == Ed25519)
+		proof, err := makeProof(d.root, prover.ID, prover.Key, created, d.w3c && curve == Ed25519)
 		d.root["proof"], d.err = d.encode(proof), errors.Join(d.err, err)
 	}
 	// People read these files, so the usual members keep their usual order.

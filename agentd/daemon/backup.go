@@ -47,6 +47,11 @@ func (d *Daemon) backup(c *call, m agentd.BackupRequest) (b agentd.Backup, err e
 	if strings.TrimSpace(m.Passphrase) == "" {
 		return b, errorf(agentd.CodeBadRequest, "a backup needs a passphrase")
 	}
+
+	if err := d.noteBackup(records); err != nil {
+		return b, err
+	}
+
 	a := archive{sealedHeader: sealedHeader{backupFormat, backupVersion}}
 	for _, r := range records {
 		one := archived{record: r, Secrets: map[string]archivedKey{}}
@@ -71,6 +76,36 @@ func (d *Daemon) backup(c *call, m agentd.BackupRequest) (b agentd.Backup, err e
 		return agentd.Backup{}, errorf(agentd.CodeBadRequest, "the backup would be larger than %d MiB; make one for each identity", agentd.MaxBackupSize>>20)
 	}
 	return b, err
+}
+
+// noteBackup marks the emergency rotations under way, whose keys are about to leave this machine.
+// A further leak then gets new keys, since it may be the leak of this backup.
+func (d *Daemon) noteBackup(records []record) error {
+	for _, saved := range records {
+		if saved.Rotation == nil || !saved.Rotation.Now {
+			continue
+		}
+
+		err := d.state.update(func(s *state) error {
+			if current := s.sameAs(&saved); current != nil {
+				current.markBackedUp()
+			}
+
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+
+	return nil
+}
+
+func (r *record) markBackedUp() {
+	if r.Rotation != nil {
+		r.Rotation = new(*r.Rotation)
+		r.Rotation.BackedUp = true
+	}
 }
 
 // A sealedHeader says what an age file holds.

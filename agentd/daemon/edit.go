@@ -27,6 +27,8 @@ type edit struct {
 	before *record // nil for an identity that is not here yet
 	doc    *did.Document
 	keys   []newKey
+	// after is the date of a version that e.doc has displaced. It may be on its way to the host.
+	after time.Time
 }
 
 func (d *Daemon) edit(c *call, name string) (*edit, error) {
@@ -75,8 +77,33 @@ func (e *edit) setDocument(doc *did.Document) {
 	if doc.Equal(e.doc) {
 		return
 	}
-	e.Earlier = append(slices.Clone(e.Earlier[max(0, len(e.Earlier)+1-maxEarlier):]), e.doc.Digest())
-	e.doc, e.DID, e.Document, e.Publication.Live = doc, doc.ID(), string(doc.JSON()), false
+
+	e.remember(e.doc)
+
+	e.doc = doc
+	e.DID = doc.ID()
+	e.Document = string(doc.JSON())
+	e.Publication.Live = false
+}
+
+// remember notes a version that the identity's later ones may replace.
+func (e *edit) remember(doc *did.Document) {
+	kept := e.Earlier[max(0, len(e.Earlier)+1-maxEarlier):]
+	e.Earlier = append(slices.Clone(kept), doc.Digest())
+}
+
+// apply makes the next version of the document.
+func (e *edit) apply(r did.Revision, prover did.Credential) error {
+	r.After = e.after
+
+	doc, err := e.doc.Revise(r, prover)
+	if err != nil {
+		return err
+	}
+
+	e.setDocument(doc)
+
+	return nil
 }
 
 // credential loads the key that has a DID URL.
@@ -93,8 +120,30 @@ func (e *edit) binding() (did.Credential, error) {
 	if e.Deactivated {
 		return did.Credential{}, errDeactivated(&e.record)
 	}
-	method, _ := e.doc.BindingKey()
+
+	return e.bindingOf(e.doc)
+}
+
+// bindingOf loads the binding key of one of the identity's documents.
+func (e *edit) bindingOf(doc *did.Document) (did.Credential, error) {
+	method, _ := doc.BindingKey()
+	if !e.holds(method) {
+		return did.Credential{}, fmt.Errorf("identity %s: %w: the binding key %.200q is not among its keys",
+			e.Name, keystore.ErrMissing, method.ID)
+	}
+
 	return e.d.credential(e.call.Context(), &e.record, method.ID)
+}
+
+// holds compares the key itself, since a document from elsewhere may give its id to another.
+func (r *record) holds(method did.Method) bool {
+	held, ok := r.key(method.ID)
+
+	return ok && held.Thumbprint == method.Key.Thumbprint()
+}
+
+func errRotating(r *record) error {
+	return errorf(agentd.CodeConflict, "%s is in the middle of a rotation; finish it with 'didwba rotate'", r.Name)
 }
 
 func errDeactivated(r *record) error {
@@ -105,18 +154,20 @@ func errDeactivated(r *record) error {
 // at their start.
 func (e *edit) revise(r did.Revision) (agentd.Identity, error) {
 	if e.Rotation != nil {
-		return agentd.Identity{}, errorf(agentd.CodeConflict, "%s is in the middle of a rotation; finish it with 'didwba rotate'", e.Name)
+		return agentd.Identity{}, errRotating(&e.record)
 	}
+
 	binding, err := e.binding()
 	if err != nil {
 		return agentd.Identity{}, err
 	}
-	doc, err := e.doc.Revise(r, binding)
-	if err != nil {
+
+	if err := e.apply(r, binding); err != nil {
 		return agentd.Identity{}, errorf(agentd.CodeBadRequest, "%v", err)
 	}
-	e.setDocument(doc)
-	e.Deactivated = doc.Deactivated()
+
+	e.Deactivated = e.doc.Deactivated()
+
 	return e.save()
 }
 

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
@@ -18,6 +19,10 @@ type publication struct {
 	Live bool `json:"live"`
 	// Seen is the digest of the last version that was.
 	Seen string `json:"seen,omitempty"`
+	// Since is when the current document was first seen.
+	Since time.Time `json:"since,omitzero"`
+	// Dated is the proof's date of the latest version that is known to have been published.
+	Dated time.Time `json:"dated,omitzero"`
 }
 
 // target is the stored form of an [agentd.Publication].
@@ -33,37 +38,86 @@ type edition struct {
 	DID      did.DID `json:"did"`
 	Document string  `json:"document"`
 	Live     bool    `json:"live"`
+	// Awaited marks a deactivated document that has never been seen live.
+	Awaited bool `json:"awaited,omitempty"`
 }
 
+// editions returns the documents in the order in which a didwba host takes them.
 func (r *record) editions() (list []agentd.Edition) {
 	var rotating rotation
 	if r.Rotation != nil {
 		rotating = *r.Rotation
 	}
+
+	// A successor can change only once its predecessor names it.
+	for _, old := range r.Retired {
+		if old.Awaited {
+			list = append(list, agentd.Edition{Document: old.Document})
+		}
+	}
+
 	if rotating.Successor == nil || !rotating.Recovered { // a lost key can upload nothing
 		list = append(list, agentd.Edition{Document: r.Document, Live: r.Publication.Live})
 	}
+
 	if next := rotating.Successor; next != nil {
 		list = append(list, agentd.Edition{Document: next.Document, Live: next.Live})
 	}
+
 	for _, old := range slices.Backward(r.Retired) {
-		list = append(list, agentd.Edition{Document: old.Document, Live: old.Live, Past: old.DID != rotating.From})
+		if !old.Awaited {
+			list = append(list, agentd.Edition{Document: old.Document, Live: old.Live, Past: old.DID != rotating.From})
+		}
 	}
+
+	for _, old := range r.Withdrawn {
+		list = append(list, agentd.Edition{Document: old.Document, Live: old.Live, Past: !old.Awaited, Withdrawn: true})
+	}
+
 	return list
+}
+
+// allLive reports whether each document of the last change has been seen live.
+func (r *record) allLive() bool {
+	return !slices.ContainsFunc(r.editions(), func(e agentd.Edition) bool { return !e.Live && !e.Past })
 }
 
 // mark sets whether each document is live, on a record that is being updated.
 func (r *record) mark(live func(document string, was bool) bool) {
 	r.Publication.Live = live(r.Document, r.Publication.Live)
+
 	if r.Rotation != nil && r.Rotation.Successor != nil {
 		r.Rotation = new(*r.Rotation)
-		next := new(*r.Rotation.Successor)
-		next.Live, r.Rotation.Successor = live(next.Document, next.Live), next
+		r.Rotation.Successor = new(*r.Rotation.Successor)
+		r.Rotation.Successor.mark(live)
 	}
+
 	r.Retired = slices.Clone(r.Retired)
-	for i, old := range r.Retired {
-		r.Retired[i].Live = live(old.Document, old.Live)
+	for i := range r.Retired {
+		r.Retired[i].mark(live)
 	}
+
+	r.Withdrawn = slices.Clone(r.Withdrawn)
+	for i := range r.Withdrawn {
+		r.Withdrawn[i].mark(live)
+	}
+}
+
+func (e *edition) mark(live func(document string, was bool) bool) {
+	e.Live = live(e.Document, e.Live)
+	e.Awaited = e.Awaited && !e.Live
+}
+
+// confirm records that doc, the current document, is live.
+func (r *record) confirm(doc *did.Document) {
+	if r.Publication.Seen != doc.Digest() || r.Publication.Since.IsZero() {
+		r.Publication.Since = time.Now().UTC()
+	}
+
+	r.Publication.Live = true
+	r.Publication.Seen = doc.Digest()
+	r.Publication.Dated = dateOf(doc)
+	r.Restored = false
 }
 
 func (d *Daemon) listEditions(c *call, _ api.Empty) (agentd.Editions, error) {
@@ -71,17 +125,37 @@ func (d *Daemon) listEditions(c *call, _ api.Empty) (agentd.Editions, error) {
 	if err != nil {
 		return agentd.Editions{}, err
 	}
-	all := agentd.Editions{Documents: e.editions(), Earlier: e.Earlier}
-	if seen := e.Publication.Seen; seen != "" && !slices.Contains(e.Earlier, seen) {
-		all.Earlier = append(slices.Clip(e.Earlier), seen)
+
+	published := e.Publication
+	all := agentd.Editions{
+		Identity:  e.public(),
+		Documents: e.editions(),
+		Earlier:   e.Earlier,
+		Published: published.Dated,
+		First:     !published.Live && published.Seen == "" && published.Dated.IsZero() && !e.Restored,
+		Restored:  e.Restored,
 	}
+
+	if published.Live {
+		all.LiveSince = published.Since
+	}
+
+	if published.Seen != "" && !slices.Contains(e.Earlier, published.Seen) {
+		all.Earlier = append(slices.Clip(e.Earlier), published.Seen)
+	}
+
 	if handle, ok := e.doc.Handle(); ok {
-		generation, status := 1+len(e.Retired), did.HandleActive
+		generation := 1 + len(e.Retired)
+		status := did.HandleActive
+
 		if e.Deactivated {
-			generation, status = generation+1, did.HandleRevoked
+			generation++
+			status = did.HandleRevoked
 		}
+
 		all.Handle = &did.HandleRecord{Handle: handle, DID: e.DID, Status: status, Generation: strconv.Itoa(generation)}
 	}
+
 	return all, nil
 }
 
@@ -107,17 +181,29 @@ func (d *Daemon) seen(_ *call, m api.Seen) (api.Empty, error) {
 		if err != nil {
 			return err
 		}
-		err = errorf(agentd.CodeConflict, "that is not a current document of %s; another command may have changed it", r.Name)
+
+		var seen *did.Document
 		r.mark(func(text string, was bool) bool {
-			if doc, errParse := did.ParseDocument([]byte(text)); errParse != nil || doc.Digest() != m.Digest {
+			doc, err := did.ParseDocument([]byte(text))
+			if err != nil || doc.Digest() != m.Digest {
 				return was
 			}
-			if err = nil; text == r.Document {
-				r.Publication.Seen = m.Digest
-			}
+
+			seen = doc
+
 			return true
 		})
-		return err
+
+		if seen == nil {
+			return errorf(agentd.CodeConflict,
+				"that is not a current document of %s; another command may have changed it", r.Name)
+		}
+
+		if seen.ID() == r.DID {
+			r.confirm(seen)
+		}
+
+		return nil
 	})
 }
 

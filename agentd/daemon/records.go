@@ -30,6 +30,10 @@ type record struct {
 	Switched    time.Time `json:"switched,omitzero"`
 	// Retired holds its predecessors' last documents, oldest first.
 	Retired []edition `json:"retired,omitempty"`
+	// Withdrawn holds the deactivated documents of successors that never came into force.
+	Withdrawn []edition `json:"withdrawn,omitempty"`
+	// Restored says that it is from a backup, and has not been seen live since.
+	Restored bool `json:"restored,omitempty"`
 	// Copies are entries that a restore left behind. They go with the identity.
 	Copies []slot `json:"copies,omitempty"`
 }

@@ -35,6 +35,8 @@ func (d *Daemon) newRecovery(c *call, m api.NewRecovery) (api.File, error) {
 		return api.File{}, err
 	case e.DID.Stable() == e.DID:
 		return api.File{}, errorf(agentd.CodeBadRequest, "%s has no key fingerprint, so it needs no recovery key: whoever can publish at its URL can give it new keys", e.DID)
+	case e.Rotation != nil:
+		return api.File{}, errRotating(&e.record)
 	case strings.TrimSpace(m.Passphrase) == "":
 		return api.File{}, errorf(agentd.CodeBadRequest, "a recovery key needs a passphrase")
 	}
@@ -55,7 +57,7 @@ func (d *Daemon) newRecovery(c *call, m api.NewRecovery) (api.File, error) {
 	}
 	defer clear(text)
 	file, err := keystore.Seal(text, m.Passphrase, d.config.File.WorkFactor)
-	return api.File{File: file}, err
+	return api.File{File: file, Key: made.ID}, err
 }
 
 func openRecovery(r agentd.Recovery) (*recoveryFile, *did.PrivateKey, error) {
@@ -97,43 +99,57 @@ func (d *Daemon) setRecovery(c *call, m agentd.Recovery) (agentd.Identity, error
 	return e.revise(revision)
 }
 
-// editByRecovery starts an edit of the identity whose document lists a recovery key.
-func (d *Daemon) editByRecovery(c *call, m agentd.RotateRequest) (e *edit, authority did.Credential, err error) {
-	f, key, err := openRecovery(*m.Recovery)
+// editByRecovery starts an edit of the identity to recover. If that is not here, it
+// starts one from the live document.
+func (d *Daemon) editByRecovery(c *call, m agentd.RotateRequest, live *did.Document) (*edit, *did.PrivateKey, error) {
+	file, key, err := openRecovery(*m.Recovery)
 	if err != nil {
-		return nil, authority, err
+		return nil, nil, err
 	}
-	if m.Document == "" {
-		e, err = d.edit(c, m.Identity)
-	} else {
-		e, err = d.adopt(c, f.Name, m)
+
+	named, _ := d.state.get().find(m.Identity)
+	isHere := m.Identity != "" && named != nil && live != nil && named.DID.Stable() == live.ID().Stable()
+	if live == nil || isHere {
+		e, err := d.edit(c, m.Identity)
+
+		return e, key, err
 	}
-	if err != nil {
-		return nil, authority, err
+
+	c.event.Identity = file.Name
+	recovered := record{
+		Name:     file.Name,
+		DID:      live.ID(),
+		Document: string(live.JSON()),
+		Store:    cmp.Or(m.Store, d.config.DefaultStore),
+		Created:  time.Now().UTC().Truncate(time.Second),
 	}
-	listed := e.doc.RecoveryKeys()
-	i := slices.IndexFunc(listed, func(m did.Method) bool { return m.Key.Equal(key.Public()) })
-	if i < 0 {
-		return nil, authority, errorf(agentd.CodeBadRequest, "%s is deactivated, or its document does not list this recovery key", e.DID)
-	}
-	if m.Store != "" && m.Store != e.Store && !e.Rotation.covers(m) { // the old store may be what was lost
-		for _, k := range e.Keys {
-			e.Copies = append(slices.Clip(e.Copies), slot{e.Store, k.Entry})
-		}
-		e.Store, e.Keys, e.RequestKey = m.Store, nil, ""
-	}
-	return e, did.Credential{ID: listed[i].ID, Key: key}, nil
+
+	return &edit{d: d, call: c, doc: live, record: recovered}, key, nil
 }
 
-// adopt starts an identity of which only the live document is left.
-func (d *Daemon) adopt(c *call, name string, m agentd.RotateRequest) (*edit, error) {
-	doc, err := did.ParseDocument([]byte(m.Document))
-	if err != nil {
-		return nil, errorf(agentd.CodeBadRequest, "%v", err)
+// asRecovery returns key under the id that the document lists it by.
+func (e *edit) asRecovery(key *did.PrivateKey) (did.Credential, error) {
+	for _, listed := range e.doc.RecoveryKeys() {
+		if listed.Key.Equal(key.Public()) && !e.Deactivated {
+			return did.Credential{ID: listed.ID, Key: key}, nil
+		}
 	}
-	c.event.Identity = name
-	return &edit{d: d, call: c, doc: doc, record: record{
-		Name: name, DID: doc.ID(), Document: m.Document,
-		Store: cmp.Or(m.Store, d.config.DefaultStore), Created: time.Now().UTC().Truncate(time.Second),
-	}}, nil
+
+	return did.Credential{}, errorf(agentd.CodeBadRequest,
+		"%s is deactivated, or its document does not list this recovery key", e.DID)
+}
+
+// leaveStore has new keys go to another store, since the old one may be what was lost.
+func (e *edit) leaveStore(next agentd.StoreName) {
+	if next == "" || next == e.Store {
+		return
+	}
+
+	for _, k := range e.Keys {
+		e.Copies = append(slices.Clip(e.Copies), slot{e.Store, k.Entry})
+	}
+
+	e.Store = next
+	e.Keys = nil
+	e.RequestKey = ""
 }

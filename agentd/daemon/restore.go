@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/keystore"
@@ -56,6 +57,9 @@ func (d *Daemon) restore(c *call, m agentd.RestoreRequest) ([]agentd.Restored, e
 func (d *Daemon) plan(ctx context.Context, from *archived, store agentd.StoreName) (*merge, error) {
 	m := &merge{from: from, local: d.state.get().sameAs(&from.record), next: from.record, outcome: agentd.RestoreAdded}
 	m.next.Store, m.next.Copies = cmp.Or(store, d.config.DefaultStore), nil
+	m.next.Restored = true
+	m.next.markBackedUp()
+
 	wanted := from.Keys
 	if m.local != nil {
 		if err := m.choose(); err != nil {
@@ -81,38 +85,94 @@ func (d *Daemon) plan(ctx context.Context, from *archived, store agentd.StoreNam
 
 // choose sets next to the newer of the two states.
 func (m *merge) choose() error {
-	local, from := m.local, &m.from.record
+	local := m.local
+	from := &m.from.record
+
 	shareKey := slices.ContainsFunc(local.Keys, func(k keyRecord) bool { return slices.ContainsFunc(from.Keys, k.same) })
 	if !shareKey && local.DID.Stable() == local.DID { // with no fingerprint, a DID can be made twice
-		return errorf(agentd.CodeExists, "identity %s is %s too, but has other keys; nothing was changed. To replace it, remove it first", local.Name, local.DID)
+		return errorf(agentd.CodeExists,
+			"identity %s is %s too, but has other keys; nothing was changed. To replace it, remove it first",
+			local.Name, local.DID)
 	}
-	// A recovered identity counts its revisions afresh, so what is final comes first.
-	order := cmp.Or(cmp.Compare(from.ended(local.DID), local.ended(from.DID)), cmp.Compare(from.Revision, local.Revision), from.changed().Compare(local.changed()))
+
 	switch {
-	case from.Document == local.Document && from.Revision <= local.Revision:
-		m.next, m.outcome = *local, agentd.RestoreSame
-	case order > 0:
+	case compareStates(from, local) > 0:
 		m.outcome = agentd.RestoreUpdated
+	case from.Document == local.Document:
+		m.next = *local
+		m.outcome = agentd.RestoreSame
 	default:
-		m.next, m.outcome = *local, agentd.RestoreKept
+		m.next = *local
+		m.outcome = agentd.RestoreKept
 	}
+
 	switch {
-	case m.next.Publication != (publication{}):
+	case m.next.Publication.target != (target{}):
 	case m.outcome == agentd.RestoreSame:
 		m.next.Publication = from.Publication
 	default: // the place is known, but it was given another document
 		m.next.Publication.target = cmp.Or(local.Publication.target, from.Publication.target)
 	}
+
 	return nil
 }
 
-// ended is 1 if r knows id as superseded or deactivated, and otherwise 0.
-func (r *record) ended(id did.DID) int {
-	coming := r.Rotation != nil && r.Rotation.To == id
-	if r.DID == id && r.Deactivated || r.DID != id && !coming && r.has(id) {
+// compareStates is positive if a is the newer state of one identity, and negative if b is.
+// Each machine counts revisions for itself, so that count decides last.
+func compareStates(a, b *record) int {
+	if order := cmp.Or(prefer(a.withdrew(b), b.withdrew(a)), prefer(a.ended(b.DID), b.ended(a.DID))); order != 0 {
+		return order
+	}
+
+	if a.Document == b.Document {
+		return cmp.Compare(a.Revision, b.Revision)
+	}
+
+	var byDocument int
+	docA, errA := did.ParseDocument([]byte(a.Document))
+	docB, errB := did.ParseDocument([]byte(b.Document))
+	if errA == nil && errB == nil {
+		byDocument = cmp.Or(
+			prefer(slices.Contains(a.Earlier, docB.Digest()), slices.Contains(b.Earlier, docA.Digest())),
+			compareDates(a.Publication.Dated, b.Publication.Dated),
+			compareDates(dateOf(docA), dateOf(docB)),
+		)
+	}
+
+	return cmp.Or(byDocument, cmp.Compare(a.Revision, b.Revision), a.changed().Compare(b.changed()))
+}
+
+// prefer is positive if only a holds, and negative if only b does.
+func prefer(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
 		return 1
 	}
-	return 0
+
+	return -1
+}
+
+// compareDates takes a missing date to decide nothing.
+func compareDates(a, b time.Time) int {
+	if a.IsZero() || b.IsZero() {
+		return 0
+	}
+
+	return a.Compare(b)
+}
+
+// withdrew reports whether r has given up a successor that other still counts on.
+func (r *record) withdrew(other *record) bool {
+	return slices.ContainsFunc(r.Withdrawn, func(old edition) bool { return other.has(old.DID) })
+}
+
+// ended reports whether r knows id as superseded or deactivated.
+func (r *record) ended(id did.DID) bool {
+	coming := r.Rotation != nil && r.Rotation.To == id
+
+	return r.DID == id && r.Deactivated || r.DID != id && !coming && r.has(id)
 }
 
 // bothKeys returns every local key, and those of the backup that are still of use.

@@ -1,11 +1,14 @@
 package daemon
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
+	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
 )
 
@@ -19,6 +22,8 @@ type rotation struct {
 	Successor *edition `json:"successor,omitempty"`
 	// Final is From's document after the grace, if that is another.
 	Final string `json:"final,omitempty"`
+	// BackedUp says that a backup has its new keys.
+	BackedUp bool `json:"backed_up,omitempty"`
 }
 
 // progress is the stored form of an [agentd.Rotation].
@@ -34,133 +39,320 @@ type progress struct {
 // covers reports whether finishing r does all that m asks.
 func (r *rotation) covers(m agentd.RotateRequest) bool {
 	switch {
-	case r == nil:
+	case r == nil, m.Document != "":
 		return false
-	case m.Recovery != nil && r.Step == agentd.StepAnnounce:
-		return r.Recovered
+	case m.Recovery != nil && !r.Recovered, m.Binding && !r.Binding:
+		return false
+	case m.Now:
+		return r.Now && !r.BackedUp // or its keys may have leaked with the rest
 	}
-	return r.Binding || !m.Binding && (r.Now || !m.Now)
+
+	return true
 }
 
-func (d *Daemon) rotate(c *call, m agentd.RotateRequest) (none agentd.Identity, err error) {
+func (d *Daemon) rotate(c *call, m agentd.RotateRequest) (none agentd.Identity, _ error) {
+	m.Binding = m.Binding || m.Recovery != nil
+
+	found, err := readFindings(m.Document, m.Superseded, m.Abandoned)
+	if err != nil {
+		return none, err
+	}
+
 	var e *edit
-	var authority did.Credential
-	if m.Binding = m.Binding || m.Recovery != nil; m.Recovery != nil {
-		e, authority, err = d.editByRecovery(c, m)
+	var recoveryKey *did.PrivateKey
+	if m.Recovery != nil {
+		e, recoveryKey, err = d.editByRecovery(c, m, found.current)
 	} else {
 		e, err = d.edit(c, m.Identity)
 	}
 	if err != nil {
 		return none, err
 	}
+
 	if e.Rotation.covers(m) {
 		c.event.Detail = "resumed"
-		e.Rotation.Now = e.Rotation.Now || m.Now
-		return e.save()
-	}
-	if m.Recovery == nil {
-		if authority, err = e.binding(); err != nil {
-			return none, err
+		if recoveryKey != nil {
+			_, err = e.asRecovery(recoveryKey)
 		}
+
+		return e.public(), err
 	}
 
-	// A rotation that this one overtakes has keys to drop too.
-	leaving := []string{e.RequestKey}
-	if e.Rotation != nil {
-		leaving = append(leaving, e.Rotation.OldKey, e.Rotation.NewKey)
-	}
-	e.Rotation = &rotation{OldKey: e.RequestKey, progress: progress{
-		Step: agentd.StepAnnounce, Binding: m.Binding, Now: m.Now, Recovered: m.Recovery != nil, From: e.DID, To: e.DID,
-	}}
-	switch {
-	case !m.Binding:
-		err = e.replaceRequestKey(authority, leaving)
-	case e.DID.Stable() == e.DID:
-		err = e.replaceBothKeys(authority, leaving)
-	default:
-		err = e.succeed(authority)
-	}
-	if err != nil {
+	if err := e.startRotation(m, found, recoveryKey); err != nil {
 		return none, err
 	}
+
 	c.event.Detail = "to " + e.Rotation.NewKey
+
 	return e.save()
 }
 
+// startRotation makes new keys, in place of those of any rotation under way. recoveryKey may be nil.
+func (e *edit) startRotation(m agentd.RotateRequest, found findings, recoveryKey *did.PrivateKey) error {
+	next := &rotation{OldKey: e.RequestKey}
+	leaving := []string{e.RequestKey}
+	known := e.doc
+
+	if overtaken := e.Rotation; overtaken != nil {
+		if overtaken.Step == agentd.StepAnnounce {
+			if overtaken.Recovered && recoveryKey == nil {
+				return errorf(agentd.CodeConflict,
+					"the recovery of %s is unfinished; run 'didwba rotate --recovery FILE', with --now after a leak", e.Name)
+			}
+
+			// It has not happened yet, so what it was asked to do is still to be done.
+			if found.current == nil || found.current.ID() == e.DID {
+				m.Binding = m.Binding || overtaken.Binding
+				m.Now = m.Now || overtaken.Now
+			}
+
+			next.OldKey = overtaken.OldKey
+		}
+
+		leaving = append(leaving, overtaken.OldKey, overtaken.NewKey)
+
+		successor, err := e.endRotation()
+		if err != nil {
+			return err
+		}
+
+		if successor != nil {
+			found.abandoned = append(found.abandoned, successor)
+			known = successor
+		}
+	}
+
+	restored := e.Restored
+	if found.current != nil {
+		leaving = append(leaving, addedKeys(e.doc, found.current)...)
+		if err := e.catchUp(found); err != nil {
+			return err
+		}
+	}
+
+	next.progress = progress{
+		Step: agentd.StepAnnounce, Binding: m.Binding, Now: m.Now, Recovered: recoveryKey != nil, From: e.DID, To: e.DID,
+	}
+	e.Rotation = next
+
+	var authority did.Credential
+	var err error
+	if recoveryKey != nil {
+		authority, err = e.asRecovery(recoveryKey)
+	} else {
+		authority, err = e.binding()
+	}
+
+	keepsDID := e.DID.Stable() == e.DID
+	switch {
+	case errors.Is(err, keystore.ErrMissing) && keepsDID && m.Binding && m.Now:
+		return e.replaceBothKeys(nil)
+	case err != nil:
+		return err
+	case keepsDID && m.Binding:
+		return e.replaceBothKeys(&authority)
+	}
+
+	if err := e.withdraw(found.abandoned, authority); err != nil {
+		return err
+	}
+
+	if !m.Binding {
+		return e.replaceRequestKey(authority, leaving)
+	}
+
+	if recoveryKey != nil {
+		if err := e.proveAwaited(recoveryKey, found.superseded); err != nil {
+			return err
+		}
+
+		e.leaveStore(m.Store)
+	} else if err := e.redate(authority); err != nil {
+		return err
+	}
+
+	// A recovery key that someone added with the leaked or lost key must get no say over the
+	// successor. A backup is expected to lack the owner's later ones, so it cannot tell.
+	var distrusted []did.Method
+	if (m.Now || recoveryKey != nil) && !restored {
+		distrusted = e.unknownRecoveryKeys(known, authority)
+	}
+
+	return e.succeed(authority, distrusted)
+}
+
+// endRotation gives up the rotation under way. It returns the successor, if that never came into force.
+func (e *edit) endRotation() (successor *did.Document, err error) {
+	overtaken := e.Rotation
+
+	if overtaken.Step == agentd.StepGrace {
+		if err := e.retire(); err != nil {
+			return nil, err
+		}
+	}
+
+	e.Retired = slices.Clone(e.Retired)
+	for i, old := range e.Retired {
+		if old.DID == overtaken.From && !old.Live {
+			e.Retired[i].Awaited = true
+		}
+	}
+
+	e.Rotation = nil
+	if overtaken.Successor == nil {
+		return nil, nil //nolint:nilnil // there is none
+	}
+
+	return did.ParseDocument([]byte(overtaken.Successor.Document))
+}
+
+// isRequestKey reports whether didwba made a key for signing requests.
+func isRequestKey(id string) bool { return strings.Contains(id, "#request-") }
+
 func (e *edit) replaceRequestKey(binding did.Credential, leaving []string) error {
 	const change = "'didwba rotate --binding' replaces that key"
-	switch single := e.RequestKey == binding.ID; {
+
+	switch single := e.Rotation.OldKey == binding.ID; {
 	case e.DID.Profile() == did.K1:
-		return errorf(agentd.CodeBadRequest, "only the key that a k1 DID names may sign, so the DID must change: %s", change)
+		return errorf(agentd.CodeBadRequest,
+			"only the key that a k1 DID names may sign, so the DID must change: %s", change)
 	case single && e.Rotation.Now && e.DID.Profile() == did.E1:
-		return errorf(agentd.CodeBadRequest, "%s signs with the key that its DID names, so after a leak the DID must change: %s", e.Name, change)
+		return errorf(agentd.CodeBadRequest,
+			"%s signs with the key that its DID names, so after a leak the DID must change: %s", e.Name, change)
 	case single && e.Rotation.Now:
-		return errorf(agentd.CodeBadRequest, "%s signs with its binding key, which a new request key would leave in force: %s", e.Name, change)
+		return errorf(agentd.CodeBadRequest,
+			"%s signs with its binding key, which a new request key would leave in force: %s", e.Name, change)
 	}
+
 	request, err := did.NewCredential(e.DID, "request")
 	if err != nil {
 		return err
 	}
+
 	e.hold(request)
 	e.Rotation.NewKey = request.ID
-	adding := did.Revision{Authentication: []did.Method{request.Method()}}
-	leaving = slices.DeleteFunc(leaving, func(id string) bool { return id == binding.ID || id == "" })
-	if e.Rotation.Now {
-		adding.Remove, leaving = leaving, nil
-		// Until the new document is seen, nobody knows which is live. Both list this key.
-		if _, signs := e.doc.AuthenticationKey(binding.ID); signs {
-			e.RequestKey = binding.ID
+
+	for _, method := range e.doc.Authentication() {
+		if isRequestKey(method.ID) {
+			leaving = append(leaving, method.ID)
 		}
 	}
+	leaving = slices.DeleteFunc(leaving, func(id string) bool { return id == binding.ID || id == "" })
+
+	adding := did.Revision{Authentication: []did.Method{request.Method()}}
+	if e.Rotation.Now {
+		e.signWith(binding)
+		adding.Remove = leaving
+		leaving = nil
+	}
+
 	return e.announce(adding, binding, leaving, binding)
 }
 
-// replaceBothKeys is for a DID with no fingerprint, which need not change.
-func (e *edit) replaceBothKeys(old did.Credential, leaving []string) error {
+// signWith has the binding key sign while nobody knows which version is live, since each lists it.
+func (e *edit) signWith(binding did.Credential) {
+	if _, signs := e.doc.AuthenticationKey(binding.ID); signs {
+		e.RequestKey = binding.ID
+	}
+}
+
+// replaceBothKeys is for a DID with no fingerprint, which need not change. Whoever can
+// publish at its URL owns it, so it can also be done without the old binding key.
+func (e *edit) replaceBothKeys(old *did.Credential) error {
+	var leaving []string
+	for _, method := range e.doc.Methods() {
+		if _, signs := e.doc.AuthenticationKey(method.ID); signs || e.holds(method) {
+			leaving = append(leaving, method.ID)
+		}
+	}
+
 	binding, err := did.NewCredential(e.DID, "key")
 	if err != nil {
 		return err
 	}
+
 	request, err := did.NewCredential(e.DID, "request")
 	if err != nil {
 		return err
 	}
+
 	e.hold(request, binding)
 	e.Rotation.NewKey = request.ID
-	adding := did.Revision{Authentication: []did.Method{binding.Method(), request.Method()}, Assertion: []did.Method{binding.Method()}}
-	return e.announce(adding, old, append(leaving, old.ID), binding)
+
+	adding := did.Revision{
+		Authentication: []did.Method{binding.Method(), request.Method()},
+		Assertion:      []did.Method{binding.Method()},
+	}
+
+	if old == nil {
+		lost, _ := e.doc.BindingKey()
+		adding.Remove = append(leaving, lost.ID) //nolint:gocritic // leaving is not used again
+
+		return e.announce(adding, binding, nil, binding)
+	}
+
+	if e.Rotation.Now {
+		e.signWith(*old)
+		adding.Remove = slices.DeleteFunc(slices.Clone(leaving), func(id string) bool {
+			return id == old.ID || id == e.RequestKey
+		})
+	}
+
+	return e.announce(adding, *old, leaving, binding)
 }
 
 // announce makes the document that has the new keys, and the later one that lacks the old.
 func (e *edit) announce(adding did.Revision, prover did.Credential, leaving []string, finalProver did.Credential) error {
-	doc, err := e.doc.Revise(adding, prover)
-	if err != nil {
+	if err := e.apply(adding, prover); err != nil {
 		return err
 	}
-	e.setDocument(doc)
+
 	if len(leaving) == 0 {
 		return nil
 	}
-	if doc, err = doc.Revise(did.Revision{Remove: leaving}, finalProver); err != nil {
+
+	final, err := e.doc.Revise(did.Revision{Remove: leaving}, finalProver)
+	if err != nil {
 		return err
 	}
-	e.Rotation.Final = string(doc.JSON())
+
+	e.Rotation.Final = string(final.JSON())
+
 	return nil
 }
 
-func (e *edit) succeed(authority did.Credential) error {
+// succeed makes a successor, without the recovery keys that are distrusted.
+func (e *edit) succeed(authority did.Credential, distrusted []did.Method) error {
 	next, err := e.doc.Succeed()
 	if err != nil {
 		return err
 	}
-	final, err := e.doc.Revise(did.Revision{Deactivate: true, Successor: next.Document.ID()}, authority)
+
+	var removal did.Revision
+	for _, inherited := range next.Document.RecoveryKeys() {
+		if lists(distrusted, inherited.Key) {
+			removal.Remove = append(removal.Remove, inherited.ID)
+		}
+	}
+
+	if removal.Remove != nil {
+		if next.Document, err = next.Document.Revise(removal, next.Binding); err != nil {
+			return err
+		}
+	}
+
+	id := next.Document.ID()
+	final, err := e.doc.Revise(did.Revision{Deactivate: true, Successor: id, After: e.after}, authority)
 	if err != nil {
 		return err
 	}
+
 	e.hold(next.Request, next.Binding)
-	r := e.Rotation
-	r.To, r.NewKey, r.Final = next.Document.ID(), next.Request.ID, string(final.JSON())
-	r.Successor = &edition{DID: r.To, Document: string(next.Document.JSON())}
+	e.Rotation.To = id
+	e.Rotation.NewKey = next.Request.ID
+	e.Rotation.Final = string(final.JSON())
+	e.Rotation.Successor = &edition{DID: id, Document: string(next.Document.JSON())}
+
 	return nil
 }
 
@@ -174,7 +366,7 @@ func (d *Daemon) advance(c *call, m api.Advance) (none agentd.Identity, _ error)
 	switch {
 	case r == nil || string(r.Step) != m.Step:
 		return none, errorf(agentd.CodeConflict, "%s is not at that step of a rotation; another command may have moved it on", e.Name)
-	case r.Step != agentd.StepGrace && slices.ContainsFunc(e.editions(), func(x agentd.Edition) bool { return !x.Live && !x.Past }):
+	case r.Step != agentd.StepGrace && !e.allLive():
 		return none, errorf(agentd.CodeConflict, "the documents of %s have not been seen live", e.Name)
 	case r.Step == agentd.StepAnnounce:
 		err = e.switchKeys()
@@ -192,16 +384,24 @@ func (d *Daemon) advance(c *call, m api.Advance) (none agentd.Identity, _ error)
 
 func (e *edit) switchKeys() error {
 	r := e.Rotation
+
 	if r.Successor != nil {
 		if err := e.setText(r.Successor.Document); err != nil {
 			return err
 		}
-		e.Publication.Live, r.Successor = true, nil
+
+		e.confirm(e.doc)
+		r.Successor = nil
 	}
-	e.RequestKey, e.Switched, r.Step = r.NewKey, time.Now().UTC(), agentd.StepGrace
+
+	e.RequestKey = r.NewKey
+	e.Switched = time.Now().UTC()
+	r.Step = agentd.StepGrace
+
 	if r.Final == "" {
 		e.finish()
 	}
+
 	return nil
 }
 
@@ -218,9 +418,14 @@ func (e *edit) retire() error {
 
 // finish lets go of the keys that the live document no longer lists.
 func (e *edit) finish() {
+	var listed []keyRecord
+	for _, method := range e.doc.Methods() {
+		listed = append(listed, keyRecord{ID: method.ID, Thumbprint: method.Key.Thumbprint()})
+	}
+
 	e.Rotation = nil
 	e.Keys = slices.DeleteFunc(slices.Clone(e.Keys), func(k keyRecord) bool {
-		return !slices.ContainsFunc(e.doc.Methods(), func(m did.Method) bool { return m.ID == k.ID })
+		return !slices.ContainsFunc(listed, k.same)
 	})
 }
 

@@ -40,6 +40,7 @@ func (d *Daemon) ownerRoutes() routes {
 		"POST /v1/publication":  route(d, unlogged, d.setPublication),
 		"GET /v1/editions":      route(d, unlogged, d.listEditions),
 		"POST /v1/seen":         route(d, unlogged, d.seen),
+		"POST /v1/adopt":        route(d, "adopt", d.adopt),
 		"POST /v1/upload":       route(d, "upload", d.signUpload),
 		"POST /v1/service":      route(d, "service", d.setService),
 		"POST /v1/describe/anp": route(d, "describe", d.describe(signDescription)),

@@ -52,26 +52,42 @@ func refuseOverwrite(c *cli.Context, path string) error {
 }
 
 func (u *ui) backup(c *cli.Context) (err error) {
-	path, request := c.Args().First(), agentd.BackupRequest{Identity: flagText(c, "identity")}
+	path := c.Args().First()
 	if err := refuseOverwrite(c, path); err != nil {
 		return err
 	}
+
+	request := agentd.BackupRequest{Identity: flagText(c, "identity")}
 	if request.Passphrase, err = u.filePassphrase(c, "the backup", true); err != nil {
 		return err
 	}
-	backup, err := askOnce(u, c, func(client *agentd.Client, ctx context.Context) (agentd.Backup, error) {
-		return client.Backup(ctx, request)
+
+	s, err := u.connect(c)
+	if err != nil {
+		return err
+	}
+
+	if owner := s.recoveryKeyOwner(c.Context, path, request.Passphrase); !owner.IsZero() {
+		return errHoldsRecoveryKey(path, owner)
+	}
+
+	backup, err := ask(c.Context, s, func(ctx context.Context) (agentd.Backup, error) {
+		return s.client.Backup(ctx, request)
 	})
 	if err != nil {
 		return err
 	}
+
 	if err := atomicfile.Write(path, backup.File, 0o600); err != nil {
 		return err
 	}
-	u.notef("wrote %s with %s; keep it and its passphrase away from this machine", path, strings.Join(backup.Identities, ", "))
+
+	u.notef("wrote %s with %s; keep it and its passphrase away from this machine",
+		path, strings.Join(backup.Identities, ", "))
 	if !c.Bool("json") {
 		return nil
 	}
+
 	return u.json(struct {
 		File       string   `json:"file"`
 		Identities []string `json:"identities"`

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"context"
-
 	"github.com/urfave/cli/v2"
-
-	"github.com/didwba/didwba/agentd"
 )
 
 func deactivateCommand(u *ui) *cli.Command {
@@ -25,14 +21,22 @@ func (u *ui) deactivate(c *cli.Context) error {
 		return err
 	}
 	defer ch.close()
+
 	id := ch.identity.DID
 	u.notef("once deactivated, %s never signs again, and this cannot be undone", id)
 	if err := u.consent(c, "Deactivate "+ch.identity.Name+"?"); err != nil {
 		return err
 	}
-	if err := ch.edit(func(ctx context.Context) (agentd.Identity, error) { return ch.client.Deactivate(ctx, id) }); err != nil {
-		return err
+
+	if err := ch.edit(ch.publisher.Deactivate); err != nil {
+		return explainPublishing(err, id)
 	}
-	u.notef("deactivated; once that is live, " + cacheWarning)
-	return ch.publish(id.String())
+
+	if err := ch.publish(id.String()); err != nil {
+		return withHint(err, "this machine has stopped signing, but the DID may STILL be active; run this command again")
+	}
+
+	u.notef("deactivated; " + cacheWarning)
+
+	return nil
 }

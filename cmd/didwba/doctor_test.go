@@ -25,7 +25,7 @@ func TestDoctorOwnFaults(t *testing.T) {
 	withCertificate := func(life time.Duration) func(*clinic) {
 		return func(c *clinic) {
 			moveTo(c, c.listen(life, func(string) http.Handler { return http.HandlerFunc(c.serveSite) }))
-			c.must("publish", "--dir", c.site)
+			c.didwba("publish", "--dir", c.site)
 		}
 	}
 	for name, tc := range map[string]struct {

@@ -16,7 +16,8 @@ func publishCommand(u *ui) *cli.Command {
 	return &cli.Command{
 		Name:  "publish",
 		Usage: "put an identity's document where verifiers will look, and check it",
-		Description: "Not being live yet is a failure only with --wait.\n\n" +
+		Description: "It reads the live document first, and never replaces it by an older one. It exits with\n" +
+			"status 1 until the document is live, so run it again after a deploy of your own.\n\n" +
 			"Example: didwba publish --dir ./site --exec 'rsync -r site/ web:/srv/www' --wait 2m",
 		Flags:  append(targetFlags(0), &cli.StringFlag{Name: "handle", Usage: "also publish the short `NAME`, such as alice.example.com"}),
 		Action: u.publish,
@@ -48,12 +49,30 @@ func (u *ui) startChange(c *cli.Context) (*change, error) {
 	return s.startChange(c, identity)
 }
 
-func (s *session) startChange(c *cli.Context, identity agentd.Identity) (_ *change, err error) {
-	ch := &change{session: s, c: c, identity: identity}
-	if ch.publisher, err = s.publisher(c, identity); err == nil {
-		ch.close, err = s.takeTurn(c.Context, identity.DID)
+func (s *session) startChange(c *cli.Context, identity agentd.Identity) (*change, error) {
+	publisher, err := s.publisher(c, identity)
+	if err != nil {
+		return nil, err
 	}
-	return ch, err
+
+	release, err := s.takeTurn(c.Context, identity.DID)
+	if err != nil {
+		return nil, err
+	}
+
+	return &change{session: s, c: c, identity: identity, publisher: publisher, close: release}, nil
+}
+
+// catchUp reads the live document, so that the next edit builds on it.
+func (ch *change) catchUp() error {
+	identity, err := ch.publisher.CatchUp(ch.c.Context)
+	if err != nil {
+		return explainPublishing(err, ch.identity.DID)
+	}
+
+	ch.identity = identity
+
+	return nil
 }
 
 // edit has the daemon change the identity.
@@ -70,40 +89,58 @@ func (ch *change) setService(r agentd.ServiceRequest) error {
 	return ch.edit(func(ctx context.Context) (agentd.Identity, error) { return ch.client.SetService(ctx, r) })
 }
 
-// publish ends a change, and prints text as its result.
+// publish ends a change, and prints text as its result. It fails unless the change is live,
+// or nothing has been published that it could change.
 func (ch *change) publish(text string) error {
-	u, c, id, target := ch.ui, ch.c, ch.identity.DID, ch.publisher.Target
-	result := publishResult{DID: id, URL: id.URL()}
+	const needPlace = "run 'didwba publish --dir WEBROOT' or 'didwba publish --to URL'"
+
+	id := ch.identity.DID
+	target := ch.publisher.Target
+
+	var err error
 	if target.IsZero() {
-		u.notef("verifiers see the change only once you run 'didwba publish --dir WEBROOT' or 'didwba publish --to URL'")
-		return u.result(c, result, text)
+		err = ch.publisher.Check(ch.c.Context)
+	} else {
+		err = ch.publisher.Publish(ch.c.Context)
 	}
-	err := ch.publisher.Publish(c.Context)
-	if result.Live = err == nil; !result.Live && !errors.Is(err, publish.ErrNotLive) {
-		return explainPublishing(err, id)
-	} else if !result.Live {
+
+	result := publishResult{DID: id, URL: id.URL(), Live: err == nil}
+	switch {
+	case errors.Is(err, publish.ErrUnpublished):
+		ch.ui.notef("verifiers see the change only once you " + needPlace)
+
+		return ch.ui.result(ch.c, result, text)
+	case errors.Is(err, publish.ErrNotLive):
 		result.Problem = err.Error()
+	case err != nil:
+		return explainPublishing(err, id)
 	}
+
 	if target.Dir != "" {
 		result.File, _ = publish.FileIn(target.Dir, id.URL()) // it has just been written
 	}
-	if err := u.result(c, result, text); err != nil {
+
+	if err := ch.ui.result(ch.c, result, text); err != nil {
 		return err
 	}
+
+	if ch.identity.Rotation != nil {
+		ch.ui.notef("a rotation is unfinished; 'didwba rotate' goes on with it")
+	}
+
 	switch {
 	case result.Live:
-		u.notef("it is live")
-	case c.IsSet("wait") || c.Err() != nil:
-		return explainPublishing(err, id)
-	default:
-		u.notef("not live yet%s", strings.TrimPrefix(err.Error(), publish.ErrNotLive.Error()))
-		u.notef("hint: %s", publish.Advice(err, id))
-		u.notef("hint: to check again, run 'didwba publish --identity %s --wait 2m'", shellQuote(ch.identity.Name))
+		ch.ui.notef("it is live")
+
+		return nil
+	case target.IsZero():
+		return withHint(err, "this machine does not know where it is published; "+needPlace)
 	}
-	if ch.identity.Rotation != nil {
-		u.notef("a rotation is unfinished; 'didwba rotate' goes on with it")
-	}
-	return nil
+
+	err = withHint(err, "the document is written; once %s serves it, run 'didwba publish --identity %s' to check",
+		id.Host(), shellQuote(ch.identity.Name))
+
+	return explainPublishing(err, id)
 }
 
 func (u *ui) publish(c *cli.Context) error {
@@ -147,6 +184,11 @@ func (ch *change) claimHandle(name string) (undo agentd.ServiceRequest, _ error)
 			return undo, err
 		}
 	}
+
+	if err := ch.catchUp(); err != nil {
+		return undo, err
+	}
+
 	undo.ID = "handle"
 	if doc, err := did.ParseDocument([]byte(ch.identity.Document)); err == nil {
 		if before, ok := doc.Handle(); ok {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -41,7 +40,9 @@ func (u *ui) rotate(c *cli.Context) (err error) {
 	if c.Duration("grace") < 0 {
 		return usagef(c, "--grace is negative")
 	}
+
 	request := agentd.RotateRequest{Binding: c.Bool("binding"), Now: c.Bool("now")}
+
 	var ch *change
 	if c.IsSet("recovery") {
 		ch, err = u.startRecovery(c, &request)
@@ -52,53 +53,72 @@ func (u *ui) rotate(c *cli.Context) (err error) {
 		return err
 	}
 	defer ch.close()
-	before, p := ch.identity, ch.publisher
-	if p.Target.IsZero() {
+
+	before := ch.identity
+	if ch.publisher.Target.IsZero() {
 		return needTarget(c, before.DID)
 	}
-	request.Identity = before.Name
-	if err := ch.edit(func(ctx context.Context) (agentd.Identity, error) { return ch.client.Rotate(ctx, request) }); err != nil {
-		return explainLostKey(err)
-	}
-	r := *ch.identity.Rotation
-	if before.Rotation != nil {
-		u.notef("going on from an unfinished rotation")
-	}
-	p.Name, p.Recovery = ch.identity.Name, request.Recovery
-	p.Replace = p.Replace || r.Now // after a leak, whatever is there must go
-	after, err := p.Finish(c.Context, ch.identity, publish.Pace{Grace: c.Duration("grace"), Refetch: publish.RefetchInterval})
+
+	started, err := ch.publisher.Start(c.Context, request)
 	if err != nil {
-		if r.Now {
-			err = withHint(err, "the old key may STILL be accepted")
-		}
-		return withHint(explainPublishing(err, before.DID), "the rotation is unfinished and nothing is lost; run the same command again")
+		return explainPublishing(offerWaitingKey(c, err), before.DID)
 	}
 
+	rotation := *started.Rotation
+	switch {
+	case before.Rotation == nil:
+	case before.Rotation.To != rotation.To || before.Document != "" && before.Document != started.Document:
+		u.notef("starting afresh with new keys, in place of an unfinished rotation")
+	default:
+		u.notef("going on from an unfinished rotation")
+	}
+
+	pace := publish.Pace{Grace: c.Duration("grace"), Refetch: publish.RefetchInterval}
+	after, err := ch.publisher.Finish(c.Context, started, pace)
+	if err != nil {
+		if rotation.Now {
+			err = withHint(err, "the old key may STILL be accepted")
+		}
+
+		err = explainPublishing(err, before.DID)
+
+		return withHint(err, "the rotation is unfinished and nothing is lost; run the same command again")
+	}
+
+	u.noteRotated(rotation, before, after)
+
 	result := rotateResult{DID: after.DID, Key: after.KeyID}
-	switch doc, _ := did.ParseDocument([]byte(after.Document)); {
-	case r.From != r.To:
-		result.Previous = r.From
-		u.notef("THE DID HAS CHANGED: %s is superseded, and %s now signs as its successor", r.From, after.Name)
+	if rotation.From != rotation.To {
+		result.Previous = rotation.From
+	}
+
+	return u.result(c, result, after.DID.String())
+}
+
+// noteRotated says what a rotation has changed, and what is left to the owner.
+func (u *ui) noteRotated(rotation agentd.Rotation, before, after agentd.Identity) {
+	doc, err := did.ParseDocument([]byte(after.Document))
+
+	switch {
+	case rotation.From != rotation.To:
+		u.notef("THE DID HAS CHANGED: %s is superseded, and %s now signs as its successor", rotation.From, after.Name)
 		u.notef("tell the services that list the old DID, and keep its document online for good")
 		u.notef(cacheWarning)
-	case !r.Binding && doc != nil && isBinding(doc, before.KeyID) && before.Rotation == nil:
+
+		if err == nil && len(doc.RecoveryKeys()) == 0 {
+			u.notef("the successor has no recovery key; make one with 'didwba recovery FILE'")
+		}
+	case !rotation.Binding && err == nil && isBinding(doc, before.KeyID) && before.Rotation == nil:
 		u.notef("added a request key; the key that signed until now is the binding key, and stays valid")
 	default:
 		u.notef("the old key is gone, and the DID is the same")
 		u.notef(cacheWarning)
 	}
+
 	u.notef("earlier backups lack the new keys; make one with 'didwba backup FILE'")
-	return u.result(c, result, after.DID.String())
 }
 
 func isBinding(doc *did.Document, keyID string) bool {
 	binding, _ := doc.BindingKey()
 	return binding.ID == keyID
-}
-
-func explainLostKey(err error) error {
-	if agentd.CodeOf(err) == agentd.CodeKeyMissing {
-		return withHint(err, "if you made a recovery key, run 'didwba rotate --recovery FILE'")
-	}
-	return err
 }

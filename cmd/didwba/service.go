@@ -61,10 +61,17 @@ func (u *ui) editService(c *cli.Context, r agentd.ServiceRequest) error {
 		return err
 	}
 	defer ch.close()
-	if err := ch.setService(r); agentd.CodeOf(err) == agentd.CodeBadRequest {
-		return usage(c, err)
-	} else if err != nil {
+
+	if err := ch.catchUp(); err != nil {
 		return err
 	}
+
+	switch err := ch.setService(r); {
+	case agentd.CodeOf(err) == agentd.CodeBadRequest:
+		return usage(c, err)
+	case err != nil:
+		return err
+	}
+
 	return ch.publish(ch.identity.DID.URL())
 }

@@ -23,7 +23,7 @@ import (
 
 // targetFlags are those of every command that changes a document.
 func targetFlags(wait time.Duration) []cli.Flag {
-	waitFlag := &cli.DurationFlag{Name: "wait", Value: wait, Usage: "keep checking for `DURATION`, and fail if it is not live by then"}
+	waitFlag := &cli.DurationFlag{Name: "wait", Value: wait, Usage: "give the document `DURATION` to go live"}
 	if wait == 0 {
 		waitFlag.DefaultText = "one check"
 	}
@@ -33,7 +33,7 @@ func targetFlags(wait time.Duration) []cli.Flag {
 		&cli.StringFlag{Name: "to", Usage: "the `URL` of a didwba host, in place of --dir"},
 		&cli.StringFlag{Name: "invite-file", Usage: "read the host's invite from `FILE`, or - for stdin", DefaultText: "DIDWBA_INVITE, or a prompt"},
 		waitFlag,
-		switchFlag("replace", "overwrite a version of the document that this machine never had"),
+		switchFlag("replace", "let a plain or did:web DID that was made anew replace the earlier one"),
 	}, networkFlags()...)...), identityFlag(), jsonFlag())
 }
 
@@ -130,19 +130,45 @@ func (u *ui) invite(c *cli.Context, id did.DID) (string, error) {
 // explainPublishing adds the next step to a [publish.Publisher]'s error.
 func explainPublishing(err error, id did.DID) error {
 	if refusal, ok := errors.AsType[*publish.HostError](err); ok {
-		if refusal.Code == hosting.CodeNeedInvite {
-			err = withHint(err, "its operator makes one with 'didwba host invite %s'; pass it with --invite-file", strings.TrimPrefix(strings.TrimSuffix(id.Stable().URL(), "/did.json"), "https://"))
-		}
-		if refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden {
-			err = withStatus(err, exitRefused)
-		}
-		return err
+		return explainHostRefusal(err, refusal, id)
 	}
+
+	if _, cached := errors.AsType[*publish.CachedError](err); cached {
+		return withHint(err, "the old key signs until you run this again after that time; a lower max-age avoids the wait")
+	}
+
+	const newerBackup = "restore a backup from the machine that published it"
+
 	switch {
+	case errors.Is(err, publish.ErrUnknownVersion) && id == id.Stable():
+		return withHint(err, newerBackup+", or lock that machine out with 'didwba rotate --binding --now'; "+
+			"if you have made this DID anew, add --replace")
 	case errors.Is(err, publish.ErrUnknownVersion):
-		return withHint(err, "restore a backup from the machine that published it; or, to lock out its keys and undo its changes, add --replace")
-	case errors.Is(err, publish.ErrNotLive):
+		return withHint(err, newerBackup+", or go on from that version with new keys: 'didwba rotate --now'")
+	case errors.Is(err, publish.ErrSuperseded):
+		return withHint(err, newerBackup+", or use your recovery key: 'didwba rotate --recovery FILE'")
+	case errors.Is(err, publish.ErrDeactivated):
+		return withHint(err, "make a new identity with 'didwba new'")
+	case errors.Is(err, publish.ErrNotLive), errors.Is(err, publish.ErrUnreadable):
 		return withHint(err, "%s", publish.Advice(err, id))
+	case agentd.CodeOf(err) == agentd.CodeKeyMissing && id == id.Stable():
+		return withHint(err, "in a folder, 'didwba rotate --binding --now' gives this DID new keys without the old ones")
+	case agentd.CodeOf(err) == agentd.CodeKeyMissing:
+		return withHint(err, "if you made a recovery key, run 'didwba rotate --recovery FILE'")
 	}
+
 	return explainNetwork(err)
+}
+
+func explainHostRefusal(err error, refusal *publish.HostError, id did.DID) error {
+	if refusal.Code == hosting.CodeNeedInvite {
+		place := strings.TrimPrefix(strings.TrimSuffix(id.Stable().URL(), "/did.json"), "https://")
+		err = withHint(err, "its operator makes one with 'didwba host invite %s'; pass it with --invite-file", place)
+	}
+
+	if refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden {
+		return withStatus(err, exitRefused)
+	}
+
+	return err
 }

@@ -20,7 +20,7 @@ func Limit(route string) int {
 		return 96 << 20 // the largest backup, in base64
 	case "describe", "describe/anp", "describe/a2a":
 		return 16 << 20 // the largest description, escaped
-	case "rotate":
+	case "rotate", "adopt":
 		return 8 * did.MaxDocumentSize // the largest document, escaped
 	}
 	return MaxMessageSize
@@ -75,6 +75,13 @@ type NewRecovery struct {
 // File answers [NewRecovery].
 type File struct {
 	File []byte `json:"file"`
+	Key  string `json:"key"`
+}
+
+// Remove is the body of POST /v1/remove.
+type Remove struct {
+	DID     did.DID `json:"did"`
+	Abandon bool    `json:"abandon,omitempty"`
 }
 
 // Signature answers POST /v1/upload.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/didwba/didwba/internal/httpcache"
 )
 
 const (
@@ -37,7 +39,7 @@ func headers(v *visit) verdict {
 	if origin := h.Get("Access-Control-Allow-Origin"); origin != "*" && origin != v.answer.Request.Header.Get("Origin") {
 		note("CORS keeps browsers from reading it", "Access-Control-Allow-Origin: *")
 	}
-	if life, stated := cacheLife(h); !stated {
+	if life, stated := httpcache.Longest(h, time.Now()); !stated {
 		note("no Cache-Control limits how long a cache keeps a replaced key", "Cache-Control: max-age=60")
 	} else if life > longestCache {
 		note("a cache may keep a replaced key for "+life.String(), "Cache-Control: max-age=60")
@@ -46,24 +48,6 @@ func headers(v *visit) verdict {
 		return warned("%.400s", strings.Join(faults, "; ")).fixf("serve it with '%s'", strings.Join(wanted, "', '"))
 	}
 	return passed("content type, CORS and caching are right")
-}
-
-// cacheLife returns the longest that any cache, a CDN's too, may keep a response.
-func cacheLife(h http.Header) (life time.Duration, stated bool) {
-	for directive := range strings.SplitSeq(strings.ToLower(strings.Join(h.Values("Cache-Control"), ",")), ",") {
-		switch name, value, _ := strings.Cut(strings.TrimSpace(directive), "="); name {
-		case "no-store", "no-cache":
-			return 0, true
-		case "max-age", "s-maxage":
-			life, stated = max(life, seconds(strings.Trim(value, `"`))), true
-		}
-	}
-	return life, stated
-}
-
-func seconds(text string) time.Duration {
-	n, _ := strconv.ParseUint(text, 10, 31) // nonsense is zero, and overflow the largest
-	return time.Duration(n) * time.Second   //nolint:gosec // 31 bits
 }
 
 // A reading compares this machine's clock with a host's. The zero value is none.
@@ -79,7 +63,7 @@ func readClock(host string, h http.Header, sent time.Time) reading {
 	if err != nil {
 		return reading{}
 	}
-	latest := earliest.Add(seconds(h.Get("Age")) + time.Second)
+	latest := earliest.Add(httpcache.Age(h) + time.Second)
 	return reading{host, (max(sent.Sub(latest), 0) + min(time.Since(earliest), 0)).Round(time.Second)}
 }
 

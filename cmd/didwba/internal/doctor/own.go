@@ -232,23 +232,40 @@ func readSample(r signer.Request, header http.Header) (*sample, error) {
 // compare judges the live document by the local one. signed may be nil.
 func (c *checkup) compare(local, live *did.Document, signed *sample) verdict {
 	const republish = "run 'didwba publish'; if that is done, deploy the files or purge the CDN"
-	const differs = "the live document is outdated, or was published from elsewhere"
+	const newerBackup = "restore a backup from the machine that changed it"
+	const compromised = "if it was not you, treat the binding key or the host as compromised"
+
+	differs := "the live document is outdated, or was published from elsewhere"
+	fix := republish
+
+	localVersion, _ := local.Version()
+	if liveVersion, _ := live.Version(); liveVersion.Created.After(localVersion.Created) {
+		differs = "the live document is newer than the local one"
+		fix = newerBackup + ", or go on from it with 'didwba rotate --now'; " + compromised
+	}
+
 	successor, superseded := live.Successor()
+
 	switch {
 	case live.Equal(local):
 		return passed("the live document is the local one")
-	case local.Deactivated() && !live.Deactivated():
-		return failed("the live document is outdated: it is still active").fixf(republish)
 	case superseded:
-		return failed("the live document is superseded by %s, which is not the DID held here", successor).fixf("restore a backup from the machine that rotated; if you did not rotate, treat the binding key or the host as compromised")
-	case live.Deactivated() && !local.Deactivated():
-		return failed("the live document is deactivated, and the local one is not").fixf("if you did not deactivate it elsewhere, treat the binding key or the host as compromised")
+		return failed("the live document is superseded by %s, which is not the DID held here", successor).
+			fixf(newerBackup + ", or run 'didwba rotate --recovery FILE'; " + compromised)
+	case local.Deactivated() && live.Deactivated():
+		return passed("the live document is deactivated too")
+	case local.Deactivated():
+		return failed("the live document is outdated: it is still active").
+			fixf("run 'didwba deactivate' again; if that is done, deploy the files or purge the CDN")
+	case live.Deactivated():
+		return failed("the live document is deactivated, and the local one is not").fixf(compromised)
 	case signed != nil && !signed.acceptedBy(live):
-		return failed("%s, and refuses the request key %s", differs, fragment(signed.keyID)).fixf(republish)
+		return failed("%s, and refuses the request key %s", differs, fragment(signed.keyID)).fixf("%s", fix)
 	case c.identity.Rotation != nil:
 		return warned("the rotation's next document is not live yet").fixf("run 'didwba rotate' again to finish it")
 	}
-	return failed("%s%s", differs, extraKeys(local, live)).fixf(republish)
+
+	return failed("%s%s", differs, extraKeys(local, live)).fixf("%s", fix)
 }
 
 // extraKeys names the keys that can sign only by the live document.

@@ -25,29 +25,44 @@ type Resolver interface {
 	Resolve(context.Context, did.DID) (*did.Document, error)
 }
 
-// await returns nil once doc's public URL serves it, and after the deadline the
-// last reason why it does not. It checks at least once.
-func (p *Publisher) await(ctx context.Context, doc *did.Document, deadline time.Time) error {
+// await returns nil once an edition is live, and after the deadline the last reason why
+// it is not. It checks at least once.
+func (p *Publisher) await(ctx context.Context, one edition, deadline time.Time) error {
 	var reported time.Time
+
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		live, err := p.Resolver().Resolve(ctx, doc.ID())
-		if err == nil && !live.Equal(doc) {
-			err = fmt.Errorf("%s: %w", doc.ID().URL(), errDiffers)
-		}
+		err := p.checkLive(ctx, one)
 		left := time.Until(deadline)
 		if err == nil || left <= 0 {
 			return err
 		}
+
 		if time.Since(reported) > progressEvery {
 			p.notef("waiting up to %s more: %v", left.Round(time.Second), err)
 			reported = time.Now()
 		}
+
 		select {
 		case <-time.After(min(pause, left)):
 		case <-ctx.Done():
 			return err
 		}
 	}
+}
+
+func (p *Publisher) checkLive(ctx context.Context, one edition) error {
+	id := one.doc.ID()
+
+	switch live, err := p.Resolver().Resolve(ctx, id); {
+	case one.Withdrawn && errors.Is(err, resolver.ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	case !sameEffect(live, one.doc):
+		return fmt.Errorf("%s: %w", id.URL(), errDiffers)
+	}
+
+	return nil
 }
 
 // Advice names the likely causes of [ErrNotLive], or of a resolver's error.

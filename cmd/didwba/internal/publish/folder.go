@@ -12,12 +12,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/atomicfile"
 	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/resolver"
 )
 
 // A folder is a web root, with the command that deploys it.
@@ -65,6 +67,41 @@ func (f folder) get(_ context.Context, id did.DID) ([]byte, string, error) { ret
 
 func (f folder) put(_ context.Context, doc *did.Document) error {
 	return f.write(doc.ID().URL(), doc.JSON())
+}
+
+// withdraw replaces the file, since many deploys would not carry over its removal.
+func (f folder) withdraw(ctx context.Context, doc *did.Document) error { return f.put(ctx, doc) }
+
+// successors looks beside id's own folder. A machine that was lost in the middle of a rotation may have left one there.
+func (f folder) successors(id did.DID, predecessors []did.DID) (found []*did.Document) {
+	own, err := FileIn(f.Target.Dir, id.URL())
+	if err != nil || f.Target.Dir == "" || id == id.Stable() {
+		return nil
+	}
+
+	isOurs := func(name string) bool {
+		other, err := did.Parse(name)
+
+		return err == nil && (other == id || slices.Contains(predecessors, other))
+	}
+
+	parent := filepath.Dir(filepath.Dir(own))
+	siblings, _ := os.ReadDir(parent) // the write reports a folder that cannot be used
+
+	for _, sibling := range siblings {
+		text, _ := textfile.Read(filepath.Join(parent, sibling.Name(), "did.json"), did.MaxDocumentSize)
+
+		doc, err := did.ParseDocument(text)
+		if err != nil || doc.Deactivated() || isOurs(doc.ID().String()) {
+			continue
+		}
+
+		if resolver.MaySucceed(id, doc.ID()) && slices.ContainsFunc(doc.AlsoKnownAs(), isOurs) {
+			found = append(found, doc)
+		}
+	}
+
+	return found
 }
 
 func (f folder) deploy(ctx context.Context, id did.DID, handle *did.HandleRecord) error {

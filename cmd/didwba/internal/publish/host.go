@@ -70,36 +70,63 @@ func (h *host) put(ctx context.Context, doc *did.Document) error {
 	if err != nil {
 		return err
 	}
-	keys := by.RecoveryKeys()
-	if binding, _ := by.BindingKey(); h.Recovery == nil || by.version == 0 || len(keys) == 0 {
-		keys = []did.Method{binding}
-	}
-	upload := hosting.Upload{Document: string(doc.JSON()), Key: keys[len(keys)-1].ID, Replaces: by.version}
-	request := agentd.UploadRequest{Identity: h.Name, DID: doc.ID(), Key: upload.Key, Replaces: upload.Replaces}
-	if slices.ContainsFunc(by.RecoveryKeys(), func(m did.Method) bool { return m.ID == upload.Key }) {
+
+	request := agentd.UploadRequest{Identity: h.Name, DID: doc.ID(), Key: h.uploadKey(doc, by), Replaces: by.version}
+	if slices.ContainsFunc(by.RecoveryKeys(), func(m did.Method) bool { return m.ID == request.Key }) {
 		request.Recovery = h.Recovery
 	}
-	if err := h.ask(ctx, func(ctx context.Context) (err error) {
-		upload.Signature, err = h.Daemon.SignUpload(ctx, request)
-		return err
-	}); err != nil {
+
+	upload := hosting.Upload{Document: string(doc.JSON()), Key: request.Key, Replaces: request.Replaces}
+	upload.Signature, err = ask(ctx, h.Publisher, func(ctx context.Context) ([]byte, error) {
+		return h.Daemon.SignUpload(ctx, request)
+	})
+	if err != nil {
 		return err
 	}
+
 	if by.version == 0 {
 		if upload.Invite, err = h.Invite(); err != nil {
 			return err
 		}
 	}
+
 	body, err := json.Marshal(upload)
 	if err != nil {
 		return err
 	}
+
 	if _, err := h.exchange(ctx, http.MethodPost, "", body); err != nil {
 		return err
 	}
+
 	h.notef("uploaded %s", doc.ID().URL())
+
 	return nil
 }
+
+// uploadKey returns the key of by that signs doc's upload.
+func (h *host) uploadKey(doc *did.Document, by storedDocument) string {
+	if _, superseded := doc.Successor(); superseded {
+		prover, _ := doc.Prover()
+
+		return prover
+	}
+
+	recoveryKeys := by.RecoveryKeys()
+	if h.Recovery != nil && by.version > 0 && len(recoveryKeys) > 0 {
+		return recoveryKeys[len(recoveryKeys)-1].ID
+	}
+
+	binding, _ := by.BindingKey()
+
+	return binding.ID
+}
+
+// withdraw has nothing to do: a host ends an announced successor when it takes another, or a deactivation.
+func (*host) withdraw(context.Context, *did.Document) error { return nil }
+
+// successors finds none, for the same reason.
+func (*host) successors(did.DID, []did.DID) []*did.Document { return nil }
 
 // deploy has nothing to do: a host derives a handle's record from the documents.
 func (*host) deploy(context.Context, did.DID, *did.HandleRecord) error { return nil }

@@ -1,5 +1,8 @@
 // Package publish puts an identity's documents where verifiers will look, reads
 // them back, and leads the daemon through a rotation. Fill in a [Publisher].
+//
+// The live document is the truth. It is read before each write, and is replaced
+// only by a version that follows from it.
 package publish
 
 import (
@@ -8,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
@@ -18,9 +20,16 @@ import (
 var (
 	// ErrNotLive wraps why a document that was written is not served.
 	ErrNotLive = errors.New("not live")
-	// ErrUnknownVersion means that the target has the same DID as someone else left
-	// it, as when a backup is restored or a plain DID is made on two machines.
+	// ErrUnreadable wraps why the live document is unknown.
+	ErrUnreadable = errors.New("the live document cannot be read, so nothing was published")
+	// ErrUnknownVersion means that the DID's document was changed from elsewhere, as when
+	// an old backup is restored or a plain DID is made on two machines.
 	ErrUnknownVersion = errors.New("holds a version of this DID's document that this machine never had")
+	// ErrDeactivated and ErrSuperseded mean that the DID was ended from elsewhere.
+	ErrDeactivated = errors.New("deactivated, which is final")
+	ErrSuperseded  = errors.New("that is final")
+	// ErrUnpublished is the answer of [Publisher.Check] for an identity that nobody can look up yet.
+	ErrUnpublished = errors.New("the identity has not been published")
 )
 
 // A Publisher publishes one identity.
@@ -31,16 +40,17 @@ type Publisher struct {
 	Name string
 	// Target is remembered once it has taken a document.
 	Target agentd.Publication
-	// Replace overrides [ErrUnknownVersion].
+	// Replace lets a DID that was made anew take the place of an earlier document. See [agentd.AdoptRequest].
 	Replace bool
 	// Wait bounds the checks of each step. Zero makes one check.
 	Wait time.Duration
 	// Resolver returns a new one each time, since a cache would hide a change.
 	Resolver func() Resolver
 
-	// Transport and Invite are for a host. Invite is called only if the host wants one.
+	// Transport is for a didwba host, and for a rotation, which reads the document's headers.
 	Transport http.RoundTripper
-	Invite    func() (string, error)
+	// Invite is called only if a host wants one.
+	Invite func() (string, error)
 	// Recovery signs uploads in place of a lost binding key.
 	Recovery *agentd.Recovery
 
@@ -48,13 +58,28 @@ type Publisher struct {
 	Notef func(format string, args ...any)
 	// Output takes what the deploy command prints.
 	Output io.Writer
+
+	// newSuccessor is a DID that this publisher has just had made, so nothing can be published for it yet.
+	newSuccessor did.DID
 }
 
 func (p *Publisher) ask(ctx context.Context, call func(context.Context) error) error {
 	if p.Ask == nil {
 		return call(ctx)
 	}
+
 	return p.Ask(ctx, call)
+}
+
+// ask is [Publisher.ask] for a call with a result.
+func ask[T any](ctx context.Context, p *Publisher, call func(context.Context) (T, error)) (result T, _ error) {
+	err := p.ask(ctx, func(ctx context.Context) (err error) {
+		result, err = call(ctx)
+
+		return err
+	})
+
+	return result, err
 }
 
 func (p *Publisher) notef(format string, args ...any) {
@@ -68,6 +93,10 @@ type target interface {
 	// get returns the text that is there for id, or nil, and where that is.
 	get(ctx context.Context, id did.DID) (text []byte, place string, err error)
 	put(ctx context.Context, doc *did.Document) error
+	// withdraw ends a successor that never came into force. doc is its deactivated document.
+	withdraw(ctx context.Context, doc *did.Document) error
+	// successors returns the active documents that claim to succeed id or a predecessor, other than id's own.
+	successors(id did.DID, predecessors []did.DID) []*did.Document
 	// deploy follows the last put.
 	deploy(ctx context.Context, id did.DID, handle *did.HandleRecord) error
 }
@@ -76,76 +105,139 @@ func (p *Publisher) target() target {
 	if p.Target.URL != "" {
 		return &host{Publisher: p, stored: map[did.DID]storedDocument{}}
 	}
+
 	return folder{p}
 }
 
-// Publish writes all of the identity's documents, and returns nil once they are live.
-func (p *Publisher) Publish(ctx context.Context) error { return p.publish(ctx, true) }
+// editions returns what the daemon would have published, and the identity's current document.
+func (p *Publisher) editions(ctx context.Context) (agentd.Editions, *did.Document, error) {
+	own, err := ask(ctx, p, func(ctx context.Context) (agentd.Editions, error) { return p.Daemon.Editions(ctx, p.Name) })
+	if err != nil {
+		return own, nil, err
+	}
 
-func (p *Publisher) publish(ctx context.Context, withPast bool) error {
-	var editions agentd.Editions
-	if err := p.ask(ctx, func(ctx context.Context) (err error) {
-		editions, err = p.Daemon.Editions(ctx, p.Name)
-		return err
-	}); err != nil {
-		return err
+	if own.Identity.DID.IsZero() {
+		return own, nil, errors.New("the daemon is older than this command; run 'didwba agentd stop', and try again")
 	}
-	to := p.target()
-	var written []*did.Document
-	for _, edition := range editions.Documents {
-		if edition.Past && !withPast {
-			continue
-		}
-		doc, err := did.ParseDocument([]byte(edition.Document))
-		if err != nil {
-			return fmt.Errorf("a stored document of %s: %w", p.Name, err)
-		}
-		switch err := p.write(ctx, to, doc, editions.Earlier); {
-		case err != nil && edition.Past:
-			p.notef("the document of the earlier DID %s was not published: %v", doc.ID(), err)
-		case err != nil:
-			return err
-		case !edition.Past:
-			written = append(written, doc)
-		}
+
+	current, err := did.ParseDocument([]byte(own.Identity.Document))
+	if err != nil {
+		return own, nil, fmt.Errorf("the stored document of %s: %w", p.Name, err)
 	}
-	if err := p.ask(ctx, func(ctx context.Context) error { return p.Daemon.SetPublication(ctx, p.Name, p.Target) }); err != nil {
-		return err
-	}
-	if err := to.deploy(ctx, written[0].ID(), editions.Handle); err != nil {
-		return err
-	}
-	deadline := time.Now().Add(p.Wait)
-	for _, doc := range written {
-		if err := p.await(ctx, doc, deadline); err != nil {
-			return fmt.Errorf("%w: %w", ErrNotLive, err)
-		}
-		if err := p.ask(ctx, func(ctx context.Context) error { return p.Daemon.Seen(ctx, p.Name, doc) }); err != nil {
-			return err
-		}
-	}
-	return nil
+
+	return own, current, nil
 }
 
-// write replaces only what this identity itself has published before.
-func (p *Publisher) write(ctx context.Context, to target, doc *did.Document, earlier []string) error {
-	text, place, err := to.get(ctx, doc.ID())
+// An edition is a document to publish.
+type edition struct {
+	agentd.Edition
+	doc *did.Document
+	// unchanged marks a document that is written only so that a deploy does not bring an older one.
+	unchanged bool
+}
+
+func parseEditions(own agentd.Editions) (list []edition, _ error) {
+	for _, one := range own.Documents {
+		doc, err := did.ParseDocument([]byte(one.Document))
+		if err != nil {
+			return nil, fmt.Errorf("a stored document of %s: %w", own.Identity.Name, err)
+		}
+
+		list = append(list, edition{Edition: one, doc: doc})
+	}
+
+	return list, nil
+}
+
+// Publish writes all of the identity's documents, and returns nil once they are live.
+func (p *Publisher) Publish(ctx context.Context) error {
+	if err := p.replaceOlder(ctx); err != nil {
+		return err
+	}
+
+	_, err := p.publish(ctx)
+
+	return err
+}
+
+// replaceOlder applies [Publisher.Replace].
+func (p *Publisher) replaceOlder(ctx context.Context) error {
+	if !p.Replace {
+		return nil
+	}
+
+	own, ours, err := p.editions(ctx)
 	if err != nil {
 		return err
 	}
-	switch existing := did.Inspect(text); {
-	case text == nil:
-	case existing.ID == "":
-		return fmt.Errorf("%s exists and is not a DID document, so it was left alone; move it away first", place)
-	case existing.ID != doc.ID().String():
-		return fmt.Errorf("%s holds the document of another DID, %.200q, so it was left alone; check --dir, or move it away first", place, existing.ID)
-	case existing.Document == nil: // ours, and broken
-	case existing.Document.Equal(doc):
-		return nil
-	case existing.Document.Deactivated():
-		return fmt.Errorf("%s says that this DID is deactivated, which is final; restore a newer backup if it has a successor", place)
-	case !p.Replace && !slices.Contains(earlier, existing.Document.Digest()):
-		return fmt.Errorf("%s %w", place, ErrUnknownVersion)
+
+	if other := p.look(ctx, p.target(), ours.ID()).foreign(ours, own); other != nil {
+		_, _, err = p.outdate(ctx, other)
 	}
-	return to.put(ctx, doc)
+
+	return err
+}
+
+// publish returns since when the current document has been live.
+func (p *Publisher) publish(ctx context.Context) (since time.Time, _ error) {
+	own, current, err := p.editions(ctx)
+	if err != nil {
+		return since, err
+	}
+
+	to := p.target()
+	planned, err := p.plan(ctx, to, own, current)
+	if err != nil {
+		return since, err
+	}
+
+	for _, one := range planned.writes {
+		write := to.put
+		if one.Withdrawn {
+			write = to.withdraw
+		}
+
+		switch err := write(ctx, one.doc); {
+		case err != nil && one.Past:
+			p.notef("the document of the earlier DID %s was not published: %v", one.doc.ID(), err)
+		case err != nil:
+			return since, err
+		}
+	}
+
+	err = p.ask(ctx, func(ctx context.Context) error { return p.Daemon.SetPublication(ctx, p.Name, p.Target) })
+	if err != nil {
+		return since, err
+	}
+
+	if err := to.deploy(ctx, own.Identity.DID, own.Handle); err != nil {
+		return since, err
+	}
+
+	if err := p.confirm(ctx, planned.awaited); err != nil {
+		return since, err
+	}
+
+	if planned.wasLive && !own.LiveSince.IsZero() && own.LiveSince.Before(time.Now()) {
+		return own.LiveSince, nil
+	}
+
+	return time.Now(), nil
+}
+
+// confirm waits for editions to be live, and tells the daemon of each that is.
+func (p *Publisher) confirm(ctx context.Context, editions []edition) error {
+	deadline := time.Now().Add(p.Wait)
+
+	for _, one := range editions {
+		if err := p.await(ctx, one, deadline); err != nil {
+			return fmt.Errorf("%w: %w", ErrNotLive, err)
+		}
+
+		if err := p.ask(ctx, func(ctx context.Context) error { return p.Daemon.Seen(ctx, p.Name, one.doc) }); err != nil {
+			return err
+		}
+	}
+
+	return nil
 }

@@ -61,7 +61,7 @@ func newRig(t *testing.T, hosted bool) *rig {
 			return http.FileServer(http.Dir(r.target.Dir)), nil
 		}
 		r.target.URL = url
-		h := testenv.Must(didhost.Open(didhost.Config{Dir: r.data, Origins: []wire.Origin{testenv.Must(wire.ParseOrigin(url))}, Logger: quiet}))
+		h := testenv.Must(didhost.Open(didhost.Config{Dir: r.data, Origins: []wire.Origin{testenv.Must(wire.ParseOrigin(url))}, MaxAge: -1, Logger: quiet}))
 		t.Cleanup(func() { h.Close() })
 		return h, nil
 	}))
@@ -122,13 +122,10 @@ func (r *rig) addRecovery(name string) *agentd.Recovery {
 
 // rotate does as the command does.
 func (r *rig) rotate(p *Publisher, request agentd.RotateRequest, pace Pace) (identity agentd.Identity, err error) {
-	request.Identity, p.Recovery, p.Replace = p.Name, request.Recovery, request.Now
-	if err := p.ask(r.t.Context(), func(ctx context.Context) (err error) {
-		identity, err = r.Rotate(ctx, request)
-		return err
-	}); err != nil {
+	if identity, err = p.Start(r.t.Context(), request); err != nil {
 		return identity, err
 	}
+
 	return p.Finish(r.t.Context(), identity, pace)
 }
 

@@ -1,0 +1,521 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/daemon"
+	"github.com/didwba/didwba/agentd/keystore"
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/testenv"
+	"github.com/didwba/didwba/resolver"
+	"github.com/didwba/didwba/signer"
+	"github.com/didwba/didwba/verifier"
+)
+
+var modelSeeds = flag.Int("seeds", 24, "how many sequences TestLifeCycleModel runs")
+
+const modelSteps = 25
+
+// TestLifeCycleModel runs random sequences of commands and mishaps against real daemons.
+// It holds that a dropped key never returns, that a command succeeds only once it has taken
+// effect, and that an identity which is live can sign, or gets there by the advice of its errors.
+func TestLifeCycleModel(t *testing.T) {
+	for seed := range *modelSeeds {
+		t.Run(strconv.Itoa(seed), func(t *testing.T) {
+			t.Parallel()
+
+			m := newModel(t, seed)
+			for range modelSteps {
+				m.step()
+			}
+
+			m.recoverByAdvice()
+		})
+	}
+}
+
+// A machine is a home with its daemon.
+type machine struct {
+	*rig
+	// behind says that it may lack later changes, or has lost its keys.
+	behind bool
+	// leaked holds the keys that the emergency rotation under way must end.
+	leaked []string
+}
+
+type model struct {
+	*machine
+	web    *web
+	random *rand.Rand
+
+	other        *machine
+	backups      [][]byte
+	recoveryKeys map[string]*agentd.Recovery // by the fragment of their id
+	// crashIn counts down the points before and after each call to the daemon. Zero is never.
+	crashIn int
+}
+
+func newModel(t *testing.T, seed int) *model {
+	m := &model{
+		web:          newWeb(t, seed%3 == 2),
+		random:       rand.New(rand.NewPCG(uint64(seed), 0)), //nolint:gosec // seeded on purpose
+		recoveryKeys: map[string]*agentd.Recovery{},
+	}
+	m.machine = newModelMachine(t)
+
+	profile := []did.Profile{did.E1, did.E1, did.Web, did.E1, did.E1, did.K1, did.E1}[seed%7]
+	identity := testenv.Must(m.Create(t.Context(), agentd.CreateRequest{Location: "id.test/alice", Profile: profile}))
+	t.Logf("%s, published to %+v", identity.DID, m.web.target)
+
+	m.web.first = identity.DID
+	testenv.Check(m.publish())
+
+	if seed%2 == 0 {
+		m.run("recovery", m.makeRecoveryKey)
+	}
+
+	m.run("backup", m.backup)
+
+	return m
+}
+
+func newModelMachine(t *testing.T) *machine {
+	r := &rig{t: t, config: daemon.Config{
+		DefaultStore: agentd.StoreFile,
+		File:         keystore.FileConfig{WorkFactor: 2},
+		Logger:       slog.New(slog.DiscardHandler),
+	}}
+	r.newMachine()
+
+	return &machine{rig: r}
+}
+
+func (m *model) oneIn(n int) bool { return m.random.IntN(n) == 0 }
+
+func (m *model) step() {
+	if m.oneIn(4) {
+		m.web.late = m.oneIn(2)
+		m.web.down = m.oneIn(5)
+		m.web.update()
+	}
+
+	if m.oneIn(5) {
+		m.crashIn = 1 + m.random.IntN(16)
+	}
+
+	switch choice := m.random.IntN(100); {
+	case choice < 10:
+		m.run("publish", m.publish)
+	case choice < 18:
+		m.run("service add", m.addService)
+	case choice < 26:
+		m.run("recovery", m.makeRecoveryKey)
+	case choice < 56:
+		request := agentd.RotateRequest{Binding: m.oneIn(2), Now: m.oneIn(2)}
+		m.run(fmt.Sprintf("rotate binding=%t now=%t", request.Binding, request.Now), func() error { return m.rotate(request) })
+	case choice < 65:
+		request := agentd.RotateRequest{Recovery: m.liveRecoveryKey(), Now: m.oneIn(2)}
+		if request.Recovery != nil {
+			m.run(fmt.Sprintf("rotate recovery now=%t", request.Now), func() error { return m.rotate(request) })
+		}
+	case choice < 75:
+		m.run("backup", m.backup)
+	case choice < 81:
+		m.run("restore here", m.restore)
+	case choice < 89:
+		m.run("restore on a new machine", func() error {
+			m.moveTo(newModelMachine(m.t))
+
+			return m.restore()
+		})
+	case choice < 93 && m.other != nil:
+		m.t.Log("back to the other machine")
+		m.moveTo(m.other)
+	case choice < 95:
+		m.run("lose the keys", m.loseKeys)
+	case choice < 97:
+		m.run("deactivate", m.deactivate)
+		m.run("remove", m.remove)
+	default:
+		m.run("remove", m.remove)
+	}
+}
+
+// run does one command, and checks what must hold after any.
+func (m *model) run(name string, command func() error) {
+	err := command()
+	m.t.Logf("%s (late %t, down %t): %v", name, m.web.late, m.web.down, err)
+
+	m.crashIn = 0
+	m.web.update()
+
+	if errors.Is(err, errStaged) {
+		m.restart()
+	} else if err != nil && !m.isExplained(err) {
+		m.t.Fatal("that error has no next step")
+	}
+
+	identity, here := m.identity()
+	if here && !identity.Deactivated && !m.behind && !m.signs() {
+		m.t.Fatalf("the identity cannot sign: %+v", identity)
+	}
+}
+
+// isExplained reports whether the command line has advice for an error.
+func (m *model) isExplained(err error) bool {
+	switch agentd.CodeOf(err) {
+	case agentd.CodeNotFound, agentd.CodeConflict, agentd.CodeDeactivated, agentd.CodeBadRequest, agentd.CodeExists:
+		return true
+	case agentd.CodeKeyMissing:
+		return true
+	}
+
+	if errors.Is(err, ErrNotLive) || errors.Is(err, ErrUnreadable) || errors.Is(err, resolver.ErrUnreachable) {
+		return m.web.late || m.web.down
+	}
+
+	_, refused := errors.AsType[*HostError](err)
+	elsewhere := errors.Is(err, ErrUnknownVersion) || errors.Is(err, ErrSuperseded) || errors.Is(err, ErrDeactivated)
+
+	return (refused || elsewhere) && m.behind
+}
+
+func (m *model) identity() (identity agentd.Identity, here bool) {
+	identity, err := m.as("alice").Identity(m.t.Context())
+
+	return identity, err == nil
+}
+
+// signs reports whether a verifier accepts the machine's signature by what is live.
+func (m *model) signs() bool {
+	client := m.as("alice")
+	defer client.Close()
+
+	down := m.web.down
+	m.web.down = false
+	defer func() { m.web.down = down }()
+
+	if _, err := client.Sign(m.t.Context(), modelRequest); err != nil {
+		return false
+	}
+
+	checker := testenv.Must(verifier.New(verifier.Config{
+		Origins: []string{api}, Authorize: verifier.AnyCaller, Resolver: m.web, InsecureSkipRestartCheck: true,
+	}))
+	_, refusal := checker.Verify(m.signed(client))
+
+	return refusal == nil
+}
+
+func (m *model) restart() {
+	testenv.Check(m.Stop(m.t.Context()))
+	m.start()
+}
+
+func (m *model) moveTo(next *machine) {
+	m.other = m.machine
+	m.machine = next
+	m.behind = true
+	m.leaked = nil
+
+	if m.oneIn(2) {
+		m.t.Log("with an empty folder")
+		m.web.newFolder()
+	}
+}
+
+func (m *model) publisher() *Publisher {
+	crashes := func() bool {
+		m.crashIn--
+
+		return m.crashIn == 0
+	}
+
+	return &Publisher{
+		Daemon:    m.Client,
+		Name:      "alice",
+		Target:    m.web.target,
+		Replace:   m.oneIn(4),
+		Resolver:  func() Resolver { return m.web },
+		Transport: m.web,
+		Invite:    m.web.invite,
+		Ask: func(ctx context.Context, call func(context.Context) error) error {
+			if crashes() {
+				return errStaged
+			}
+
+			if err := call(ctx); err != nil || !crashes() {
+				return err
+			}
+
+			return errStaged
+		},
+	}
+}
+
+// tookEffect holds that a command which succeeds has made the machine's document the live one.
+func (m *model) tookEffect(err error) error {
+	if err != nil {
+		return err
+	}
+
+	identity, _ := m.identity()
+	ours := testenv.Must(did.ParseDocument([]byte(identity.Document)))
+	live := m.web.served[identity.DID]
+
+	recovering := identity.Rotation != nil && identity.Rotation.Recovered
+	if !recovering && (live == nil || !sameEffect(live, ours)) {
+		m.t.Fatalf("it succeeded, but %s is not live", identity.Document)
+	}
+
+	return nil
+}
+
+func (m *model) publish() error { return m.tookEffect(m.publisher().Publish(m.t.Context())) }
+
+func (m *model) addService() error {
+	if _, err := m.publisher().CatchUp(m.t.Context()); err != nil {
+		return err
+	}
+
+	id := "s" + strconv.Itoa(m.random.Int())
+	request := agentd.ServiceRequest{Identity: "alice", ID: id, Type: "Other", Endpoint: "urn:" + id}
+	if _, err := m.SetService(m.t.Context(), request); err != nil {
+		return err
+	}
+
+	return m.publish()
+}
+
+func (m *model) makeRecoveryKey() error {
+	if _, err := m.publisher().CatchUp(m.t.Context()); err != nil {
+		return err
+	}
+
+	recovery, err := m.NewRecovery(m.t.Context(), "alice", passphrase)
+	if err != nil {
+		return err
+	}
+
+	m.recoveryKeys[fragmentOf(recovery.Key)] = &recovery
+	if _, err := m.SetRecovery(m.t.Context(), recovery); err != nil {
+		return err
+	}
+
+	return m.publish()
+}
+
+// liveRecoveryKey returns the file of the recovery key that is in force, or nil.
+func (m *model) liveRecoveryKey() *agentd.Recovery {
+	if doc := m.web.inForce(); doc != nil && len(doc.RecoveryKeys()) > 0 {
+		return m.recoveryKeys[fragmentOf(doc.RecoveryKeys()[0].ID)]
+	}
+
+	return nil
+}
+
+func (m *model) rotate(request agentd.RotateRequest) error {
+	ctx := m.t.Context()
+	publisher := m.publisher()
+	before, here := m.identity()
+
+	// An emergency is written even with no sight of the live document. Nothing can then protect an old backup.
+	if m.web.down && m.behind && (request.Now || request.Recovery != nil || isUrgent(before.Rotation)) {
+		return nil
+	}
+
+	if !here && request.Recovery != nil {
+		trail, err := publisher.Follow(ctx, testenv.Must(m.RecoveryDID(ctx, *request.Recovery)))
+		if err != nil {
+			return errors.Join(err, ErrDeactivated)
+		}
+
+		m.behind = true
+		trail.StartFrom(&request)
+	}
+
+	leaked := m.leakedBy(request, before)
+
+	started, err := publisher.Start(ctx, request)
+	if err != nil {
+		return err
+	}
+
+	m.leaked = append(m.leaked, leaked...)
+	if _, err := publisher.Finish(ctx, started, Pace{}); m.tookEffect(err) != nil {
+		return err
+	}
+
+	for _, doc := range m.web.served {
+		if slices.ContainsFunc(usableKeys(doc), func(key string) bool { return slices.Contains(m.leaked, key) }) {
+			m.t.Fatalf("a leaked key is still in %s", doc.JSON())
+		}
+	}
+
+	m.leaked = nil
+
+	// Only a rotation that makes its own keys is sure to have them all.
+	if before.Rotation == nil && (request.Binding || request.Recovery != nil) {
+		m.behind = false
+	}
+
+	return nil
+}
+
+// leakedBy returns the keys that request says have leaked. The same command again reports no new leak.
+func (m *model) leakedBy(request agentd.RotateRequest, identity agentd.Identity) (keys []string) {
+	if identity.DID.IsZero() || !request.Now || identity.Rotation != nil && identity.Rotation.Now {
+		return nil
+	}
+
+	for _, one := range testenv.Must(parseEditions(testenv.Must(m.Editions(m.t.Context(), "alice")))) {
+		binding, _ := one.doc.BindingKey()
+		for _, method := range one.doc.Authentication() {
+			if request.Binding || request.Recovery != nil || method.ID != binding.ID && isRequestKeyID(method.ID) {
+				keys = append(keys, method.Key.Thumbprint())
+			}
+		}
+	}
+
+	return keys
+}
+
+func (m *model) backup() error {
+	backup, err := m.Backup(m.t.Context(), agentd.BackupRequest{Passphrase: passphrase})
+	if err == nil {
+		m.backups = append(m.backups, backup.File)
+	}
+
+	return err
+}
+
+func (m *model) restore() error {
+	chosen := m.random.IntN(len(m.backups))
+
+	restored, err := m.Restore(m.t.Context(), agentd.RestoreRequest{File: m.backups[chosen], Passphrase: passphrase})
+	if err != nil {
+		return err
+	}
+
+	m.t.Logf("backup %d: %s", chosen, restored[0].Outcome)
+
+	switch restored[0].Outcome {
+	case agentd.RestoreAdded:
+		m.behind = true
+	case agentd.RestoreUpdated:
+		m.behind = m.behind || m.other != nil // or it must still sign: its only backups are its own
+		m.leaked = nil
+	default:
+	}
+
+	return nil
+}
+
+func (m *model) loseKeys() error {
+	for _, file := range testenv.Must(filepath.Glob(filepath.Join(m.config.Home, "keys", "*.key.age"))) {
+		if err := os.Remove(file); !errors.Is(err, os.ErrNotExist) { // the daemon may be tidying up
+			testenv.Check(err)
+		}
+	}
+
+	m.behind = true
+	m.restart()
+
+	return nil
+}
+
+func (m *model) deactivate() error {
+	if _, err := m.publisher().Deactivate(m.t.Context()); err != nil {
+		return err
+	}
+
+	return m.publish()
+}
+
+func (m *model) remove() error {
+	identity, here := m.identity()
+	if !here {
+		return nil
+	}
+
+	if _, err := m.publisher().Remove(m.t.Context(), identity); err != nil {
+		return err
+	}
+
+	live := m.web.served[identity.DID]
+	if identity.Rotation != nil || identity.Deactivated && live != nil && !live.Deactivated() {
+		m.t.Fatal("the keys of an unfinished change were removed")
+	}
+
+	m.leaked = nil
+
+	return nil
+}
+
+// recoverByAdvice mends the web, and does what each error says until the identity signs.
+func (m *model) recoverByAdvice() {
+	m.web.late = false
+	m.web.down = false
+	m.crashIn = 0
+	m.web.update()
+
+	identity, here := m.identity()
+	if !here || identity.Deactivated || m.web.inForce() == nil {
+		return
+	}
+
+	err := m.publish()
+	if identity.Rotation != nil {
+		err = m.rotate(agentd.RotateRequest{})
+	} else if err == nil && !m.signs() { // as doctor says of a missing key
+		err = &agentd.Error{Code: agentd.CodeKeyMissing}
+	}
+
+	for range 4 {
+		m.t.Logf("following the advice of: %v", err)
+
+		_, refused := errors.AsType[*HostError](err)
+		code := agentd.CodeOf(err)
+		keepsDID := identity.DID == identity.DID.Stable()
+
+		switch {
+		case err == nil && m.signs():
+			return
+		case errors.Is(err, ErrUnknownVersion):
+			err = m.rotate(agentd.RotateRequest{Now: true, Binding: keepsDID})
+		case code == agentd.CodeBadRequest, keepsDID && m.web.host == nil:
+			err = m.rotate(agentd.RotateRequest{Now: true, Binding: true})
+		case err != nil && code != agentd.CodeKeyMissing && code != agentd.CodeConflict && !refused && !errors.Is(err, ErrSuperseded):
+			m.t.Fatal("that error has no next step")
+		case m.liveRecoveryKey() != nil:
+			err = m.rotate(agentd.RotateRequest{Recovery: m.liveRecoveryKey()})
+		case m.behind && !refused:
+			return // the advice is to restore a backup with the keys, which the model may never have made
+		}
+	}
+
+	m.t.Fatalf("the advice leads nowhere: %v", err)
+}
+
+var modelRequest = signer.Request{Method: http.MethodGet, URL: api + "/"}
+
+func fragmentOf(id string) string {
+	_, fragment, _ := strings.Cut(id, "#")
+
+	return fragment
+}
+
+func isRequestKeyID(id string) bool { return strings.HasPrefix(fragmentOf(id), "request-") }
