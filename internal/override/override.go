@@ -47,9 +47,7 @@ func (s Set) Methods() iter.Seq[string] {
 // InQuery returns the methods that the query of a request target asks for.
 func InQuery(target string) Set {
 	_, query, _ := strings.Cut(target, "?")
-
-	// However the field's name is spelt, it has its "h" or an escape.
-	if !strings.ContainsAny(query, "hH%") {
+	if !mayNameField(query) {
 		return 0
 	}
 
@@ -65,4 +63,17 @@ func InQuery(target string) Set {
 	parser.end()
 
 	return parser.found()
+}
+
+// mayNameField rules out most queries quickly. Any spelling of _method has "th" or an escape.
+func mayNameField(query string) bool {
+	const lowerCaseBit = 0x20
+
+	for i := 1; i < len(query); i++ {
+		if query[i-1] == '%' || query[i-1]|lowerCaseBit == 't' && query[i]|lowerCaseBit == 'h' {
+			return true
+		}
+	}
+
+	return false
 }

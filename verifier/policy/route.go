@@ -45,7 +45,7 @@ type routes struct {
 	longest int      // of the paths in the tables
 	methods []string // all that some route names
 	anyOpen bool
-	cased   bool // the tables differ, as a path is not all in lower case
+	differs [casings]bool // whether a table differs from the one before it
 }
 
 // parseRoutePath refuses what would match no request, and so guard nothing.
@@ -88,7 +88,8 @@ func (t *routes) add(r *route) error {
 	}
 
 	for _, path := range []string{r.path, escape(r.path)} {
-		for c, folded := range fold(path) {
+		foldings := fold(path)
+		for c, folded := range foldings {
 			for _, method := range methods {
 				if other := t.tables[c][folded][method]; other != nil && other != r {
 					return fmt.Errorf("the route %s repeats %s of line %d", r, other, other.line)
@@ -98,7 +99,7 @@ func (t *routes) add(r *route) error {
 			}
 
 			t.longest = max(t.longest, len(folded))
-			t.cased = t.cased || folded != path
+			t.differs[c] = t.differs[c] || c != exactCase && folded != foldings[c-1]
 		}
 	}
 
@@ -143,19 +144,24 @@ func (t *routes) matchMethods(matched []*route, methods []string, target string)
 	}
 
 	for _, path := range paths {
-		for c, folded := range fold(path) {
-			if c != exactCase && folded == path && !t.cased {
-				continue
-			}
-
-			for _, method := range methods {
-				matched = appendNew(matched, t.find(t.tables[c], method, folded))
-				matched = t.matchWithoutFormat(matched, t.tables[c], method, folded)
+		foldings := fold(path)
+		for c, folded := range foldings {
+			if c == exactCase || folded != foldings[c-1] || t.differs[c] {
+				matched = t.matchReading(matched, t.tables[c], methods, folded)
 			}
 		}
 	}
 
 	return matched, nil
+}
+
+func (t *routes) matchReading(matched []*route, in table, methods []string, path string) []*route {
+	for _, method := range methods {
+		matched = appendNew(matched, t.find(in, method, path))
+		matched = t.matchWithoutFormat(matched, in, method, path)
+	}
+
+	return matched
 }
 
 // matchWithoutFormat appends the route of /admin for /admin.json, since Rails and
@@ -165,16 +171,12 @@ func (t *routes) matchWithoutFormat(matched []*route, in table, method, path str
 	path = strings.TrimSuffix(path, "/")
 	nameStart := strings.LastIndexByte(path, '/') + 1
 
-	if !strings.Contains(path[nameStart:], ".") || in.get(path, method) != nil {
-		return matched
-	}
-
 	for end := nameStart + 1; end < len(path) && end <= t.longest; end++ {
 		if path[end] != '.' {
 			continue
 		}
 
-		if r := in.get(path[:end], method); r != nil && !r.isOpen() {
+		if r := in.get(path[:end], method); r != nil && !r.isOpen() && in.get(path, method) == nil {
 			matched = appendNew(matched, r)
 		}
 	}
@@ -259,6 +261,9 @@ func (t *routes) find(in table, method, path string) *route {
 // get returns the route that has exactly this path and covers the method, or nil.
 func (t table) get(path, method string) *route {
 	byMethod := t[path]
+	if byMethod == nil {
+		return nil
+	}
 
 	r := byMethod[method]
 	if r == nil && method == http.MethodHead {

@@ -14,7 +14,7 @@ import (
 type outcome struct {
 	start   time.Time
 	request *http.Request
-	caller  verifier.Caller // after a 401, only a claim
+	caller  verifier.Caller // after a 401 or 403, maybe only a claim
 	status  int
 	refused bool
 	fault   *verifier.Refusal
