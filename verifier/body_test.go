@@ -52,7 +52,8 @@ func TestBodiesArriveWhole(t *testing.T) {
 
 func TestEveryEndReleasesABody(t *testing.T) {
 	g, large := newBudgetRig(t), draft{body: text(2 * pieceSize)}
-	g.expect(draft{body: text(2 * smallBudget), tamper: func(r *http.Request) { r.ContentLength = -1 }}, 413, InvalidRequest)
+	undeclared := func(r *http.Request) { r.ContentLength = -1 }
+	g.expect(draft{body: text(2 * smallBudget), tamper: undeclared}, 413, InvalidRequest)
 	g.expect(draft{body: large.body, tamper: func(r *http.Request) { r.Body = io.NopCloser(strings.NewReader("x" + large.body[1:])) }}, 401, InvalidContentDigest)
 	g.wantBudget(smallBudget)
 

@@ -40,7 +40,8 @@ func (v *Verifier) screen(id did.DID) *Refusal {
 	}
 
 	if err := v.config.MayAdmit(id); err != nil {
-		return refuse(http.StatusForbidden, ForbiddenDID, "this server's policy does not allow this DID any request").because(err)
+		const detail = "this server's policy does not allow this DID any request"
+		return refuse(http.StatusForbidden, ForbiddenDID, detail).because(err)
 	}
 
 	return nil

@@ -19,7 +19,10 @@ func BenchmarkSpend(b *testing.B) {
 				b.SetParallelism(32)
 				b.RunParallel(func(pb *testing.PB) {
 					for pb.Next() {
-						if err := s.Spend(b.Context(), fresh("alice", quotas...)); err != nil {
+						charge := fresh("alice", quotas...)
+						charge.Date = time.Now()
+
+						if err := s.Spend(b.Context(), charge); err != nil {
 							b.Error(err)
 							return
 						}

@@ -161,7 +161,36 @@ func TestFullRedisDropsExpiredNonces(t *testing.T) {
 	if s.Ping(t.Context()) == nil {
 		t.Error("Ping passes")
 	}
-	if left := testenv.Must(redis.Do("ZRANGEBYSCORE", set, "0", "+inf").AsStrSlice()); len(left) != 1 || left[0] != "live" {
+
+	left := testenv.Must(redis.Do("ZRANGEBYSCORE", set, "0", "+inf").AsStrSlice())
+	if len(left) != 1 || left[0] != "live" {
 		t.Errorf("the nonces are %q", left)
+	}
+}
+
+func TestRedisThatStartsAMomentLaterIsAwaited(t *testing.T) {
+	t.Parallel()
+	redis := testenv.Redis(t)
+	redis.Kill()
+
+	opened := make(chan *Store)
+	go func() {
+		s, _ := open(t, Config{URL: redis.URL})
+		opened <- s
+	}()
+
+	time.Sleep(checkInterval)
+	began := time.Now()
+	redis.Start()
+	slowStart := time.Since(began) > startupGrace/2
+
+	s, charge := <-opened, fresh("alice")
+	if slowStart {
+		t.Skip("redis-server took too long to start")
+	}
+
+	charge.Date = time.Now().Truncate(time.Second)
+	if got := outcome(s.Spend(t.Context(), charge)); got != admitted {
+		t.Errorf("a signature of this second: %s", got)
 	}
 }

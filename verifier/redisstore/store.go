@@ -56,10 +56,10 @@ type link struct {
 	err    error
 }
 
-// New returns a store, or an error if the config is bad. It waits for one attempt
-// to connect, or until ctx ends. If that fails, it logs why and keeps trying until
-// [Store.Close]. With a Redis that has no nonces yet it takes a second, after which a
-// fresh signature passes with no challenge.
+// New returns a store, or an error if the config is bad. It waits a few seconds at
+// most for a connection, or until ctx ends. If there is none, it logs why and keeps trying
+// until [Store.Close]. With a Redis that has no nonces yet it takes a second more, after
+// which a fresh signature passes with no challenge.
 func New(ctx context.Context, c Config) (*Store, error) {
 	options, err := c.options()
 	if err != nil {

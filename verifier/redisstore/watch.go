@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"errors"
+	"net"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
@@ -13,6 +14,8 @@ const (
 	checkInterval = 200 * time.Millisecond
 	// redialInterval is the least time for which a client is kept.
 	redialInterval = time.Second
+	// startupGrace is how long [New] waits for a Redis that was started together with it.
+	startupGrace = 2 * time.Second
 )
 
 // watch keeps the store connected to a Redis that takes writes, until ctx ends. It also
@@ -21,14 +24,21 @@ func (s *Store) watch(ctx context.Context, firstCheck chan<- error) {
 	defer s.replaceLink(&link{err: errClosed})
 
 	w := watcher{store: s}
-	firstCheck <- w.round(ctx)
+	graceEnds := time.Now().Add(startupGrace)
 
 	for {
+		err := w.round(ctx) // it has logged what matters
+
+		_, unreachable := errors.AsType[*net.OpError](err)
+		if firstCheck != nil && (!unreachable || time.Now().After(graceEnds)) {
+			firstCheck <- err
+			firstCheck = nil
+		}
+
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(checkInterval):
-			_ = w.round(ctx) // it has logged what matters
 		}
 	}
 }
