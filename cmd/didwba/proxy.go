@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -52,28 +53,42 @@ func (u *ui) proxy(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+
 	address, err := signproxy.LoopbackAddress(cmp.Or(c.String("listen"), "0"))
 	if err != nil {
 		return usagef(c, "--listen: %w", err)
 	}
-	var identity agentd.Identity
-	if config.Signer, identity, err = u.lastingSigner(c); err != nil {
+
+	daemon, identity, err := u.lastingSession(c)
+	if err != nil {
 		return err
 	}
+
 	log := slog.New(slog.NewTextHandler(u.stderr, nil))
 	config.Logger = log
+	config.Signer = daemon
+	config.Grant = daemon.session.client.OwnGrant
+
 	server, host, err := listenLocally(c.Context, c.String("socket"), serve.Config{Listen: address, Logger: log})
 	if err != nil {
 		return err
 	}
 	defer server.Close()
+
 	proxy := signproxy.New(config)
-	result := proxyResult{URL: proxy.BaseURL(host), Socket: c.String("socket"), Origin: config.Origin.String(), DID: identity.DID.String()}
+	result := proxyResult{
+		URL:    proxy.BaseURL(host),
+		Socket: c.String("socket"),
+		Origin: config.Origin.String(),
+		DID:    identity.DID.String(),
+	}
 	if err := u.result(c, result, result.URL); err != nil {
 		return err
 	}
+
 	log.Info("listening", "address", server.Addr().String(), "origin", result.Origin, "did", result.DID)
 	defer context.AfterFunc(c.Context, func() { log.Info("draining") })()
+
 	return server.Serve(c.Context, proxy)
 }
 
@@ -119,32 +134,48 @@ func listenLocally(ctx context.Context, socket string, c serve.Config) (_ *serve
 	return server, server.Addr().String(), nil
 }
 
-// lastingSigner settles the identity now, so that a second one, made later, changes nothing.
-func (u *ui) lastingSigner(c *cli.Context) (_ signer.Signer, identity agentd.Identity, err error) {
+// lastingSession settles the identity now, so that a second one, made later, changes nothing.
+func (u *ui) lastingSession(c *cli.Context) (*proxySession, agentd.Identity, error) {
 	s, identity, err := u.chosenIdentity(c)
 	if err != nil {
 		return nil, identity, err
 	}
+
 	if _, err := s.client.OwnGrant(c.Context); err == nil {
-		return s, identity, nil // a grant has one identity, and no prompt
+		return &proxySession{session: s, throughGrant: true}, identity, nil // a grant has one identity
 	}
+
 	s.client.Close()
 	s.client, err = agentd.NewClient(agentd.DialConfig{Identity: identity.Name})
-	return &sharedSession{session: s}, identity, err
+
+	return &proxySession{session: s}, identity, err
 }
 
-// A sharedSession lets one request at a time start the daemon or ask for the passphrase.
-type sharedSession struct {
-	session *session
-	turn    sync.Mutex
+// A proxySession lets one request at a time ask for the passphrase. It never starts
+// the daemon: any local program's request could then undo the owner's 'agentd stop'.
+type proxySession struct {
+	session      *session
+	throughGrant bool
+	turn         sync.Mutex
 }
 
-func (s *sharedSession) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
+func (s *proxySession) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
+	// A grant's socket asks for no passphrase, and no daemon is started for one.
+	if s.throughGrant {
+		return s.session.Sign(ctx, r)
+	}
+
 	signed, err := s.session.client.Sign(ctx, r)
-	if code := agentd.CodeOf(err); code != agentd.CodeNeedPassphrase && code != agentd.CodeWrongPassphrase && !errors.Is(err, agentd.ErrNotRunning) {
+	if errors.Is(err, agentd.ErrNotRunning) {
+		return signed, fmt.Errorf("%w; its owner can run 'didwba agentd start'", err)
+	}
+
+	if code := agentd.CodeOf(err); code != agentd.CodeNeedPassphrase && code != agentd.CodeWrongPassphrase {
 		return signed, err
 	}
+
 	s.turn.Lock()
 	defer s.turn.Unlock()
+
 	return s.session.Sign(ctx, r)
 }

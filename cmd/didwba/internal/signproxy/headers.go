@@ -1,6 +1,7 @@
 package signproxy
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,9 +13,14 @@ import (
 func (e *exchange) editRequest(h http.Header) {
 	h.Del("Referer") // clients fill it with the last URL, secret and all
 	h.Del("Expect")  // the proxy has answered it
+
+	// These would have the service act on another method or path than the one that is signed.
+	maps.DeleteFunc(h, func(name string, _ []string) bool { return relay.Overrides(name) })
+
 	if strings.EqualFold(h.Get("Origin"), "http://"+e.r.Host) {
 		h.Set("Origin", e.config.Origin.String())
 	}
+
 	if !relay.PassableUpgrade(h) {
 		h.Del("Upgrade")
 		h.Del("Connection")
@@ -37,15 +43,16 @@ func (e *exchange) relocate(location string) string {
 	if err != nil {
 		return location
 	}
+
 	to, err := from.Parse(location)
 	switch {
 	case err != nil:
 		return location
 	case wire.OriginOf(to) != e.config.Origin:
 		if strings.HasPrefix(location, "//") {
-			return from.Scheme + ":" + location
+			location = from.Scheme + ":" + location
 		}
-		return location
+		return e.leaving(location)
 	case to.Fragment != "":
 		return e.base() + to.RequestURI() + "#" + to.EscapedFragment()
 	}

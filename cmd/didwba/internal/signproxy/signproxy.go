@@ -29,6 +29,8 @@ type Config struct {
 	Origin wire.Origin
 	Signer signer.Signer
 	Mode   signer.Mode
+	// Grant, if set, is [agentd.Client.OwnGrant] of the socket that Signer uses.
+	Grant func(context.Context) (agentd.Grant, error)
 	// Base sends the signed requests.
 	Base http.RoundTripper
 	// Resolver walks the chain after a 409.
@@ -80,23 +82,42 @@ type exchange struct {
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := &exchange{Proxy: p, w: w, r: r}
 	defer e.report(time.Now()) // a response that breaks off ends in a panic
-	target, refusal := p.admit(r)
-	if refusal != nil {
-		e.fail(refusal)
+
+	if e.isExit() {
+		e.exit()
 		return
+	}
+
+	if refusal := e.serve(); refusal != nil {
+		e.fail(refusal)
+	}
+}
+
+// serve forwards the request, or returns why it does not.
+func (e *exchange) serve() *verifier.Refusal {
+	target, refusal := e.admit(e.r)
+	if refusal != nil {
+		return refusal
 	}
 	e.target = target
-	to, ok := relay.URL(p.config.Origin, target)
+
+	to, ok := relay.URL(e.config.Origin, target)
 	if !ok || strings.Contains(target, "#") {
-		e.fail(badRequest("the request's target cannot be passed on as it is; send a percent-encoded path"))
-		return
+		return badRequest("the request's target cannot be passed on as it is; send a percent-encoded path")
 	}
-	body, refusal := p.readBody(w, r)
+
+	body, refusal := e.readBody(e.w, e.r)
 	if refusal != nil {
-		e.fail(refusal)
-		return
+		return refusal
 	}
+
+	if refusal := e.checkMethodField(body); refusal != nil {
+		return refusal
+	}
+
 	e.forward(to, body)
+
+	return nil
 }
 
 func (p *Proxy) readBody(w http.ResponseWriter, r *http.Request) (body []byte, _ *verifier.Refusal) {
