@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
@@ -25,6 +26,8 @@ const (
 	actionSign = "sign"
 	// unlogged is the action of a route that only reads.
 	unlogged = ""
+
+	largeMessageSize = 1 << 20
 )
 
 func newCall(r *http.Request, action string) *call {
@@ -45,15 +48,38 @@ func route[Message, Reply any](d *Daemon, action string, answer func(*call, Mess
 
 func (e endpoint[Message, Reply]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := newCall(r, e.action)
+	limit := api.Limit(e.action)
+
+	if mayBeLarge(r, limit) {
+		defer e.daemon.takeLargeTurn(w)()
+	}
+
 	var message Message
 	if r.Method != http.MethodGet {
-		if err := decode(r.Body, &message, api.Limit(e.action)); err != nil {
+		if err := decode(r.Body, &message, limit); err != nil {
 			e.daemon.finish(w, c, nil, errorf(agentd.CodeBadRequest, "bad message: %v", err))
 			return
 		}
 	}
+
 	result, err := e.answer(c, message)
 	e.daemon.finish(w, c, result, err)
+}
+
+func mayBeLarge(r *http.Request, limit int) bool {
+	return limit > largeMessageSize && (r.ContentLength > largeMessageSize || r.ContentLength < 0)
+}
+
+// takeLargeTurn lets one large message be in memory at a time. Each turn has an
+// end, since reading, the stores and writing all have deadlines.
+func (d *Daemon) takeLargeTurn(w http.ResponseWriter) (release func()) {
+	d.largeMessage.Lock()
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout)) // the wait was not the client's
+
+	return func() {
+		debug.FreeOSMemory()
+		d.largeMessage.Unlock()
+	}
 }
 
 // decode refuses unknown members, because ignoring a misspelled "body_sha256"
@@ -84,39 +110,63 @@ func (d *Daemon) refuse(w http.ResponseWriter, r *http.Request, err error) {
 
 // finish logs a call and then answers it.
 func (d *Daemon) finish(w http.ResponseWriter, c *call, result any, err error) {
+	caller := peerOf(c.Context())
+
 	if c.event.Action == unlogged && codeOf(err) == agentd.CodeForbidden {
 		c.event.Action = "access"
 	}
 	if c.event.Action != unlogged {
+		errLog := d.record(caller, c.event, err)
+
 		// A change has happened, logged or not. Key use can still be withheld.
-		if errLog := d.record(c.event, err); errLog != nil && err == nil && (c.event.Action == actionSign || c.event.Action == actionBackup) {
-			err = fmt.Errorf("refused, because the audit log cannot be written: %w", errLog)
+		usesKey := c.event.Action == actionSign || c.event.Action == actionBackup
+		if errLog != nil && err == nil && usesKey {
+			err = fmt.Errorf("%w: %w", errUnlogged, errLog)
 		}
 	}
+
+	if err != nil && codeOf(err) == agentd.CodeInternal {
+		d.logFailure("request failed", "error", err)
+	}
+	if err != nil && caller.grant != "" {
+		err = forGuest(err)
+	}
+
 	allowWriting(w)
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
-		code := codeOf(err)
-		if code == agentd.CodeInternal {
-			d.config.Logger.Error("request failed", "error", err)
-		}
-		w.WriteHeader(statusOf(code))
-		result = &agentd.Error{Code: code, Message: err.Error()}
+		w.WriteHeader(statusOf(codeOf(err)))
+		result = &agentd.Error{Code: codeOf(err), Message: err.Error()}
 	}
 	_ = newEncoder(w).Encode(result)
 }
 
 // record writes an event with its outcome to the audit log.
-func (d *Daemon) record(e agentd.Event, outcome error) error {
+func (d *Daemon) record(caller peer, e agentd.Event, outcome error) error {
 	e.Time = time.Now().UTC()
 	if outcome != nil {
-		e.Error, e.Detail = codeOf(outcome), outcome.Error()
+		e.Error = codeOf(outcome)
+		e.Detail = outcome.Error()
 	}
-	err := d.audit.Append(e, outcome == nil && e.Action != actionSign)
+
+	isChange := outcome == nil && e.Action != actionSign
+	err := d.audit.Append(shareOf(caller, e), e, isChange)
 	if err != nil {
-		d.config.Logger.Error("cannot write the audit log", "action", e.Action, "error", err)
+		d.logFailure("cannot write the audit log", "action", e.Action, "error", err)
 	}
+
 	return err
+}
+
+// logFailure is for what a caller can bring about again and again. It leaves most
+// repeats out, so that they fill neither the disk nor a pipe that nobody reads.
+func (d *Daemon) logFailure(message string, attributes ...any) {
+	var due bool
+	d.failureLogging.Do(func() { due = true })
+
+	if due {
+		d.config.Logger.Error(message, attributes...)
+	}
 }
 
 // allowWriting starts a deadline, so that a client that stops reading loses its

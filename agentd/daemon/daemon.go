@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/time/rate"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/audit"
@@ -56,17 +57,21 @@ type Config struct {
 
 // A Daemon is a running server.
 type Daemon struct {
-	config Config
-	state  *stateFile
-	keys   *keychain
-	audit  *audit.Log
-	room   waitingRoom
+	config   Config
+	ownerUID int
+	state    *stateFile
+	keys     *keychain
+	audit    *audit.Log
+	room     waitingRoom
 
 	locking  sync.Mutex // held while the lock changes, on disk and in the keychain
 	granting sync.Mutex // held while grants change
 	grants   map[string]*grantSocket
 	storing  sync.Map // the slots of commits under way
 	sweeps   chan struct{}
+
+	largeMessage   sync.Mutex // held while one is in memory
+	failureLogging rate.Sometimes
 
 	life     context.Context
 	stop     context.CancelFunc
@@ -88,11 +93,14 @@ func Start(ctx context.Context, c Config) (*Daemon, error) {
 
 	d := &Daemon{
 		config:   c,
+		ownerUID: os.Geteuid(),
 		keys:     newKeychain(c.File),
 		grants:   map[string]*grantSocket{},
 		sweeps:   make(chan struct{}, 1),
 		stoppers: make(chan net.Conn, 64),
 		done:     make(chan struct{}),
+
+		failureLogging: rate.Sometimes{First: 20, Interval: time.Minute},
 	}
 	d.keys.idleLimit = c.IdleLock
 	if _, err := d.keys.store(c.DefaultStore); err != nil {
@@ -131,10 +139,14 @@ func (d *Daemon) open(ctx context.Context) (_ net.Listener, err error) {
 		return nil, err
 	}
 
+	if err := c.checkOwnerPlace(d.state.get().Grants); err != nil {
+		return nil, err
+	}
+
 	removeHalfWritten(c.Home, "state.json")
 	removeHalfWritten(c.File.Dir, "*.age")
 
-	d.audit, err = audit.Open(filepath.Join(c.Home, "audit"), audit.FileSize)
+	d.audit, err = audit.Open(filepath.Join(c.Home, "audit"))
 	if err != nil {
 		return nil, fmt.Errorf("opening the audit log: %w", err)
 	}

@@ -10,6 +10,32 @@ import (
 	"github.com/didwba/didwba/signer"
 )
 
+var errUnlogged = errors.New("refused, because the audit log cannot be written")
+
+// forGuest returns an error as a grant's socket may show it. Only a refusal of the
+// request itself keeps its text: any other could name the owner's files or stores.
+func forGuest(err error) error {
+	const seeLog = "; its owner finds the cause with 'didwba agentd log --refused'"
+
+	switch code := codeOf(err); code {
+	case agentd.CodeForbidden, agentd.CodeNotApproved, agentd.CodeBadRequest:
+		return err
+	case agentd.CodeLocked, agentd.CodeNeedPassphrase, agentd.CodeNewPassphrase, agentd.CodeWrongPassphrase:
+		return errLocked() // a guest is not asked for the owner's passphrase
+	case agentd.CodeDeactivated:
+		return errorf(code, "this grant's identity is deactivated, for good")
+	case agentd.CodeStoreLocked:
+		return errorf(code, "the keyring of this grant's owner is locked")
+	case agentd.CodeKeyMissing:
+		return errorf(code, "the daemon's key is missing from its store"+seeLog)
+	default:
+		if errors.Is(err, errUnlogged) {
+			return errUnlogged
+		}
+		return errorf(code, "the daemon cannot sign for this grant"+seeLog)
+	}
+}
+
 func errorf(code agentd.Code, format string, args ...any) error {
 	return &agentd.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }

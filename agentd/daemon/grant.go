@@ -41,22 +41,32 @@ func (d *Daemon) grant(c *call, t agentd.Terms) (agentd.Grant, error) {
 	if err := tidyTerms(&t); err != nil {
 		return agentd.Grant{}, errorf(agentd.CodeBadRequest, "%v", err)
 	}
+	if err := d.config.checkGrantPlace(t.Socket); err != nil {
+		return agentd.Grant{}, errorf(agentd.CodeBadRequest, "%v", err)
+	}
+
 	d.granting.Lock()
 	defer d.granting.Unlock()
+
 	if err := d.dropExpiredGrants(); err != nil { // one of them may have this socket
 		return agentd.Grant{}, err
 	}
+
 	r, err := d.state.get().find(t.Identity)
 	if err != nil {
 		return agentd.Grant{}, err
 	}
-	t.Identity, c.event.Identity = r.Name, r.Name
+	t.Identity = r.Name
+	c.event.Identity = r.Name
+
 	grants := d.state.get().Grants
 	if i := slices.IndexFunc(grants, func(g grantRecord) bool { return g.Socket == t.Socket }); i >= 0 {
-		return agentd.Grant{}, errorf(agentd.CodeExists, "grant %s has that socket; revoke it first, or pick another path", grants[i].ID)
+		return agentd.Grant{}, errorf(agentd.CodeExists,
+			"grant %s has that socket; revoke it first, or pick another path", grants[i].ID)
 	}
 	if len(grants) >= maxGrants {
-		return agentd.Grant{}, errorf(agentd.CodeBadRequest, "there are %d grants, which is the limit; revoke some", maxGrants)
+		return agentd.Grant{}, errorf(agentd.CodeBadRequest,
+			"there are %d grants, which is the limit; revoke some", maxGrants)
 	}
 
 	g := grantRecord{ID: newID(), grantTerms: grantTerms(t), Created: time.Now().UTC().Truncate(time.Second)}
@@ -64,7 +74,10 @@ func (d *Daemon) grant(c *call, t agentd.Terms) (agentd.Grant, error) {
 	if err := d.openGrant(g); err != nil { // it signs nothing until it is in the state
 		return agentd.Grant{}, errorf(agentd.CodeBadRequest, "%v", err)
 	}
-	c.event.Grant, c.event.Detail = g.ID, strings.Join(slices.Concat(t.Methods, t.Allow), " ")
+
+	c.event.Grant = g.ID
+	c.event.Detail = strings.Join(slices.Concat(t.Methods, t.Allow), " ")
+
 	return g.public(), d.state.update(func(s *state) error {
 		s.Grants = append(s.Grants, g)
 		return nil

@@ -56,11 +56,17 @@ func TestRefusedGrantChangesNothing(t *testing.T) {
 	r := newRig(t).start()
 	r.create("example.com/alice")
 	first, guest := r.grant(agentd.Terms{})
+
+	dir := testenv.ShortDir(t)
+	write(filepath.Join(dir, "file"), "")
+	busy := testenv.Must(net.Listen("unix", filepath.Join(dir, "busy")))
+	defer busy.Close()
+
 	for want, spoil := range map[string]func(*agentd.Terms){
 		"absolute":           func(t *agentd.Terms) { t.Socket = "g.sock" },
 		"has that socket":    func(t *agentd.Terms) { t.Socket = first.Socket },
-		"another process":    func(t *agentd.Terms) { t.Socket = r.config.Socket },
-		"is not a socket":    func(t *agentd.Terms) { t.Socket = r.path("state.json") },
+		"another process":    func(t *agentd.Terms) { t.Socket = busy.Addr().String() },
+		"is not a socket":    func(t *agentd.Terms) { t.Socket = filepath.Join(dir, "file") },
 		"needs a URL":        func(t *agentd.Terms) { t.Allow = nil },
 		"no wildcard":        func(t *agentd.Terms) { t.Allow = []string{origin + "/*"} },
 		"not an HTTP method": func(t *agentd.Terms) { t.Methods = []string{"GET,POST"} },
@@ -70,7 +76,7 @@ func TestRefusedGrantChangesNothing(t *testing.T) {
 		"at most 300":        func(t *agentd.Terms) { t.ApprovalSeconds = 301 },
 		"no identity":        func(t *agentd.Terms) { t.Identity = "bob" },
 	} {
-		terms := agentd.Terms{Socket: r.path("g.sock"), Allow: []string{origin}}
+		terms := agentd.Terms{Socket: filepath.Join(dir, "g.sock"), Allow: []string{origin}}
 		spoil(&terms)
 		if _, err := r.Grant(t.Context(), terms); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)

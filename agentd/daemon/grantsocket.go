@@ -46,6 +46,12 @@ func (d *Daemon) openGrant(g grantRecord) error {
 		return err
 	}
 
+	if err := d.config.checkGrantPlace(g.Socket); err == nil {
+		markGrantFolder(g.Socket)
+	} else { // closing the socket would not take the folder from the agent
+		d.config.Logger.Warn("revoke this grant, and make it again", "grant", g.ID, "reason", err)
+	}
+
 	go func() {
 		defer close(s.closed)
 
@@ -108,12 +114,18 @@ func (d *Daemon) reopenGrants() {
 
 // closeEndedGrants closes the sockets that have left the state. It needs d.granting.
 func (d *Daemon) closeEndedGrants() {
+	ended := false
 	for id, s := range d.grants {
 		if !s.stored() {
 			s.close("it has ended")
 			revocationLatch(d.config.Home, id).unprepare()
 			delete(d.grants, id)
+			ended = true
 		}
+	}
+
+	if ended {
+		d.retireLogShares()
 	}
 }
 
@@ -178,22 +190,13 @@ func (s *grantSocket) sign(c *call, m api.Sign) (api.SignReply, error) {
 	}
 	reply, err := s.d.signAs(c, r, m.Request)
 	if err != nil {
-		return api.SignReply{}, withheld(err)
+		return api.SignReply{}, err
 	}
 	if _, err := s.identity(""); err != nil { // loading a key can outlast the grant
 		return api.SignReply{}, err
 	}
 	reply.NoToken = true
 	return reply, nil
-}
-
-// withheld keeps a guest from being asked for the owner's passphrase.
-func withheld(err error) error {
-	switch codeOf(err) {
-	case agentd.CodeNeedPassphrase, agentd.CodeNewPassphrase, agentd.CodeWrongPassphrase:
-		return errLocked()
-	}
-	return err
 }
 
 func (s *grantSocket) permits(r signer.Request, target wire.Target) error {

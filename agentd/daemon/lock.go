@@ -120,8 +120,8 @@ func (d *Daemon) lockWhenIdle(limit time.Duration) {
 		}
 
 		if d.keys.isDueToLock() {
-			event := agentd.Event{Action: "lock", UID: os.Geteuid(), PID: os.Getpid(), Detail: "idle for " + limit.String()}
-			_ = d.record(event, d.setLock())
+			event := agentd.Event{Action: "lock", UID: d.ownerUID, PID: os.Getpid(), Detail: "idle for " + limit.String()}
+			_ = d.record(peer{}, event, d.setLock())
 		}
 	}
 }

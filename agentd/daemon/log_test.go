@@ -3,16 +3,19 @@ package daemon
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/internal/audit"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/signer"
 )
@@ -67,7 +70,8 @@ func TestLogHoldsNoSecretAndNoForgedLine(t *testing.T) {
 	}
 	testenv.Must(r.Backup(ctx, agentd.BackupRequest{Passphrase: "SECRET"}))
 	wantCode(t, r.Unlock(ctx, "SECRET"), agentd.CodeWrongPassphrase, "")
-	log, want := read(r.path("audit/00000001.log")), 4+3*len(requests)
+	log := strings.Join(slices.Collect(maps.Values(files(r.path("audit")))), "")
+	want := 4 + 3*len(requests)
 	if strings.Contains(log, "SECRET") || strings.ContainsAny(log, "\x1b\u009b") || strings.Count(log, "\n") != want || len(r.events(agentd.LogQuery{})) != want {
 		t.Errorf("want %d clean lines, got %q", want, log)
 	}
@@ -98,7 +102,7 @@ func TestManySignersBesideStalledClients(t *testing.T) {
 	r.create("example.com/alice")
 	g, _ := r.grant(agentd.Terms{})
 	for range 2000 { // more than a socket buffers
-		testenv.Check(r.daemon.audit.Append(agentd.Event{Detail: strings.Repeat("x", 500)}, false))
+		testenv.Check(r.daemon.audit.Append(audit.Share{FileSize: 16 << 20}, agentd.Event{Detail: strings.Repeat("x", 500)}, false))
 	}
 	sockets := []string{r.config.Socket, g.Socket}
 	for _, socket := range sockets {

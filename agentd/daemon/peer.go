@@ -16,13 +16,15 @@ import (
 type peer struct {
 	uid, pid int
 	known    bool
+	// stranger is set if the socket is not open to its account.
+	stranger bool
 	// grant and identity are those of the socket that it connected to.
 	grant, identity string
 }
 
 type peerKey struct{}
 
-func peerAt(conn net.Conn, s socket) peer {
+func peerAt(conn net.Conn, s socket, owner int) peer {
 	p := peer{uid: -1, grant: s.grant, identity: s.identity}
 	if creds, err := peercred.Get(conn); err == nil {
 		text, _ := creds.UserID()
@@ -31,6 +33,10 @@ func peerAt(conn net.Conn, s socket) peer {
 		}
 		p.pid, _ = creds.PID()
 	}
+
+	isGuest := s.guest != nil && p.is(*s.guest)
+	p.stranger = !isGuest && !p.is(owner)
+
 	return p
 }
 

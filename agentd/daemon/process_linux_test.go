@@ -189,11 +189,12 @@ func TestFullDiskLosesNothing(t *testing.T) {
 		wantCode(t, errOf(r.Import(ctx, agentd.ImportRequest{Dir: folderFor(t.TempDir(), "example.com/bob")})), agentd.CodeInternal, "too large")
 		wantCode(t, errOf(r.Restore(ctx, pair)), agentd.CodeInternal, "too large")
 	}
-	limitFiles(len(read(r.path("audit/00000001.log"))) + 10) // the next line is torn
+	limitFiles(10) // the next line of each share is torn
+	wantCode(t, errOf(r.Sign(ctx, get)), agentd.CodeInternal, "audit log cannot be written")
 	wantCode(t, errOf(guest.Sign(ctx, get)), agentd.CodeInternal, "audit log cannot be written")
 	limitFiles(0)
 	wantCode(t, errOf(r.Backup(ctx, agentd.BackupRequest{Passphrase: "x"})), agentd.CodeInternal, "audit log cannot be written")
-	wantCode(t, errOf(r.Grant(ctx, agentd.Terms{Socket: r.path("g.sock"), Allow: g.Allow})), agentd.CodeInternal, "too large")
+	wantCode(t, errOf(r.Grant(ctx, agentd.Terms{Socket: g.Socket + "2", Allow: g.Allow})), agentd.CodeInternal, "too large")
 	wantCode(t, errOf(r.Remove(ctx, alice.DID)), agentd.CodeInternal, "too large")
 	wantIs(t, r.Revoke(ctx, g.ID), nil)
 	wantIs(t, errOf(guest.Sign(ctx, get)), agentd.ErrNotRunning)

@@ -5,16 +5,25 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
 )
 
-// maxConnections bounds each account on each socket, so that none can use up
-// the daemon's descriptors.
-const maxConnections = 512
+// These bound the descriptors and the memory that one socket's callers can take.
+const (
+	// maxGrantConnections is for each account that a grant admits.
+	maxGrantConnections = 512
+	// maxStrangerConnections is for all other accounts together. They are let in
+	// only to hear why they are refused.
+	maxStrangerConnections = 16
+
+	maxOwnerHeaderBytes = 16 << 10
+	maxGrantHeaderBytes = 1 << 10 // net/http adds 4 KiB, which the longest DID fits in
+
+	readTimeout = 10 * time.Second
+)
 
 // A socket is the owner's or a grant's.
 type socket struct {
@@ -28,23 +37,27 @@ type socket struct {
 
 // serve answers on s until ctx ends, and then drains.
 func (d *Daemon) serve(ctx context.Context, s socket) error {
-	count := connectionCount{uids: map[net.Conn]int{}, open: map[int]int{}}
+	count := connectionCount{callers: map[net.Conn]int{}, open: map[int]int{}}
 	server := &http.Server{
-		Handler: d.permittedOnly(s),
+		Handler: d.permittedOnly(s.routes),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			p := peerAt(conn, s)
-			if count.add(conn, p.uid) > maxConnections && s.grant != "" {
+			p := peerAt(conn, s, d.ownerUID)
+			if !count.admit(conn, p) {
 				conn.Close()
 			}
 			return context.WithValue(ctx, peerKey{}, p)
 		},
 		ConnState:      count.track,
-		ReadTimeout:    10 * time.Second,
+		ReadTimeout:    readTimeout,
 		IdleTimeout:    2 * time.Minute,
-		MaxHeaderBytes: 16 << 10,
+		MaxHeaderBytes: maxOwnerHeaderBytes,
 		ErrorLog:       slog.NewLogLogger(d.config.Logger.Handler(), slog.LevelWarn),
 	}
+	if s.grant != "" {
+		server.MaxHeaderBytes = maxGrantHeaderBytes
+	}
 	defer server.Close()
+
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
 	select {
@@ -52,46 +65,71 @@ func (d *Daemon) serve(ctx context.Context, s socket) error {
 		return err
 	case <-ctx.Done():
 	}
+
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.drain)
 	defer cancel()
 	_ = server.Shutdown(drain) // what outlasts the drain is closed
 	<-failed                   // by now the socket file is gone
+
 	return nil
 }
 
 // permittedOnly backs up the socket's mode, which a chmod or a bind mount can
 // undo, and which cannot name a guest.
-func (d *Daemon) permittedOnly(s socket) http.Handler {
-	owner := os.Geteuid()
+func (d *Daemon) permittedOnly(routes http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if p := peerOf(r.Context()); !p.is(owner) && (s.guest == nil || !p.is(*s.guest)) {
+		if p := peerOf(r.Context()); p.stranger {
 			w.Header().Set("Connection", "close")
 			d.refuse(w, r, errorf(agentd.CodeForbidden, "this socket is not open to uid %d", p.uid))
 			return
 		}
-		s.routes.ServeHTTP(w, r)
+
+		routes.ServeHTTP(w, r)
 	})
 }
 
+// A connectionCount counts a socket's open connections by caller, which is a uid
+// or anyStranger.
 type connectionCount struct {
-	mu   sync.Mutex
-	uids map[net.Conn]int
-	open map[int]int // by uid
+	mu      sync.Mutex
+	callers map[net.Conn]int
+	open    map[int]int
 }
 
-func (c *connectionCount) add(conn net.Conn, uid int) int {
+const anyStranger = -2 // -1 is an unknown uid
+
+// admit counts a connection, and reports whether it is within its caller's share.
+// The owner, who could as well stop the daemon, has no limit on the owner's socket.
+func (c *connectionCount) admit(conn net.Conn, p peer) bool {
+	caller, limit := p.uid, maxGrantConnections
+	if p.stranger {
+		caller, limit = anyStranger, maxStrangerConnections
+	} else if p.grant == "" {
+		return true
+	}
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.uids[conn] = uid
-	c.open[uid]++
-	return c.open[uid]
+
+	if c.open[caller] >= limit {
+		return false
+	}
+	c.callers[conn] = caller
+	c.open[caller]++
+
+	return true
 }
 
 func (c *connectionCount) track(conn net.Conn, state http.ConnState) {
-	if state == http.StateClosed || state == http.StateHijacked {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.open[c.uids[conn]]--
-		delete(c.uids, conn)
+	if state != http.StateClosed && state != http.StateHijacked {
+		return
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	if caller, counted := c.callers[conn]; counted {
+		c.open[caller]--
+		delete(c.callers, conn)
 	}
 }

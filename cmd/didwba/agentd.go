@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -62,6 +64,10 @@ func (u *ui) runDaemon(c *cli.Context) (err error) {
 	if err := daemon.Harden(); err != nil {
 		config.Logger.Warn("cannot turn off core dumps and tracing", "error", err)
 	}
+
+	// A log reader that exits must not take the daemon with it.
+	signal.Ignore(syscall.SIGPIPE)
+
 	d, err := daemon.Start(c.Context, config)
 	if errors.Is(err, daemon.ErrRunning) {
 		return withHint(err, "stop it with 'didwba agentd stop'")

@@ -25,7 +25,7 @@ func grantCommands(u *ui) []*cli.Command {
 			"Example: didwba agentd grant --allow https://api.example.com/weather --methods GET --socket /tmp/agent/didwba.sock",
 		Flags: []cli.Flag{
 			&cli.GenericFlag{Name: "allow", Value: &repeated{}, Usage: "sign for URLs below `URLPREFIX`; may be repeated (required)"},
-			&cli.StringFlag{Name: "socket", Usage: "listen at `PATH` (required)"},
+			&cli.StringFlag{Name: "socket", Usage: "listen at `PATH`, in a folder of its own (required)"},
 			listFlag("methods", "sign only these `METHODS`, such as GET,HEAD"),
 			&cli.StringFlag{Name: "expires", Value: "24h", Usage: "end after `DURATION`, such as 90m or 7d, or never"},
 			&cli.IntFlag{Name: "uid", Usage: "also let the account with this `NUMBER` connect", DefaultText: "none"},

@@ -16,13 +16,21 @@ import (
 	"github.com/didwba/didwba/internal/testenv"
 )
 
-func open(t *testing.T, dir string, fileSize int64) *Log {
-	l := testenv.Must(Open(dir, fileSize))
+func open(t *testing.T, dir string) *Log {
+	l := testenv.Must(Open(dir))
 	t.Cleanup(func() { l.Close() })
 	return l
 }
 
-func (l *Log) add(pid int) { testenv.Check(l.Append(agentd.Event{Action: "sign", PID: pid}, false)) }
+var unnamed = Share{FileSize: 1 << 20}
+
+func (l *Log) add(pid int) { l.addTo(unnamed, pid) }
+
+func (l *Log) addTo(share Share, pid int) {
+	testenv.Check(l.Append(share, agentd.Event{Action: "sign", PID: pid}, false))
+}
+
+func (l *Log) path(number int) string { return filePath(l.dir, "", number) }
 
 func (r *Reader) events() (events []agentd.Event) {
 	testenv.Check(r.Read(func(e agentd.Event) { events = append(events, e) }))
@@ -43,35 +51,35 @@ func wantPIDs(t *testing.T, r *Reader, want ...int) {
 func TestSizeIsBoundedAndAFollowerMissesNothing(t *testing.T) {
 	const fileSize, longestLine = 1000, 100
 	dir := t.TempDir()
-	l := open(t, dir, fileSize)
+	l := open(t, dir)
 	follower := l.NewReader()
 	for pid := 0; pid < 500; pid += 2 {
-		l.add(pid)
-		l.add(pid + 1)
+		l.addTo(Share{FileSize: fileSize}, pid)
+		l.addTo(Share{FileSize: fileSize}, pid+1)
 		wantPIDs(t, follower, pid, pid+1)
 	}
 	var total int64
 	for _, file := range testenv.Must(os.ReadDir(dir)) {
 		total += testenv.Must(os.Stat(filepath.Join(dir, file.Name()))).Size()
 	}
-	kept := open(t, dir, fileSize).NewReader().events()
-	if total > maxFiles*(fileSize+longestLine) || total < (maxFiles-1)*fileSize || kept[0].PID != 500-len(kept) {
+	kept := open(t, dir).NewReader().events()
+	if total > filesPerShare*(fileSize+longestLine) || total < (filesPerShare-1)*fileSize || kept[0].PID != 500-len(kept) {
 		t.Errorf("%d bytes hold %d events, from %d on", total, len(kept), kept[0].PID)
 	}
 }
 
 func TestTornLineLosesNothingElse(t *testing.T) {
-	l := open(t, t.TempDir(), FileSize)
+	l := open(t, t.TempDir())
 	l.add(1)
 	l.add(2)
 	testenv.Check(l.Close())
-	if err := l.Append(agentd.Event{}, true); !errors.Is(err, fs.ErrClosed) {
+	if err := l.Append(unnamed, agentd.Event{}, true); !errors.Is(err, fs.ErrClosed) {
 		t.Errorf("a closed log gave %v", err)
 	}
 	whole := testenv.Must(os.ReadFile(l.path(1)))
 	for end := len(whole) / 2; end < len(whole)-1; end += 7 {
 		testenv.Check(os.WriteFile(l.path(1), whole[:end], 0o600))
-		again := open(t, l.dir, FileSize)
+		again := open(t, l.dir)
 		follower := again.NewReader()
 		wantPIDs(t, follower, 1)
 		again.add(3)
@@ -84,7 +92,7 @@ func TestLogGoesOnAfterItIsCleared(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows deletes no open file")
 	}
-	l := open(t, t.TempDir(), FileSize)
+	l := open(t, t.TempDir())
 	follower := l.NewReader()
 	l.add(1)
 	wantPIDs(t, follower, 1)
@@ -98,9 +106,9 @@ func TestLogGoesOnAfterItIsCleared(t *testing.T) {
 }
 
 func TestClientTextStaysText(t *testing.T) {
-	l := open(t, t.TempDir(), FileSize)
+	l := open(t, t.TempDir())
 	text := "é\x1b[2J\u009b2J\u202e\x7f\xff\"}\r\n{\"v\":1,\"action\":\"forged\"}\n" + strings.Repeat("é", 1<<16)
-	testenv.Check(l.Append(agentd.Event{Identity: text, Method: text, Origin: text, Path: text, Detail: text}, true))
+	testenv.Check(l.Append(unnamed, agentd.Event{Identity: text, Method: text, Origin: text, Path: text, Detail: text}, true))
 	stored := strings.TrimSuffix(string(testenv.Must(os.ReadFile(l.path(1)))), "\n")
 	if len(stored) > 6*maxText || strings.ContainsFunc(stored, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		t.Errorf("stored as %.200q", stored)
@@ -115,8 +123,8 @@ func TestClientTextStaysText(t *testing.T) {
 func TestVersion1Log(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Check(os.CopyFS(dir, os.DirFS("testdata/v1")))
-	l := open(t, dir, FileSize)
-	l.add(9)
+	l := open(t, dir)
+	testenv.Check(l.Append(unnamed, agentd.Event{Time: time.Now(), PID: 9}, false))
 	wantPIDs(t, l.NewReader(), 1, 2, 3, 9) // not the line of a later version, nor the torn one
 	want := agentd.Event{
 		Time: time.Date(2026, 12, 25, 20, 0, 2, 5e8, time.UTC), Action: "sign", Error: agentd.CodeForbidden, Identity: "alice", Grant: "0a1b2c3d",
