@@ -85,26 +85,40 @@ func (d *Daemon) storeKeys(ctx context.Context, keys []newKey) error {
 	return err
 }
 
-// sweep deletes the loose entries. What fails stays listed for the next time.
+// sweep deletes the loose entries, and only forgets those that are borrowed.
+// What fails stays listed for the next time.
 func (d *Daemon) sweep(ctx context.Context) error {
-	gone, failed := map[slot]bool{}, map[agentd.StoreName]error{}
+	gone := map[slot]bool{}
+	failed := map[agentd.StoreName]error{}
+
 	for _, entry := range d.state.get().Loose {
 		// In this order: once its commit has ended, the state says if it is held.
-		if _, storing := d.storing.Load(entry); storing || failed[entry.Store] != nil || !slices.Contains(d.state.get().Loose, entry) {
+		_, storing := d.storing.Load(entry)
+		current := d.state.get()
+		if storing || failed[entry.Store] != nil || !slices.Contains(current.Loose, entry) {
 			continue
 		}
-		if err := d.keys.delete(ctx, entry); err != nil {
-			failed[entry.Store] = fmt.Errorf("unused keys stay in the %s store until the daemon's next start: %w", entry.Store, err)
-		} else {
+
+		d.keys.forget(entry)
+		if slices.Contains(current.Borrowed, entry) {
 			gone[entry] = true
+		} else if err := d.keys.delete(ctx, entry); err == nil {
+			gone[entry] = true
+		} else {
+			failed[entry.Store] = fmt.Errorf("unused keys stay in the %s store until the daemon's next start: %w",
+				entry.Store, err)
 		}
 	}
+
 	err := errors.Join(failed[agentd.StoreKeyring], failed[agentd.StoreFile])
 	if len(gone) == 0 {
 		return err
 	}
+
+	isGone := func(entry slot) bool { return gone[entry] }
 	return errors.Join(err, d.state.update(func(s *state) error {
-		s.Loose = slices.DeleteFunc(s.Loose, func(entry slot) bool { return gone[entry] })
+		s.Loose = slices.DeleteFunc(s.Loose, isGone)
+		s.Borrowed = slices.DeleteFunc(s.Borrowed, isGone)
 		return nil
 	}))
 }

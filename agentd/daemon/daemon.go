@@ -32,6 +32,9 @@ const (
 	drainTime = 3 * time.Second
 	// A daemon that is stopping holds the lock while it drains.
 	lockWait = drainTime + time.Second
+
+	stateFileName = "state.json"
+	lockFileName  = "agentd.lock"
 )
 
 // ErrRunning means that another daemon has this home.
@@ -123,7 +126,6 @@ func Start(ctx context.Context, c Config) (*Daemon, error) {
 	c.Logger.Info("listening", "socket", c.Socket, "pid", os.Getpid())
 
 	d.life, d.stop = context.WithCancel(ctx)
-	d.resumeLock()
 	d.reopenGrants()
 	go d.run(listener, lock)
 
@@ -134,7 +136,7 @@ func Start(ctx context.Context, c Config) (*Daemon, error) {
 func (d *Daemon) open(ctx context.Context) (_ net.Listener, err error) {
 	c := d.config
 
-	d.state, err = openState(filepath.Join(c.Home, "state.json"))
+	d.state, err = openState(filepath.Join(c.Home, stateFileName))
 	if err != nil {
 		return nil, err
 	}
@@ -143,13 +145,19 @@ func (d *Daemon) open(ctx context.Context) (_ net.Listener, err error) {
 		return nil, err
 	}
 
-	removeHalfWritten(c.Home, "state.json")
+	removeHalfWritten(c.Home, stateFileName)
 	removeHalfWritten(c.File.Dir, "*.age")
 
 	d.audit, err = audit.Open(filepath.Join(c.Home, "audit"))
 	if err != nil {
 		return nil, fmt.Errorf("opening the audit log: %w", err)
 	}
+
+	if err := d.claimHome(); err != nil {
+		return nil, errors.Join(err, d.audit.Close())
+	}
+	d.resumeLock()
+	d.adoptKeys(ctx)
 
 	listener, err := unixsock.Listen(ctx, c.Socket, 0o600)
 	if err != nil {
@@ -196,7 +204,7 @@ func MakeHome(home string) error {
 }
 
 func lockHome(ctx context.Context, c Config) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(c.Home, "agentd.lock"))
+	lock := flock.New(filepath.Join(c.Home, lockFileName))
 	for deadline := time.Now().Add(lockWait); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		if locked, err := lock.TryLock(); locked || err != nil {
 			return lock, err

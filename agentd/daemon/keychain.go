@@ -84,15 +84,21 @@ func (k *keychain) put(ctx context.Context, n newKey) error {
 	return k.use(n.Store, func(s keystore.Store) error { return s.Put(ctx, n.Entry, n.key) })
 }
 
+// forget drops an entry's key from memory.
+func (k *keychain) forget(entry slot) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+
+	delete(k.signers, entry.Entry)
+}
+
 // delete works while locked, since it reads no key.
 func (k *keychain) delete(ctx context.Context, entry slot) error {
-	k.mu.Lock()
-	delete(k.signers, entry.Entry)
-	k.mu.Unlock()
 	store, err := k.store(entry.Store)
 	if err != nil {
 		return err
 	}
+
 	return store.Delete(ctx, entry.Entry)
 }
 

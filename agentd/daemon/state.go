@@ -127,6 +127,7 @@ func (s *state) clone() *state {
 	next.Identities = slices.Clone(s.Identities)
 	next.Grants = slices.Clone(s.Grants)
 	next.Loose = slices.Clone(s.Loose)
+	next.Borrowed = slices.Clone(s.Borrowed)
 
 	return &next
 }

@@ -14,6 +14,15 @@ type state struct {
 	Grants     []grantRecord `json:"grants,omitempty"`
 	// Loose are the entries that may be in a store, though no identity holds them.
 	Loose []slot `json:"loose,omitempty"`
+	// Home is the folder that this state was last written in.
+	Home homeRecord `json:"home,omitzero"`
+	// Borrowed are the entries that belong to a home of which this one is a copy.
+	Borrowed []slot `json:"borrowed,omitempty"`
+}
+
+type homeRecord struct {
+	Path   string `json:"path"`
+	FileID string `json:"file_id"`
 }
 
 type keyRecord struct {

@@ -1,0 +1,34 @@
+package daemon
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/windows"
+)
+
+// fileIDOf returns what a file keeps when it is moved, and a copy does not get.
+func fileIDOf(path string) (string, error) {
+	info, err := fileInformation(path)
+
+	return fmt.Sprintf("%08x%08x", info.FileIndexHigh, info.FileIndexLow), err
+}
+
+// madeAt returns when a file was made. A copy has the time of the copying.
+func madeAt(path string) (time.Time, error) {
+	info, err := fileInformation(path)
+
+	return time.Unix(0, info.CreationTime.Nanoseconds()), err
+}
+
+func fileInformation(path string) (info windows.ByHandleFileInformation, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return info, err
+	}
+	defer file.Close()
+
+	err = windows.GetFileInformationByHandle(windows.Handle(file.Fd()), &info)
+	return info, err
+}
