@@ -9,6 +9,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
+	"github.com/didwba/didwba/agentd/internal/scope"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/signer"
 )
@@ -57,9 +58,16 @@ func (w *waitingRoom) take(id string) *waiter {
 	return taken
 }
 
-func (s *grantSocket) needsApproval(r signer.Request) bool {
-	reads := !r.Legacy && (r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions)
-	return s.Approve != "" && (s.Approve != agentd.ApproveWrites || !reads)
+func (s *grantSocket) needsApproval(r signer.Request, target wire.Target) bool {
+	if s.Approve != agentd.ApproveWrites {
+		return s.Approve != ""
+	}
+
+	return r.Legacy || slices.ContainsFunc(scope.Methods(r.Method, target), isWrite)
+}
+
+func isWrite(method string) bool {
+	return method != http.MethodGet && method != http.MethodHead && method != http.MethodOptions
 }
 
 func (s *grantSocket) awaitApproval(c *call, r *record, request signer.Request, target wire.Target) error {

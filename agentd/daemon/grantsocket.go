@@ -176,18 +176,24 @@ func (s *grantSocket) sign(c *call, m api.Sign) (api.SignReply, error) {
 		// Userinfo and the like are ways round a prefix, so the answer is the same.
 		return api.SignReply{}, errorf(agentd.CodeForbidden, "%v", err)
 	}
+
 	r, err := s.identity(m.Identity)
-	if err == nil {
-		err = s.permits(m.Request, target)
-	}
-	if err == nil && s.needsApproval(m.Request) {
-		if err = s.awaitApproval(c, r, m.Request, target); err == nil {
-			r, err = s.identity("") // its key may have been rotated meanwhile
-		}
-	}
 	if err != nil {
 		return api.SignReply{}, err
 	}
+	if err := s.permits(m.Request, target); err != nil {
+		return api.SignReply{}, err
+	}
+
+	if s.needsApproval(m.Request, target) {
+		if err := s.awaitApproval(c, r, m.Request, target); err != nil {
+			return api.SignReply{}, err
+		}
+		if r, err = s.identity(""); err != nil { // its key may have been rotated meanwhile
+			return api.SignReply{}, err
+		}
+	}
+
 	reply, err := s.d.signAs(c, r, m.Request)
 	if err != nil {
 		return api.SignReply{}, err
@@ -195,18 +201,26 @@ func (s *grantSocket) sign(c *call, m api.Sign) (api.SignReply, error) {
 	if _, err := s.identity(""); err != nil { // loading a key can outlast the grant
 		return api.SignReply{}, err
 	}
+
 	reply.NoToken = true
 	return reply, nil
 }
 
 func (s *grantSocket) permits(r signer.Request, target wire.Target) error {
+	covers := func(prefix scope.Prefix) bool { return prefix.Covers(target) }
+	isBarred := func(method string) bool { return !slices.Contains(s.Methods, method) }
+
 	switch {
-	case !slices.ContainsFunc(s.prefixes, func(p scope.Prefix) bool { return p.Covers(target) }):
-		return errorf(agentd.CodeForbidden, "the URL is outside this grant, which allows plain paths below %s", strings.Join(s.Allow, ", "))
-	case len(s.Methods) > 0 && !slices.Contains(s.Methods, r.Method):
-		return errorf(agentd.CodeForbidden, "the method is outside this grant, which allows %s", strings.Join(s.Methods, ", "))
+	case !slices.ContainsFunc(s.prefixes, covers):
+		return errorf(agentd.CodeForbidden,
+			"the URL is outside this grant, which allows plain paths below %s", strings.Join(s.Allow, ", "))
+	case len(s.Methods) > 0 && slices.ContainsFunc(scope.Methods(r.Method, target), isBarred):
+		return errorf(agentd.CodeForbidden,
+			"the method is outside this grant, which allows %s", strings.Join(s.Methods, ", "))
 	case r.Legacy && !s.Legacy:
-		return errorf(agentd.CodeForbidden, "this grant does not sign the legacy header, which is good for a whole host")
+		return errorf(agentd.CodeForbidden,
+			"this grant does not sign the legacy header, which is good for a whole host")
 	}
+
 	return nil
 }
