@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -192,23 +193,28 @@ func TestNoTokenIsKeptThroughAGrant(t *testing.T) {
 	doc := testenv.Must(did.ParseDocument([]byte(r.create("example.com/alice").Document)))
 	server := httptest.NewUnstartedServer(nil)
 	url := "http://" + server.Listener.Addr().String()
+	var byToken atomic.Int32
 	server.Config.Handler = testenv.Must(verifier.New(verifier.Config{
 		Origins: []string{url}, Authorize: verifier.AnyCaller, TokenLifetime: time.Hour,
 		Resolver: &verifiertest.Agent{DID: doc.ID(), Document: doc},
-	})).Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	})).Middleware(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		if request.Header.Get("Signature") == "" {
+			byToken.Add(1)
+		}
+	}))
 	server.Start()
 	defer server.Close()
 	_, guest := r.grant(agentd.Terms{Allow: []string{url + "/v1"}})
-	for s, want := range map[*agentd.Client]int{r.Client: 1, guest: 3} {
-		before, client := len(r.events(agentd.LogQuery{})), signer.NewClient(s)
+	for s, want := range map[*agentd.Client]int32{r.Client: 2, guest: 0} {
+		client := signer.NewClient(s)
 		for range 3 {
 			response := testenv.Must(client.Get(url + "/v1"))
 			if response.Body.Close(); response.StatusCode != http.StatusOK {
 				t.Fatal(response.Status)
 			}
 		}
-		if got := len(r.events(agentd.LogQuery{})) - before; got != want {
-			t.Errorf("%d signatures for 3 requests, want %d", got, want)
+		if got := byToken.Swap(0); got != want {
+			t.Errorf("%d of 3 requests came with a token, want %d", got, want)
 		}
 	}
 }

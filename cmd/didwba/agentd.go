@@ -3,10 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log/slog"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -14,6 +11,7 @@ import (
 	"github.com/didwba/didwba/agentd/daemon"
 	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/cmd/didwba/internal/launch"
+	"github.com/didwba/didwba/cmd/didwba/internal/serve"
 )
 
 func agentdCommand(u *ui) *cli.Command {
@@ -53,7 +51,12 @@ func (u *ui) runDaemon(c *cli.Context) (err error) {
 		File:     keystore.FileConfig{PassphraseFile: setting("DIDWBA_PASSPHRASE_FILE")},
 		IdleLock: c.Duration("idle-lock"),
 		Version:  currentBuild().String(),
-		Logger:   slog.New(slog.NewTextHandler(u.stderr, nil)),
+		Logger:   u.serverLog(textLog),
+	}
+	defer serve.FlushLog(config.Logger)
+
+	if config.IdleLock < 0 {
+		return usagef(c, "DIDWBA_IDLE_LOCK is negative: want a duration such as 30m")
 	}
 	if config.Home, err = agentd.DefaultHome(); err != nil {
 		return err
@@ -61,12 +64,10 @@ func (u *ui) runDaemon(c *cli.Context) (err error) {
 	if config.DefaultStore, err = storeSetting(); err != nil {
 		return err
 	}
+
 	if err := daemon.Harden(); err != nil {
 		config.Logger.Warn("cannot turn off core dumps and tracing", "error", err)
 	}
-
-	// A log reader that exits must not take the daemon with it.
-	signal.Ignore(syscall.SIGPIPE)
 
 	d, err := daemon.Start(c.Context, config)
 	if errors.Is(err, daemon.ErrRunning) {
@@ -74,6 +75,7 @@ func (u *ui) runDaemon(c *cli.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
+
 	return d.Wait()
 }
 

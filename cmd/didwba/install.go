@@ -21,8 +21,8 @@ func installCommand(u *ui) *cli.Command {
 	return &cli.Command{
 		Name:  "install",
 		Usage: "write a systemd user unit or a launchd agent that runs the daemon",
-		Description: "It keeps the present DIDWBA_HOME, DIDWBA_SOCK and DIDWBA_PASSPHRASE_FILE. Nothing is\n" +
-			"started: the commands for that are shown.\n\n" +
+		Description: "It keeps the present DIDWBA_HOME, DIDWBA_SOCK, DIDWBA_PASSPHRASE_FILE and\n" +
+			"DIDWBA_IDLE_LOCK. Nothing is started: the commands for that are shown.\n\n" +
 			"Example: didwba agentd install",
 		Flags: []cli.Flag{
 			switchFlag("print", "show the file, and write nothing"),
@@ -101,6 +101,7 @@ func serviceFile(home string) (unit.File, error) {
 // serviceDaemon names even the default home, since a service has its own environment.
 func serviceDaemon(home string) (d unit.Daemon, err error) {
 	d = unit.Daemon{Env: map[string]string{"DIDWBA_HOME": home}, Log: filepath.Join(home, "agentd.log")}
+
 	for _, name := range []string{"DIDWBA_SOCK", "DIDWBA_PASSPHRASE_FILE"} {
 		if path := setting(name); path != "" {
 			if d.Env[name], err = filepath.Abs(path); err != nil {
@@ -108,6 +109,10 @@ func serviceDaemon(home string) (d unit.Daemon, err error) {
 			}
 		}
 	}
+	if limit := setting("DIDWBA_IDLE_LOCK"); limit != "" {
+		d.Env["DIDWBA_IDLE_LOCK"] = limit
+	}
+
 	socket, ok := d.Env["DIDWBA_SOCK"]
 	if !ok {
 		socket = agentd.SocketIn(home)
@@ -115,6 +120,7 @@ func serviceDaemon(home string) (d unit.Daemon, err error) {
 	if err := unixsock.CheckPath(socket); err != nil {
 		return d, withHint(err, "use a shorter DIDWBA_HOME, or set DIDWBA_SOCK to a short path")
 	}
+
 	d.Program, err = lastingPath()
 	return d, err
 }
