@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime/metrics"
 	"strings"
+	"sync"
 	"testing"
 
 	"filippo.io/age"
@@ -150,4 +151,26 @@ func TestScryptGivesItsMemoryBack(t *testing.T) {
 
 	wantOnly(t, errOf(Unseal(sealed, "wrong")), ErrWrongPassphrase)
 	wantFreed("a wrong passphrase")
+}
+
+func TestParallelSealsTakeTurns(t *testing.T) {
+	const workFactor, size = 16, 64 << 20
+
+	// The address space of a process does not shrink, so it shows the peak.
+	mapped := func() uint64 {
+		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
+		metrics.Read(samples)
+		return samples[0].Value.Uint64()
+	}
+	before := mapped()
+
+	var group sync.WaitGroup
+	for range 12 {
+		group.Go(func() { wantOnly(t, errOf(Seal([]byte("text"), passphrase, workFactor)), nil) })
+	}
+	group.Wait()
+
+	if grown := mapped() - before; grown > 3*size {
+		t.Errorf("they took %d MiB", grown>>20)
+	}
 }
