@@ -57,8 +57,11 @@ local function nextToDrop()
 end
 
 -- If Redis has evicted a part of the accounts, the rest is void.
-local present = redis.call('EXISTS', domains, owners, items, ends)
-if present > 0 and present + redis.call('EXISTS', ledger) < 5 then
+local present = math.min(redis.call('HLEN', ledger), 1)
+for _, key in ipairs({domains, owners, items, ends}) do
+  present = present + math.min(redis.call('ZCARD', key), 1)
+end
+if present > 0 and present < 5 then
   redis.call('DEL', unpack(KEYS))
 end
 
