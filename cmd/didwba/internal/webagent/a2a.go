@@ -96,9 +96,17 @@ func (a *Agent) serveA2A(x *exchange) {
 			Message json.RawMessage `json:"message"`
 		} `json:"params"`
 	}
-	response, status := a2awire.Response{JSONRPC: "2.0"}, http.StatusOK
-	dialect, known := dialectOf(cmp.Or(x.Header.Get(a2awire.VersionHeader), x.URL.Query().Get(a2awire.VersionHeader)))
+
+	version := cmp.Or(x.Header.Get(a2awire.VersionHeader), x.URL.Query().Get(a2awire.VersionHeader))
+	dialect, known := dialectOf(version)
+
+	response := a2awire.Response{JSONRPC: "2.0"}
+	status := http.StatusOK
+
 	switch err := x.decode(&request); {
+	case err != nil && err.status == http.StatusServiceUnavailable:
+		response.Error = &a2awire.Error{Code: rpcInternal, Message: err.message}
+		status = err.status
 	case err != nil:
 		response.Error = &a2awire.Error{Code: rpcParse, Message: err.message}
 	case request.JSONRPC != "2.0" || request.Method == "":
@@ -112,7 +120,9 @@ func (a *Agent) serveA2A(x *exchange) {
 			response.Error, status = err.inRPC()
 		}
 	}
-	if response.ID = request.ID; response.ID == nil {
+
+	response.ID = request.ID
+	if response.ID == nil {
 		response.ID = json.RawMessage("null")
 	}
 	x.sendJSON(status, response)

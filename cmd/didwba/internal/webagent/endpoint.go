@@ -54,12 +54,16 @@ type exchange struct {
 	w       http.ResponseWriter
 	reached bool // the policy has let the call through
 	status  int
+	// releases give back the allowances that the call has taken.
+	releases []func()
 }
 
 // Serve answers a call, and returns the status. With 0 it has written nothing, and
 // the answer is [Call.Unproven].
 func (c *Catalog) Serve(w http.ResponseWriter, call Call) int {
 	x := &exchange{Call: call, catalog: c, w: w}
+	defer x.release()
+
 	path := call.URL.Path
 
 	method := http.MethodPost
@@ -120,24 +124,74 @@ func (x *exchange) failPlainly(f *fault) {
 	}{f.message})
 }
 
+var (
+	errTooLarge    = errors.New("past the limit")
+	errNoAllowance = errors.New("the sender has too many large calls under way")
+)
+
+// hold reads a whole body of at most limit bytes. A large one counts against the sender's
+// allowance until the call ends. The declared length is negative if it is unknown.
+func (x *exchange) hold(from *allowances, body io.Reader, declared, limit int64) ([]byte, error) {
+	if declared > limit {
+		return nil, errTooLarge
+	}
+
+	start, err := io.ReadAll(io.LimitReader(body, smallSize+1))
+	if err != nil || len(start) <= smallSize {
+		return start, err
+	}
+	if limit <= smallSize {
+		return nil, errTooLarge
+	}
+
+	if declared < 0 {
+		declared = limit
+	}
+	release, err := from.take(x.Context(), x.Sender, declared)
+	if err != nil {
+		return nil, errNoAllowance
+	}
+	x.releases = append(x.releases, release)
+
+	whole, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), body), limit+1))
+	if int64(len(whole)) > limit {
+		return nil, errTooLarge
+	}
+	return whole, err
+}
+
+func (x *exchange) release() {
+	for _, release := range x.releases {
+		release()
+	}
+}
+
 func (x *exchange) decode(message any) *fault {
 	limit := int64(maxMessageSize)
 	if x.Unproven != nil {
 		limit = maxUnprovenSize
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, x.Body, limit))
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+
+	body, err := x.hold(&x.catalog.agent.messages, x.Body, x.ContentLength, limit)
+	if errors.Is(err, errTooLarge) {
 		return &fault{status: http.StatusRequestEntityTooLarge, message: "the message is larger than 10 MiB"}
 	}
+	if errors.Is(err, errNoAllowance) {
+		x.w.Header().Set("Retry-After", "1")
+		return &fault{status: http.StatusServiceUnavailable, message: err.Error() + "; try again shortly"}
+	}
+
 	if len(body) == 0 {
 		body = []byte("{}")
 	}
 	if err = cmp.Or(err, document.CheckDepth(body)); err == nil {
 		err = json.Unmarshal(body, message)
 	}
+
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return badArguments("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the message"), wrong.Value)
-	} else if err != nil {
+	}
+	if err != nil {
 		return badArguments("the message is not JSON: %v", err)
 	}
 	return nil
@@ -172,8 +226,16 @@ func (x *exchange) run(one *action, arguments map[string]json.RawMessage) (*answ
 	}
 	defer resp.Body.Close()
 
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerSize+1))
-	if err != nil || len(body) > maxAnswerSize {
+	if request.Method == http.MethodHead {
+		resp.ContentLength = 0 // it is that of a GET
+	}
+
+	body, err := x.hold(&x.catalog.agent.answers, resp.Body, resp.ContentLength, maxAnswerSize)
+	if errors.Is(err, errNoAllowance) {
+		const message = "the action was run, but its answer was dropped: "
+		return nil, &fault{status: http.StatusBadGateway, message: message + err.Error()}
+	}
+	if err != nil {
 		const message = "the action was run, but its answer broke off or is larger than 8 MiB"
 		return nil, &fault{status: http.StatusBadGateway, message: message}
 	}

@@ -71,6 +71,9 @@ type Agent struct {
 	source               *source
 	site                 *site
 
+	// A call holds its message while it waits to hold its answer, so each has its own allowances.
+	messages, answers allowances
+
 	readSigned func(path string) ([]byte, error)
 	current    atomic.Pointer[Catalog]
 	replacing  sync.Mutex
