@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"io"
 	"net/http"
 	"net/http/httputil"
 	"strings"
@@ -117,26 +118,45 @@ func (p *proxy) send(
 	return resp, nil
 }
 
+// judgeOperation applies the policy to an operation's request.
 func (p *proxy) judgeOperation(call webagent.Call, operation *http.Request, o *outcome) *verifier.Refusal {
-	rules := p.policy.Load()
-	if rules.Open(operation) {
+	var refusal *verifier.Refusal
+
+	if _, err := permitted(p.policy.Load(), o.caller, operation); err != nil {
+		refusal = &verifier.Refusal{
+			Status: http.StatusForbidden,
+			Code:   verifier.ForbiddenDID,
+			Detail: webagent.NotAllowed,
+			Cause:  err,
+		}
+	} else {
+		refusal = p.judgeBodyMethod(operation, o.caller)
+	}
+
+	if refusal == nil {
 		return nil
 	}
 	if call.Unproven != nil {
 		return call.Unproven
 	}
 
-	_, err := rules.Authorize(o.caller, operation)
-	if err == nil {
+	o.refused = true
+	o.fault = refusal
+	return refusal
+}
+
+// judgeBodyMethod refuses arguments that put a forbidden _method in an operation's body.
+func (p *proxy) judgeBodyMethod(operation *http.Request, caller verifier.Caller) *verifier.Refusal {
+	// The body is in memory, so a copy is read, and reading it cannot fail.
+	scanned := operation.WithContext(operation.Context())
+	scanned.Body, _ = operation.GetBody()
+
+	scanned, guard := p.guardBodyMethod(scanned)
+	if guard == nil {
 		return nil
 	}
+	defer guard.end()
 
-	o.refused = true
-	o.fault = &verifier.Refusal{
-		Status: http.StatusForbidden,
-		Code:   verifier.ForbiddenDID,
-		Detail: webagent.NotAllowed,
-		Cause:  err,
-	}
-	return o.fault
+	_, _ = io.Copy(io.Discard, guard)
+	return guard.enforce(scanned, caller)
 }

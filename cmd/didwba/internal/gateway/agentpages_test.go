@@ -399,3 +399,25 @@ func TestOneSenderCannotDropOthersResults(t *testing.T) {
 		r.call(agent, "GET", inboxPath+"/"+id, "", 200, "responded")
 	}
 }
+
+func TestAnArgumentCannotAskForAReservedMethod(t *testing.T) {
+	const api = `openapi: 3.1.0
+paths:
+  /parcels/{id}:
+    post:
+      operationId: edit
+      requestBody: {content: {application/x-www-form-urlencoded: {schema: {type: object}}}}
+`
+	unlimited := strings.Replace(tieredPolicy, ", quotas: {did: 1/hour}", "", 1)
+	r := newRig(t, withRules(unlimited), withAgent(func(c *webagent.Config) { c.File = []byte(api) }))
+
+	for path, body := range faces("edit", `"id":"7","_method":"DELETE"`) {
+		r.call(r.guest, "POST", path, body, 403, "_method")
+		if len(r.arrivals) > 0 {
+			t.Fatalf("%s: the service got %q", path, (<-r.arrivals).body)
+		}
+
+		r.call(r.staff, "POST", path, body, 200, "")
+		r.equal("the body", (<-r.arrivals).body, "_method=DELETE")
+	}
+}
