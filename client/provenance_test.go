@@ -199,7 +199,10 @@ func TestInvalidProofNeedsConsent(t *testing.T) {
 		"anp": strings.Replace(describedBy("/api"), "{", `{"proof": {}, `, 1),
 		"a2a": strings.Replace(readingCard, "{", `{"signatures": [{"protected": "e30", "signature": "AA"}], `, 1),
 	} {
-		sites := &web{pages: map[string]string{"https://a.test/agent-card.json": description, "https://a.test/api": readingAPI}}
+		sites := &web{pages: map[string]string{
+			"https://a.test/agent-card.json": description,
+			"https://a.test/api":             readingAPI,
+		}}
 		_, site := discoverWith(t, sites.plain(), sites.signing(), "https://a.test/agent-card.json")
 		action := site.Agents[0].Actions[0]
 
@@ -274,7 +277,9 @@ func TestSiteWithMoreIsReadSigned(t *testing.T) {
 			}
 
 			_, site := discoverWith(t, sites.plain(), calls, c.target)
-			if len(site.Agents[0].Actions) != c.actions || !strings.Contains(site.More, c.more) || c.more == "" && site.More != "" {
+			saysMore := strings.Contains(site.More, c.more) && (site.More == "") == (c.more == "")
+
+			if len(site.Agents[0].Actions) != c.actions || !saysMore {
 				t.Errorf("%d actions, and More is %q", len(site.Agents[0].Actions), site.More)
 			}
 

@@ -23,7 +23,11 @@ func TestOverrideHeadersAreDropped(t *testing.T) {
 }
 
 func TestMethodFieldIsHeldToTheGrant(t *testing.T) {
-	const form = "application/x-www-form-urlencoded"
+	const (
+		form     = "application/x-www-form-urlencoded"
+		json     = "application/json"
+		deleting = `{"_method":"DELETE"}`
+	)
 
 	limited := agentd.Terms{Methods: []string{"GET", "POST", "PUT"}}
 	approving := agentd.Terms{Approve: agentd.ApproveWrites}
@@ -36,8 +40,8 @@ func TestMethodFieldIsHeldToTheGrant(t *testing.T) {
 		status                string
 	}{
 		"in the query":       {terms: limited, line: "GET /SECRET/?%5Fmethod=delete", status: "403"},
-		"in a form":          {terms: limited, line: "POST /SECRET/", mediaType: form, body: "a=1&_method=DELETE", status: "403"},
-		"in JSON":            {terms: limited, line: "POST /SECRET/", mediaType: "application/json", body: `{"_method":"DELETE"}`, status: "403"},
+		"in a form":          {terms: limited, line: "POST /SECRET/", mediaType: form, body: "_method=DELETE", status: "403"},
+		"in JSON":            {terms: limited, line: "POST /SECRET/", mediaType: json, body: deleting, status: "403"},
 		"past an approval":   {terms: approving, line: "GET /SECRET/?_method=POST", status: "403"},
 		"with no daemon":     {lookup: agentd.ErrNotRunning, line: "GET /SECRET/?_method=PUT", status: "503"},
 		"an allowed method":  {terms: limited, line: "POST /SECRET/?_method=PUT", status: "200"},
