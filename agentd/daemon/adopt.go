@@ -206,8 +206,8 @@ func (e *edit) withdraw(successors []*did.Document, fallback did.Credential) err
 			return err
 		}
 
-		others := slices.DeleteFunc(slices.Clone(e.Withdrawn), func(old edition) bool { return old.DID == id })
-		e.Withdrawn = append(others, edition{DID: id, Document: string(ended.JSON()), Awaited: true}) //nolint:gocritic // a copy
+		e.Withdrawn = slices.DeleteFunc(slices.Clone(e.Withdrawn), func(old edition) bool { return old.DID == id })
+		e.Withdrawn = append(e.Withdrawn, edition{DID: id, Document: string(ended.JSON()), Awaited: true})
 	}
 
 	return nil
@@ -252,12 +252,18 @@ func (e *edit) proveAwaited(recoveryKey *did.PrivateKey, published []*did.Docume
 	return nil
 }
 
-// unknownRecoveryKeys returns the recovery keys that known lacks, but for the one in use.
-func (e *edit) unknownRecoveryKeys(known *did.Document, authority did.Credential) []did.Method {
-	return slices.DeleteFunc(e.doc.RecoveryKeys(), func(m did.Method) bool {
-		isKnown := e.before != nil && lists(known.RecoveryKeys(), m.Key)
+// distrustedKeys returns the recovery keys that must get no say over a successor: those that ownVersion
+// lacks, since a leaked or lost key may have added them. A backup is expected to lack the owner's
+// later ones, so there they count.
+func (e *edit) distrustedKeys(ownVersion *did.Document, authority did.Credential) []did.Method {
+	if e.Restored || !e.Rotation.Now && !e.Rotation.Recovered {
+		return nil
+	}
 
-		return isKnown || m.ID == authority.ID
+	return slices.DeleteFunc(e.doc.RecoveryKeys(), func(m did.Method) bool {
+		isOwn := e.before != nil && lists(ownVersion.RecoveryKeys(), m.Key)
+
+		return isOwn || m.ID == authority.ID
 	})
 }
 

@@ -89,40 +89,27 @@ func (d *Daemon) rotate(c *call, m agentd.RotateRequest) (none agentd.Identity, 
 
 // startRotation makes new keys, in place of those of any rotation under way. recoveryKey may be nil.
 func (e *edit) startRotation(m agentd.RotateRequest, found findings, recoveryKey *did.PrivateKey) error {
-	next := &rotation{OldKey: e.RequestKey}
+	next := &rotation{
+		OldKey:   e.RequestKey,
+		progress: progress{Step: agentd.StepAnnounce, Binding: m.Binding, Now: m.Now, Recovered: recoveryKey != nil},
+	}
 	leaving := []string{e.RequestKey}
-	known := e.doc
+	ownVersion := e.doc
 
 	if overtaken := e.Rotation; overtaken != nil {
-		if overtaken.Step == agentd.StepAnnounce {
-			if overtaken.Recovered && recoveryKey == nil {
-				return errorf(agentd.CodeConflict,
-					"the recovery of %s is unfinished; run 'didwba rotate --recovery FILE', with --now after a leak", e.Name)
-			}
-
-			// It has not happened yet, so what it was asked to do is still to be done.
-			if found.current == nil || found.current.ID() == e.DID {
-				m.Binding = m.Binding || overtaken.Binding
-				m.Now = m.Now || overtaken.Now
-			}
-
-			next.OldKey = overtaken.OldKey
-		}
-
 		leaving = append(leaving, overtaken.OldKey, overtaken.NewKey)
 
-		successor, err := e.endRotation()
+		successor, err := e.overtake(next, found.current)
 		if err != nil {
 			return err
 		}
 
 		if successor != nil {
 			found.abandoned = append(found.abandoned, successor)
-			known = successor
+			ownVersion = successor
 		}
 	}
 
-	restored := e.Restored
 	if found.current != nil {
 		leaving = append(leaving, addedKeys(e.doc, found.current)...)
 		if err := e.catchUp(found); err != nil {
@@ -130,80 +117,95 @@ func (e *edit) startRotation(m agentd.RotateRequest, found findings, recoveryKey
 		}
 	}
 
-	next.progress = progress{
-		Step: agentd.StepAnnounce, Binding: m.Binding, Now: m.Now, Recovered: recoveryKey != nil, From: e.DID, To: e.DID,
-	}
+	next.From = e.DID
+	next.To = e.DID
 	e.Rotation = next
 
-	var authority did.Credential
-	var err error
-	if recoveryKey != nil {
-		authority, err = e.asRecovery(recoveryKey)
-	} else {
-		authority, err = e.binding()
+	if next.Binding && e.DID.Stable() == e.DID && recoveryKey == nil {
+		return e.replaceBothKeys()
 	}
 
-	keepsDID := e.DID.Stable() == e.DID
-	switch {
-	case errors.Is(err, keystore.ErrMissing) && keepsDID && m.Binding && m.Now:
-		return e.replaceBothKeys(nil)
-	case err != nil:
+	authority, err := e.authority(recoveryKey)
+	if err != nil {
 		return err
-	case keepsDID && m.Binding:
-		return e.replaceBothKeys(&authority)
 	}
 
 	if err := e.withdraw(found.abandoned, authority); err != nil {
 		return err
 	}
 
-	if !m.Binding {
+	switch {
+	case !next.Binding:
 		return e.replaceRequestKey(authority, leaving)
-	}
-
-	if recoveryKey != nil {
-		if err := e.proveAwaited(recoveryKey, found.superseded); err != nil {
-			return err
-		}
-
+	case next.Recovered:
+		err = e.proveAwaited(recoveryKey, found.superseded)
 		e.leaveStore(m.Store)
-	} else if err := e.redate(authority); err != nil {
+	default:
+		err = e.redate(authority)
+	}
+	if err != nil {
 		return err
 	}
 
-	// A recovery key that someone added with the leaked or lost key must get no say over the
-	// successor. A backup is expected to lack the owner's later ones, so it cannot tell.
-	var distrusted []did.Method
-	if (m.Now || recoveryKey != nil) && !restored {
-		distrusted = e.unknownRecoveryKeys(known, authority)
-	}
-
-	return e.succeed(authority, distrusted)
+	return e.succeed(authority, e.distrustedKeys(ownVersion, authority))
 }
 
-// endRotation gives up the rotation under way. It returns the successor, if that never came into force.
-func (e *edit) endRotation() (successor *did.Document, err error) {
+// authority returns the key that speaks for the document: recoveryKey, or if that is nil the binding key.
+func (e *edit) authority(recoveryKey *did.PrivateKey) (did.Credential, error) {
+	if recoveryKey != nil {
+		return e.asRecovery(recoveryKey)
+	}
+
+	return e.binding()
+}
+
+// overtake has next take the place of the rotation under way. It returns that one's successor,
+// if it never came into force. live is the version that next starts from, or nil.
+func (e *edit) overtake(next *rotation, live *did.Document) (successor *did.Document, _ error) {
 	overtaken := e.Rotation
-
-	if overtaken.Step == agentd.StepGrace {
-		if err := e.retire(); err != nil {
-			return nil, err
-		}
+	if overtaken.Step != agentd.StepAnnounce {
+		return nil, e.cutShort()
 	}
 
-	e.Retired = slices.Clone(e.Retired)
-	for i, old := range e.Retired {
-		if old.DID == overtaken.From && !old.Live {
-			e.Retired[i].Awaited = true
-		}
+	if overtaken.Recovered && !next.Recovered {
+		return nil, errorf(agentd.CodeConflict,
+			"the recovery of %s is unfinished; run 'didwba rotate --recovery FILE', with --now after a leak", e.Name)
 	}
 
+	// What it was asked to do is still to be done, unless the DID has changed elsewhere.
+	if live == nil || live.ID() == e.DID {
+		next.Binding = next.Binding || overtaken.Binding
+		next.Now = next.Now || overtaken.Now
+	}
+
+	next.OldKey = overtaken.OldKey
 	e.Rotation = nil
+
 	if overtaken.Successor == nil {
 		return nil, nil //nolint:nilnil // there is none
 	}
 
 	return did.ParseDocument([]byte(overtaken.Successor.Document))
+}
+
+// cutShort ends a rotation whose new key signs already. Its last document goes live with the next change.
+func (e *edit) cutShort() error {
+	if e.Rotation.Step == agentd.StepGrace {
+		if err := e.retire(); err != nil {
+			return err
+		}
+	}
+
+	e.Retired = slices.Clone(e.Retired)
+	for i, old := range e.Retired {
+		if old.DID == e.Rotation.From && !old.Live {
+			e.Retired[i].Awaited = true
+		}
+	}
+
+	e.Rotation = nil
+
+	return nil
 }
 
 // isRequestKey reports whether didwba made a key for signing requests.
@@ -257,8 +259,14 @@ func (e *edit) signWith(binding did.Credential) {
 }
 
 // replaceBothKeys is for a DID with no fingerprint, which need not change. Whoever can
-// publish at its URL owns it, so it can also be done without the old binding key.
-func (e *edit) replaceBothKeys(old *did.Credential) error {
+// publish at its URL owns it, so an emergency can do without the old binding key.
+func (e *edit) replaceBothKeys() error {
+	old, err := e.binding()
+	isLost := errors.Is(err, keystore.ErrMissing) && e.Rotation.Now
+	if err != nil && !isLost {
+		return err
+	}
+
 	var leaving []string
 	for _, method := range e.doc.Methods() {
 		if _, signs := e.doc.AuthenticationKey(method.ID); signs || e.holds(method) {
@@ -284,7 +292,7 @@ func (e *edit) replaceBothKeys(old *did.Credential) error {
 		Assertion:      []did.Method{binding.Method()},
 	}
 
-	if old == nil {
+	if isLost {
 		lost, _ := e.doc.BindingKey()
 		adding.Remove = append(leaving, lost.ID) //nolint:gocritic // leaving is not used again
 
@@ -292,17 +300,18 @@ func (e *edit) replaceBothKeys(old *did.Credential) error {
 	}
 
 	if e.Rotation.Now {
-		e.signWith(*old)
+		e.signWith(old)
 		adding.Remove = slices.DeleteFunc(slices.Clone(leaving), func(id string) bool {
 			return id == old.ID || id == e.RequestKey
 		})
 	}
 
-	return e.announce(adding, *old, leaving, binding)
+	return e.announce(adding, old, leaving, binding)
 }
 
 // announce makes the document that has the new keys, and the later one that lacks the old.
-func (e *edit) announce(adding did.Revision, prover did.Credential, leaving []string, finalProver did.Credential) error {
+// prover proves the first, and last the second.
+func (e *edit) announce(adding did.Revision, prover did.Credential, leaving []string, last did.Credential) error {
 	if err := e.apply(adding, prover); err != nil {
 		return err
 	}
@@ -311,7 +320,7 @@ func (e *edit) announce(adding did.Revision, prover did.Credential, leaving []st
 		return nil
 	}
 
-	final, err := e.doc.Revise(did.Revision{Remove: leaving}, finalProver)
+	final, err := e.doc.Revise(did.Revision{Remove: leaving}, last)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,8 @@ func (ch *change) addRecoveryKey(path string, doc *did.Document) (written string
 		return "", err
 	}
 
-	if owner := ch.recoveryKeyOwner(ch.c.Context, path, passphrase); !owner.IsZero() && owner.Stable() != doc.ID().Stable() {
+	owner := ch.recoveryKeyOwner(ch.c.Context, path, passphrase)
+	if !owner.IsZero() && owner.Stable() != doc.ID().Stable() {
 		return "", errHoldsRecoveryKey(path, owner)
 	}
 

@@ -125,7 +125,8 @@ func (m *model) step() {
 		m.run("recovery", m.makeRecoveryKey)
 	case choice < 56:
 		request := agentd.RotateRequest{Binding: m.oneIn(2), Now: m.oneIn(2)}
-		m.run(fmt.Sprintf("rotate binding=%t now=%t", request.Binding, request.Now), func() error { return m.rotate(request) })
+		name := fmt.Sprintf("rotate binding=%t now=%t", request.Binding, request.Now)
+		m.run(name, func() error { return m.rotate(request) })
 	case choice < 65:
 		request := agentd.RotateRequest{Recovery: m.liveRecoveryKey(), Now: m.oneIn(2)}
 		if request.Recovery != nil {
@@ -177,10 +178,10 @@ func (m *model) run(name string, command func() error) {
 // isExplained reports whether the command line has advice for an error.
 func (m *model) isExplained(err error) bool {
 	switch agentd.CodeOf(err) {
-	case agentd.CodeNotFound, agentd.CodeConflict, agentd.CodeDeactivated, agentd.CodeBadRequest, agentd.CodeExists:
+	case agentd.CodeNotFound, agentd.CodeConflict, agentd.CodeDeactivated,
+		agentd.CodeBadRequest, agentd.CodeExists, agentd.CodeKeyMissing:
 		return true
-	case agentd.CodeKeyMissing:
-		return true
+	default:
 	}
 
 	if errors.Is(err, ErrNotLive) || errors.Is(err, ErrUnreadable) || errors.Is(err, resolver.ErrUnreachable) {
@@ -489,6 +490,7 @@ func (m *model) recoverByAdvice() {
 
 		_, refused := errors.AsType[*HostError](err)
 		code := agentd.CodeOf(err)
+		needsOtherKey := code == agentd.CodeKeyMissing || code == agentd.CodeConflict || errors.Is(err, ErrSuperseded)
 		keepsDID := identity.DID == identity.DID.Stable()
 
 		switch {
@@ -498,7 +500,7 @@ func (m *model) recoverByAdvice() {
 			err = m.rotate(agentd.RotateRequest{Now: true, Binding: keepsDID})
 		case code == agentd.CodeBadRequest, keepsDID && m.web.host == nil:
 			err = m.rotate(agentd.RotateRequest{Now: true, Binding: true})
-		case err != nil && code != agentd.CodeKeyMissing && code != agentd.CodeConflict && !refused && !errors.Is(err, ErrSuperseded):
+		case err != nil && !needsOtherKey && !refused:
 			m.t.Fatal("that error has no next step")
 		case m.liveRecoveryKey() != nil:
 			err = m.rotate(agentd.RotateRequest{Recovery: m.liveRecoveryKey()})

@@ -81,6 +81,7 @@ func (w *web) newFolder() {
 
 // RoundTrip implements [http.RoundTripper].
 func (w *web) RoundTrip(r *http.Request) (*http.Response, error) {
+	isWanted := func(id did.DID) bool { return id.URL() == r.URL.String() }
 	answer := httptest.NewRecorder()
 	w.update()
 
@@ -94,7 +95,7 @@ func (w *web) RoundTrip(r *http.Request) (*http.Response, error) {
 
 		w.host.ServeHTTP(answer, r)
 		w.update()
-	case !slices.ContainsFunc(slices.Collect(maps.Keys(w.served)), func(id did.DID) bool { return id.URL() == r.URL.String() }):
+	case !slices.ContainsFunc(slices.Collect(maps.Keys(w.served)), isWanted):
 		answer.WriteHeader(http.StatusNotFound)
 	}
 
