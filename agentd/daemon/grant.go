@@ -150,7 +150,8 @@ func (d *Daemon) revoke(c *call, m api.ID) (api.Empty, error) {
 
 	if err := d.dropGrants(func(g grantRecord) bool { return g.ID == s.ID }); err != nil {
 		s.close("its revocation could not be saved")
-		return api.Empty{}, fmt.Errorf("the grant is closed, but a restart would bring it back, so revoke it again: %w", err)
+		return api.Empty{}, fmt.Errorf(
+			"the grant is closed, but a restart would bring it back, so revoke it again: %w", err)
 	}
 
 	return api.Empty{}, nil

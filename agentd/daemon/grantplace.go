@@ -66,7 +66,8 @@ func (c Config) checkOwnerPlace(grants []grantRecord) error {
 // markGrantFolder does what it can. The grants in force are known without it.
 func markGrantFolder(socket string) {
 	// O_EXCL follows no link, which an agent could have put there.
-	marker, err := os.OpenFile(filepath.Join(filepath.Dir(socket), grantMarker), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	path := filepath.Join(filepath.Dir(socket), grantMarker)
+	marker, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err == nil {
 		marker.Close()
 	}

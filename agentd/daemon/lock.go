@@ -120,7 +120,8 @@ func (d *Daemon) lockWhenIdle(limit time.Duration) {
 		}
 
 		if d.keys.isDueToLock() {
-			event := agentd.Event{Action: "lock", UID: d.ownerUID, PID: os.Getpid(), Detail: "idle for " + limit.String()}
+			event := agentd.Event{Action: "lock", UID: d.ownerUID, PID: os.Getpid()}
+			event.Detail = "idle for " + limit.String()
 			_ = d.record(peer{}, event, d.setLock())
 		}
 	}

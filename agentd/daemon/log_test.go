@@ -102,7 +102,8 @@ func TestManySignersBesideStalledClients(t *testing.T) {
 	r.create("example.com/alice")
 	g, _ := r.grant(agentd.Terms{})
 	for range 2000 { // more than a socket buffers
-		testenv.Check(r.daemon.audit.Append(audit.Share{FileSize: 16 << 20}, agentd.Event{Detail: strings.Repeat("x", 500)}, false))
+		event := agentd.Event{Detail: strings.Repeat("x", 500)}
+		testenv.Check(r.daemon.audit.Append(audit.Share{FileSize: 16 << 20}, event, false))
 	}
 	sockets := []string{r.config.Socket, g.Socket}
 	for _, socket := range sockets {

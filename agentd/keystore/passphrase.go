@@ -34,7 +34,8 @@ func checkNewPassphrase(passphrase string) error {
 	case strings.TrimSpace(passphrase) == "":
 		return fmt.Errorf("%w: it is empty", ErrUnusablePassphrase)
 	case !utf8.ValidString(passphrase):
-		return fmt.Errorf("%w: it is not UTF-8; save its file as UTF-8, or set the terminal to that", ErrUnusablePassphrase)
+		return fmt.Errorf("%w: it is not UTF-8; save its file as UTF-8, or set the terminal to that",
+			ErrUnusablePassphrase)
 	case strings.ContainsRune(passphrase, utf8.RuneError):
 		// Any other unreadable character in its place would open the file too.
 		return fmt.Errorf("%w: it has U+FFFD, the mark of text that was not UTF-8; type it again", ErrUnusablePassphrase)

@@ -108,7 +108,8 @@ func TestLogGoesOnAfterItIsCleared(t *testing.T) {
 func TestClientTextStaysText(t *testing.T) {
 	l := open(t, t.TempDir())
 	text := "é\x1b[2J\u009b2J\u202e\x7f\xff\"}\r\n{\"v\":1,\"action\":\"forged\"}\n" + strings.Repeat("é", 1<<16)
-	testenv.Check(l.Append(unnamed, agentd.Event{Identity: text, Method: text, Origin: text, Path: text, Detail: text}, true))
+	event := agentd.Event{Identity: text, Method: text, Origin: text, Path: text, Detail: text}
+	testenv.Check(l.Append(unnamed, event, true))
 	stored := strings.TrimSuffix(string(testenv.Must(os.ReadFile(l.path(1)))), "\n")
 	if len(stored) > 6*maxText || strings.ContainsFunc(stored, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		t.Errorf("stored as %.200q", stored)
