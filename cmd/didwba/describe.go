@@ -70,7 +70,7 @@ func describeCommand(u *ui) *cli.Command {
 		Flags: append(openAPIFlags(),
 			listFlag("origin", "the service's public `URL` (required)"),
 			&cli.StringFlag{Name: "dir", Usage: "the `WEBROOT` that this origin serves (required)"},
-			&cli.StringFlag{Name: "policy", Usage: "leave out what the gateway's policy `FILE` reserves for higher levels"},
+			&cli.StringFlag{Name: "policy", Usage: "leave out what the gateway's policy `FILE` reserves"},
 			listFlag("allow", "the gateway's own --allow `PATTERN`, which may make its lowest level"),
 			&cli.StringFlag{Name: "identity", Usage: "sign as the identity with this `NAME` or DID"},
 			jsonFlag()),

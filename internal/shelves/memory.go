@@ -31,8 +31,8 @@ type item struct {
 	value   []byte
 	size    int
 	expires time.Time
-	// names are those of its domain and its owner.
-	names [2]string
+	domain  string
+	owner   string
 	// places are its elements in the shares of the shelf, the domain and the owner.
 	places [3]*list.Element
 }
@@ -62,7 +62,8 @@ func (m *Memory) Keep(_ context.Context, name, id string, value []byte, size int
 		value:   value,
 		size:    Size(owner, value),
 		expires: now.Add(lifetime),
-		names:   [2]string{domain, owner},
+		domain:  domain,
+		owner:   owner,
 	})
 	for s.all.size > size {
 		s.drop(s.all.largest().largest().oldest())
@@ -102,18 +103,22 @@ func (s *shelf) drop(it *item) {
 	for i, holder := range holders {
 		holder.size -= it.size
 		holder.items.Remove(it.places[i])
+	}
 
-		if i > 0 && holder.items.Len() == 0 {
-			delete(holders[i-1].below, it.names[i-1])
-		}
+	domain, owner := holders[1], holders[2]
+	if owner.items.Len() == 0 {
+		delete(domain.below, it.owner)
+	}
+	if domain.items.Len() == 0 {
+		delete(s.all.below, it.domain)
 	}
 }
 
 // holders returns the shares that an item counts against.
 func (s *shelf) holders(it *item) [3]*share {
-	domain := s.all.part(it.names[0])
+	domain := s.all.part(it.domain)
 
-	return [3]*share{&s.all, domain, domain.part(it.names[1])}
+	return [3]*share{&s.all, domain, domain.part(it.owner)}
 }
 
 func (s *share) part(name string) *share {

@@ -24,7 +24,8 @@ func TestExpiredValuesMakeRoom(t *testing.T) {
 			t.Error("a value has outlived its lifetime")
 		}
 
-		if err := memory.Keep(t.Context(), "a", ID("new", "did:wba:new.test"), make([]byte, 900), 1000, time.Hour); err != nil {
+		id := ID("new", "did:wba:new.test")
+		if err := memory.Keep(t.Context(), "a", id, make([]byte, 900), 1000, time.Hour); err != nil {
 			t.Error(err)
 		}
 		if domains := len(memory.shelves["a"].all.below); domains != 1 {

@@ -48,8 +48,9 @@ func withAgent(edit func(*webagent.Config)) func(*rig, *Config) {
 		r.routes.HandleFunc("/do/{status}", func(w http.ResponseWriter, req *http.Request) {
 			http.Error(w, `{"why":"asked"}`, testenv.Must(decode[int](req.PathValue("status"))))
 		})
+		saved := strings.NewReplacer("UPSTREAM", c.Upstream.Origin().String(), "\n", "\r\n")
 		config := webagent.Config{
-			File:   []byte("\r\n" + strings.NewReplacer("UPSTREAM", c.Upstream.Origin().String(), "\n", "\r\n").Replace(testAPI)),
+			File:   []byte("\r\n" + saved.Replace(testAPI)),
 			Origin: testenv.Must(wire.ParseOrigin(r.origin)), Private: []wire.Origin{c.Upstream.Origin()},
 		}
 		if edit != nil {

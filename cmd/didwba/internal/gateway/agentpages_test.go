@@ -292,7 +292,9 @@ func TestServicesOwnPagesAreNotReplaced(t *testing.T) {
 }
 
 func TestStrangersAnswersSuitTheService(t *testing.T) {
-	paths := []string{"/", "/llms.txt", "/robots.txt", "/.well-known/security.txt", "/agent/manifest.json", "/.well-known/x"}
+	paths := []string{
+		"/", "/llms.txt", "/robots.txt", "/.well-known/security.txt", "/agent/manifest.json", "/.well-known/x",
+	}
 	var count atomic.Int64
 
 	for name, test := range map[string]struct {
@@ -384,7 +386,9 @@ func TestOneSenderCannotDropOthersResults(t *testing.T) {
 	r := newRig(t, withAgent(nil), withRules(`levels: [{name: all, dids: "*"}]`), func(_ *rig, c *Config) {
 		c.Verifier.Resolver = agents
 	})
-	r.routes.HandleFunc("/do/200", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat("a", 900<<10)) })
+	r.routes.HandleFunc("/do/200", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, strings.Repeat("a", 900<<10))
+	})
 
 	ids := map[*verifiertest.Agent]string{}
 	for _, agent := range agents[1:] {

@@ -37,7 +37,8 @@ func TestASlowReaderHoldsOnlyItsOwnAllowance(t *testing.T) {
 			body := io.NopCloser(strings.NewReader(answer))
 			return &http.Response{StatusCode: http.StatusOK, ContentLength: -1, Body: body}, nil
 		}
-		request := httptest.NewRequest(http.MethodPost, pathActions+"a", io.MultiReader(strings.NewReader(message+"{}")))
+		unsized := io.MultiReader(strings.NewReader(message + "{}"))
+		request := httptest.NewRequest(http.MethodPost, pathActions+"a", unsized)
 
 		return catalog.Serve(w, Call{Request: request, Sender: sender, Send: send})
 	}
@@ -50,7 +51,8 @@ func TestASlowReaderHoldsOnlyItsOwnAllowance(t *testing.T) {
 			resume := make(chan struct{})
 			var stalled sync.WaitGroup
 			stall := func(sender string) {
-				stalled.Go(func() { call(stalledReader{httptest.NewRecorder(), resume}, sender, test.message, test.answer) })
+				reader := stalledReader{httptest.NewRecorder(), resume}
+				stalled.Go(func() { call(reader, sender, test.message, test.answer) })
 			}
 
 			for i := range 16 {

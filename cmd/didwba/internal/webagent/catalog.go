@@ -38,6 +38,10 @@ type pageKey struct {
 	saysMore  bool
 }
 
+func weighPage(_ pageKey, p *page) uint32 {
+	return uint32(min(len(p.body), pageCacheSize)) //nolint:gosec // the limit fits
+}
+
 // Catalog returns what the agent shows under a policy. With none, every action is public.
 func (a *Agent) Catalog(rules *policy.Policy) *Catalog {
 	c := &Catalog{
@@ -48,7 +52,7 @@ func (a *Agent) Catalog(rules *policy.Policy) *Catalog {
 		signed:  map[string]*page{},
 		pages: otter.Must(&otter.Options[pageKey, *page]{
 			MaximumWeight: pageCacheSize,
-			Weigher:       func(_ pageKey, p *page) uint32 { return uint32(min(len(p.body), pageCacheSize)) },
+			Weigher:       weighPage,
 		}),
 	}
 

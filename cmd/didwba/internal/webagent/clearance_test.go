@@ -55,7 +55,7 @@ func TestWhoIsShownAnOperation(t *testing.T) {
 		}
 
 		if got != test.want || catalog.more != (got != "public") {
-			t.Errorf("%s {%s} under %s: shown down to %s, want %s", test.operation, test.members, test.routes, got, test.want)
+			t.Errorf("%+v: shown down to %s", test, got)
 		}
 	}
 }

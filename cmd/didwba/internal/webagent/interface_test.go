@@ -38,7 +38,8 @@ paths:
       operationId: hiddenList
       tags: [hiddenTag, keptTag]
       parameters: [{name: keptBorrowed, in: query, schema: {type: string}}, {name: hiddenFilter, in: query}]
-      responses: {"200": {description: ok, content: {application/json: {schema: {$ref: "#/components/schemas/hiddenUser"}}}}}
+      responses:
+        "200": {description: ok, content: {application/json: {schema: {$ref: "#/components/schemas/hiddenUser"}}}}
 components:
   x-notes: {a: hiddenNote}
   parameters: {keptPage: {name: page, in: query, schema: {type: integer}}}
@@ -71,7 +72,8 @@ components:
 `
 
 func TestInterfaceHasOnlyWhatItsOperationsUse(t *testing.T) {
-	catalog := load(entangledAPI, "hiddenExcluded").Catalog(rules(threeLevels + "routes: [{path: /admin, level: admin}]"))
+	agent := load(entangledAPI, "hiddenExcluded")
+	catalog := agent.Catalog(rules(threeLevels + "routes: [{path: /admin, level: admin}]"))
 
 	for _, text := range catalog.Files() {
 		checkWords(t, text, nil, []string{"hidden", "/admin", "~1admin"})
