@@ -38,8 +38,9 @@ func isPublic(lines []string) bool {
 	}
 
 	control := parseDirectives(lines)
+	contradicted := slices.Contains(control["private"], "") || control.has("no-store")
 
-	return slices.Contains(control["public"], "") && !slices.Contains(control["private"], "") && !control.has("no-store")
+	return slices.Contains(control["public"], "") && !contradicted
 }
 
 // withPrivate returns the directives as one line that shuts shared caches out.
@@ -79,7 +80,9 @@ func overrulesCacheControl(name string) bool {
 		return true
 	}
 
-	return slices.ContainsFunc([]string{"X-Accel-Expires", "Surrogate-Control", "Edge-Control"}, func(known string) bool {
+	older := []string{"X-Accel-Expires", "Surrogate-Control", "Edge-Control"}
+
+	return slices.ContainsFunc(older, func(known string) bool {
 		return len(name) == len(known) && strings.EqualFold(name, known)
 	})
 }

@@ -108,7 +108,8 @@ func TestMultipart(t *testing.T) {
 
 	for want, bodies := range map[string][]string{
 		"DELETE": {
-			part(named+`"_method"`, "DELETE"), file + part(named+"_METHOD", "delete"), part(named+`'.method'`, "DELETE"),
+			part(named+`"_method"`, "DELETE"), file + part(named+"_METHOD", "delete"),
+			part(named+`'.method'`, "DELETE"),
 			part(named+`"\_method"`, "DELETE"), part("Content-ID: _method", "DELETE"),
 			part("Content-Disposition: form-data; name*=utf-8''%5Fmethod", "DELETE"),
 			part(named+`="_method"`, "DELETE"), part(named+"a", "b"+part(named+"_method", "DELETE")),

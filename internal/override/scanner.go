@@ -74,7 +74,8 @@ func parsersFor(header http.Header) []parser {
 
 var (
 	charsetParameter = pattern(`charset\s*\*?=[\s"']*([^\s"';,]*)`)
-	asciiSuperset    = pattern(`^(utf-?8|(us-)?ascii|iso-?8859.*|latin-?1|(windows-|cp)125.|euc-..|gb.*|big5|shift_jis)?$`)
+	asciiSuperset    = pattern(`^(utf-?8|(us-)?ascii|iso-?8859.*|latin-?1|` +
+		`(windows-|cp)125.|euc-..|gb.*|big5|shift_jis)?$`)
 )
 
 // spellsASCIIPlainly is false for character sets such as UTF-16 and EBCDIC, which hide a field's name.

@@ -156,7 +156,8 @@ func TestOnlyATrustedProxyMaySayWhoCalledAndHow(t *testing.T) {
 	t.Run("a stranger", func(t *testing.T) {
 		r := newRig(t, func(_ *rig, c *Config) { c.TrustedProxies = nil })
 
-		r.equal("what arrives", fmt.Sprint(r.claimsThatArrive(claimedByCallers), r.claimsThatArrive(neverPassed)), "[] []")
+		r.equal("what arrives", fmt.Sprint(r.claimsThatArrive(claimedByCallers)), "[]")
+		r.equal("what arrives", fmt.Sprint(r.claimsThatArrive(neverPassed)), "[]")
 		r.equal("what arrives", fmt.Sprint(r.claimsThatArrive(honest)), fmt.Sprint(honest))
 	})
 

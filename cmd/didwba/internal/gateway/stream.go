@@ -63,7 +63,9 @@ func (g *Gateway) awaitRefusal(r *http.Request, caller verifier.Caller, judgedBy
 			}
 
 			if err != nil {
-				return &verifier.Refusal{Code: verifier.ForbiddenDID, Cause: fmt.Errorf("a new policy ended it: %w", err)}
+				cause := fmt.Errorf("a new policy ended it: %w", err)
+
+				return &verifier.Refusal{Code: verifier.ForbiddenDID, Cause: cause}
 			}
 		}
 
