@@ -25,9 +25,10 @@ var (
 	// ErrUnknownVersion means that the DID's document was changed from elsewhere, as when
 	// an old backup is restored or a plain DID is made on two machines.
 	ErrUnknownVersion = errors.New("holds a version of this DID's document that this machine never had")
-	// ErrDeactivated and ErrSuperseded mean that the DID was ended from elsewhere.
+	// ErrDeactivated means that the DID was ended from elsewhere.
 	ErrDeactivated = errors.New("deactivated, which is final")
-	ErrSuperseded  = errors.New("that is final")
+	// ErrSuperseded means that it was given a successor from elsewhere.
+	ErrSuperseded = errors.New("that is final")
 	// ErrUnpublished is the answer of [Publisher.Check] for an identity that nobody can look up yet.
 	ErrUnpublished = errors.New("the identity has not been published")
 )
