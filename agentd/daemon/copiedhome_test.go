@@ -55,7 +55,7 @@ func (r *rig) after(program string, flags ...string) *rig {
 	next.config.DefaultStore = r.config.DefaultStore
 	next.config.Home = filepath.Join(testenv.ShortDir(r.t), "home")
 
-	arguments := append(flags, r.config.Home, next.config.Home)
+	arguments := slices.Concat(flags, []string{r.config.Home, next.config.Home})
 	testenv.Check(exec.Command(testenv.Program(r.t, program), arguments...).Run())
 
 	return next
@@ -148,7 +148,7 @@ func TestMovedHomeKeepsItsEntriesAndDeletesThem(t *testing.T) {
 }
 
 func TestSnapshotWithTheSameFileIDIsACopy(t *testing.T) {
-	eachKeyringHome(t, func(t *testing.T, original keyringHome) {
+	eachKeyringHome(t, func(_ *testing.T, original keyringHome) {
 		snapshot := original.after("cp", "-Rp")
 		snapshot.editState(func(s *state) {
 			s.Home = homeRecord{Path: original.config.Home, FileID: testenv.Must(fileIDOf(snapshot.config.Home))}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -65,10 +66,8 @@ func Unseal(sealed []byte, passphrase string) ([]byte, error) {
 type passphraseIdentity string
 
 func (p passphraseIdentity) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
-	for _, stanza := range stanzas {
-		if tooCostly(stanza) {
-			return nil, errTooCostly
-		}
+	if slices.ContainsFunc(stanzas, tooCostly) {
+		return nil, errTooCostly
 	}
 
 	for _, spelling := range spellings(string(p)) {

@@ -30,7 +30,7 @@ func (l *Log) addTo(share Share, pid int) {
 	testenv.Check(l.Append(share, agentd.Event{Action: "sign", PID: pid}, false))
 }
 
-func (l *Log) path(number int) string { return filePath(l.dir, "", number) }
+func (l *Log) firstFile() string { return filePath(l.dir, "", 1) }
 
 func (r *Reader) events() (events []agentd.Event) {
 	testenv.Check(r.Read(func(e agentd.Event) { events = append(events, e) }))
@@ -76,9 +76,9 @@ func TestTornLineLosesNothingElse(t *testing.T) {
 	if err := l.Append(unnamed, agentd.Event{}, true); !errors.Is(err, fs.ErrClosed) {
 		t.Errorf("a closed log gave %v", err)
 	}
-	whole := testenv.Must(os.ReadFile(l.path(1)))
+	whole := testenv.Must(os.ReadFile(l.firstFile()))
 	for end := len(whole) / 2; end < len(whole)-1; end += 7 {
-		testenv.Check(os.WriteFile(l.path(1), whole[:end], 0o600))
+		testenv.Check(os.WriteFile(l.firstFile(), whole[:end], 0o600))
 		again := open(t, l.dir)
 		follower := again.NewReader()
 		wantPIDs(t, follower, 1)
@@ -96,7 +96,7 @@ func TestLogGoesOnAfterItIsCleared(t *testing.T) {
 	follower := l.NewReader()
 	l.add(1)
 	wantPIDs(t, follower, 1)
-	testenv.Check(os.Truncate(l.path(1), 0))
+	testenv.Check(os.Truncate(l.firstFile(), 0))
 	l.add(2)
 	wantPIDs(t, follower, 2)
 	testenv.Check(os.RemoveAll(l.dir))
@@ -110,7 +110,7 @@ func TestClientTextStaysText(t *testing.T) {
 	text := "é\x1b[2J\u009b2J\u202e\x7f\xff\"}\r\n{\"v\":1,\"action\":\"forged\"}\n" + strings.Repeat("é", 1<<16)
 	event := agentd.Event{Identity: text, Method: text, Origin: text, Path: text, Detail: text}
 	testenv.Check(l.Append(unnamed, event, true))
-	stored := strings.TrimSuffix(string(testenv.Must(os.ReadFile(l.path(1)))), "\n")
+	stored := strings.TrimSuffix(string(testenv.Must(os.ReadFile(l.firstFile()))), "\n")
 	if len(stored) > 6*maxText || strings.ContainsFunc(stored, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		t.Errorf("stored as %.200q", stored)
 	}
