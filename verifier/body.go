@@ -119,7 +119,7 @@ func (u *upload) read(ctx context.Context, src io.Reader, body *heldBody) error 
 		switch {
 		case body.size > u.limit || capped:
 			return errPastLimit
-		case err == io.EOF:
+		case err == io.EOF: //nolint:errorlint // a Reader ends with exactly this
 			return body.finish(piece)
 		case err != nil:
 			return err
