@@ -64,17 +64,17 @@ func (s *watchedSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *watchedSite) note(r *http.Request) {
-	line := r.Method + " " + r.URL.Path
+	words := []string{r.Method, r.URL.Path}
 	for _, credential := range [][2]string{{"Signature", "signed"}, {"X-Api-Key", "key"}, {"Cookie", "cookie"}} {
 		if r.Header.Get(credential[0]) != "" {
-			line += " " + credential[1]
+			words = append(words, credential[1])
 		}
 	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	s.seen = append(s.seen, line)
+	s.seen = append(s.seen, strings.Join(words, " "))
 }
 
 // want checks the requests for a path since the last check.
