@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/httpcache"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/resolver"
 	"github.com/didwba/didwba/verifier/internal/issuer"
@@ -198,6 +199,7 @@ func (c Config) withDefaults() Config {
 }
 
 // Middleware calls next for admitted requests, and answers all others itself.
+// An answer to a caller gets "Cache-Control: private", unless next says "public".
 func (v *Verifier) Middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var c claim
@@ -208,8 +210,14 @@ func (v *Verifier) Middleware(next http.Handler) http.Handler {
 			return
 		}
 		defer c.body.release()
+
+		if _, hasCaller := CallerFrom(verified.Context()); !hasCaller {
+			next.ServeHTTP(w, verified) // an open route
+			return
+		}
+
 		v.IssueToken(w.Header(), verified)
-		next.ServeHTTP(w, verified)
+		httpcache.ServePrivately(next, w, verified)
 	})
 }
 

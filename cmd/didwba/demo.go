@@ -1,8 +1,6 @@
 package main
 
 import (
-	"log/slog"
-
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/demo"
@@ -22,7 +20,7 @@ func demoCommand(u *ui) *cli.Command {
 				return err
 			}
 			if c.Bool("serve") {
-				return demo.Serve(c.Context, c.Int("port"), u.stdout, slog.New(slog.NewTextHandler(u.stderr, nil)))
+				return demo.Serve(c.Context, c.Int("port"), u.stdout, u.serverLog(textLog))
 			}
 			return demo.Run(c.Context, u.stdout)
 		},

@@ -80,6 +80,7 @@ func (u *ui) gateway(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	defer serve.FlushLog(serving.Logger)
 	if serving.Listen == "" {
 		serving.Listen = defaultAddress(origins[0])
 	}

@@ -85,6 +85,7 @@ func (u *ui) host(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	defer serve.FlushLog(serving.Logger)
 	serving.Listen = cmp.Or(serving.Listen, hostAddress)
 	log := serving.Logger
 	dir, err := dataFolder(c)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -64,7 +63,7 @@ func (u *ui) proxy(c *cli.Context) error {
 		return err
 	}
 
-	log := slog.New(slog.NewTextHandler(u.stderr, nil))
+	log := u.serverLog(textLog)
 	config.Logger = log
 	config.Signer = daemon
 	config.Grant = daemon.session.client.OwnGrant

@@ -3,12 +3,15 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/didwba/didwba/cmd/didwba/internal/serve"
 )
 
 // metrics take their labels from fixed sets: never a DID, a path or a method.
@@ -36,6 +39,12 @@ func newMetrics() *metrics {
 	m.registry.MustRegister(m.requests, m.seconds, m.reloads,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
+}
+
+func (m *metrics) watchLog(log *slog.Logger) {
+	m.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
+		Name: "didwba_log_lines_dropped_total", Help: "Log lines that were lost, as the log was too slow or failed.",
+	}, func() float64 { return float64(serve.DroppedLogLines(log)) }))
 }
 
 func (m *metrics) observe(o *outcome, took time.Duration) {

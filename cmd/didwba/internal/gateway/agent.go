@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"net/http/httputil"
@@ -94,6 +95,16 @@ func (p *proxy) send(
 		return nil, refusal
 	}
 
+	operation, guard := p.guardBodyMethod(operation)
+	defer guard.end()
+
+	if refusal := guard.enforce(operation, o.caller); refusal != nil {
+		o.refused = true
+		o.fault = refusal
+
+		return nil, refusal
+	}
+
 	target, ok := relay.URL(p.config.Upstream.origin, operation.URL.RequestURI())
 	if !ok {
 		return nil, badRequest("these arguments make a path that cannot be passed on")
@@ -112,7 +123,7 @@ func (p *proxy) send(
 
 	resp, err := p.transport.RoundTrip(&out)
 	if err != nil {
-		o.fault = upstreamFailure(err)
+		o.fault = cmp.Or(guard.verdict(), upstreamFailure(err))
 		return nil, o.fault
 	}
 	return resp, nil

@@ -89,6 +89,7 @@ type Gateway struct {
 // start of the drain.
 func New(ctx context.Context, c Config) (*Gateway, error) {
 	g := &Gateway{config: c, log: cmp.Or(c.Verifier.Logger, slog.Default()), metrics: newMetrics()}
+	g.metrics.watchLog(g.log)
 
 	for _, text := range c.Verifier.Origins {
 		origin, err := wire.ParseOrigin(text)

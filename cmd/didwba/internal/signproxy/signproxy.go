@@ -146,6 +146,7 @@ func (e *exchange) forward(to *url.URL, body []byte) {
 			out.URL, out.Host, out.TransferEncoding, out.Trailer = to, "", nil, nil
 			out.Body = io.NopCloser(bytes.NewReader(body))
 			e.editRequest(out.Header)
+			relay.SendOnce(out.Header)
 		},
 		ModifyResponse: func(resp *http.Response) error {
 			e.status = resp.StatusCode
