@@ -112,7 +112,11 @@ func network(c *cli.Context) (guard.Config, error) {
 }
 
 func newResolver(config guard.Config) *resolver.Resolver {
-	return resolver.New(resolver.Config{RootCAs: config.RootCAs, AllowPrivate: config.AllowPrivate, LookupIP: config.LookupIP})
+	return resolver.New(resolverConfig(config))
+}
+
+func resolverConfig(config guard.Config) resolver.Config {
+	return resolver.Config{RootCAs: config.RootCAs, AllowPrivate: config.AllowPrivate, LookupIP: config.LookupIP}
 }
 
 // setting returns an environment variable without the spaces that an env file may add.

@@ -17,6 +17,7 @@ import (
 	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
 	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/resolver"
 	"github.com/didwba/didwba/verifier/redisstore"
 )
 
@@ -76,6 +77,12 @@ func (u *ui) gateway(c *cli.Context) error {
 		return err
 	}
 
+	trust, err := callersNetwork(c)
+	if err != nil {
+		return err
+	}
+	config.RootCAs = trust.RootCAs
+
 	serving, err := u.serverConfig(c, origins, config.RootCAs)
 	if err != nil {
 		return err
@@ -121,9 +128,21 @@ func (u *ui) gateway(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+
+	resolving := resolverConfig(trust)
 	if data != nil {
 		config.Verifier.Journal = data
+
+		resolving.History, err = data.History(c.Context, origins[0].String(), log)
+		if err != nil {
+			return err
+		}
 	}
+
+	// One resolver serves the verifier and the policy, and outlives reloads.
+	callers := resolver.New(resolving)
+	config.Verifier.Resolver = callers
+	config.Policy.Resolver = callers
 
 	g, err := gateway.New(c.Context, config)
 	if err != nil {

@@ -16,10 +16,6 @@ import (
 // place for the file, it returns nil: the gateway is safe without one.
 func openGatewayData(c *cli.Context, log *slog.Logger) (*datafile.File, error) {
 	if c.IsSet("data") {
-		if c.String("data") == "" {
-			return nil, usagef(c, "--data is empty: name a folder")
-		}
-
 		file, err := datafile.Open(c.Context, c.String("data"))
 		if err != nil {
 			return nil, fmt.Errorf("--data: %w", err)

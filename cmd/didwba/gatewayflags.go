@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway"
+	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/resolver/doh"
 	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/verifier/policy"
@@ -92,20 +93,24 @@ func gatewayConfig(c *cli.Context) (g gateway.Config, err error) {
 	if g.TrustedProxies, err = trustedProxies(c); err != nil {
 		return g, err
 	}
-	trust, err := network(c)
-	if err != nil {
-		return g, err
-	}
-	if c.IsSet("doh") {
-		client, err := doh.New(c.String("doh"), trust.RootCAs)
-		if err != nil {
-			return g, usagef(c, "--doh: %w", err)
-		}
-		trust.LookupIP = client.LookupIP
-	}
-	shared := newResolver(trust) // it outlives reloads, with the hops that it remembers
-	g.RootCAs, g.Verifier.Resolver, g.Policy.Resolver = trust.RootCAs, shared, shared
+
 	return g, nil
+}
+
+// callersNetwork says how the gateway reaches its callers' documents.
+func callersNetwork(c *cli.Context) (guard.Config, error) {
+	trust, err := network(c)
+	if err != nil || !c.IsSet("doh") {
+		return trust, err
+	}
+
+	client, err := doh.New(c.String("doh"), trust.RootCAs)
+	if err != nil {
+		return trust, usagef(c, "--doh: %w", err)
+	}
+	trust.LookupIP = client.LookupIP
+
+	return trust, nil
 }
 
 func trustedProxies(c *cli.Context) (prefixes []netip.Prefix, err error) {

@@ -103,7 +103,7 @@ func New(ctx context.Context, c Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.policy.Store(rules)
+	g.setPolicy(rules)
 
 	if c.Upstream == nil {
 		g.handle = g.answerProxy
@@ -117,6 +117,15 @@ func New(ctx context.Context, c Config) (*Gateway, error) {
 	context.AfterFunc(ctx, g.verifier.Drain)
 
 	return g, nil
+}
+
+func (g *Gateway) setPolicy(rules *policy.Policy) {
+	g.policy.Store(rules)
+
+	// Building the descriptions now logs their problems at once, and spares the next caller.
+	if g.config.Agent != nil {
+		g.catalog()
+	}
 }
 
 func (g *Gateway) newVerifier(ctx context.Context) (*verifier.Verifier, error) {
@@ -149,7 +158,7 @@ func (g *Gateway) newVerifier(ctx context.Context) (*verifier.Verifier, error) {
 func (g *Gateway) Reload() error {
 	rules, errPolicy := g.config.Policy.Load()
 	if errPolicy == nil {
-		g.policy.Store(rules)
+		g.setPolicy(rules)
 	}
 
 	secrets, errSecrets := g.config.readSecrets()

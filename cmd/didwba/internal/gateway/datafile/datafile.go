@@ -47,7 +47,7 @@ type File struct {
 	transaction sync.RWMutex
 
 	mu      sync.Mutex
-	queued  []queuedNonce
+	queued  []queuedChange
 	writing bool
 }
 

@@ -28,8 +28,8 @@ func spent(nonce string, date time.Time) verifier.SpentNonce {
 // record outlasts a busy disk, which Record does not.
 func record(f *File, nonce verifier.SpentNonce) error {
 	outcome := make(chan error, 1)
-	key := append(dateKey(nonce.Date), nonce.Caller.String()+" "+nonce.Nonce...)
-	testenv.Check(f.enqueue(queuedNonce{key: key, outcome: outcome}))
+	add := func(tx *bbolt.Tx) error { return addNonce(tx, nonce) }
+	testenv.Check(f.enqueue(queuedChange{apply: add, outcome: outcome}))
 
 	return <-outcome
 }

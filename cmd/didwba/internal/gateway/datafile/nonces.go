@@ -24,108 +24,22 @@ const (
 	// nonceRetention is how long a nonce is kept after its date.
 	nonceRetention = 30 * time.Second
 	maxNonceBytes  = 64 << 20
-	// recordTimeout is how long a request waits for the disk.
-	recordTimeout = time.Second
 )
 
-var (
-	errNoncesFull = errors.New("the data file has no room for more nonces")
-	errSlowDisk   = errors.New("the data file was not written in time")
-)
+var errNoncesFull = errors.New("the data file has no room for more nonces")
 
-// A queuedNonce waits for the next write.
-type queuedNonce struct {
-	key     []byte
-	outcome chan<- error
-}
-
-// Record implements [verifier.Journal]. Nonces that come during a write share the next.
+// Record implements [verifier.Journal].
 func (f *File) Record(ctx context.Context, spent verifier.SpentNonce) error {
-	outcome := make(chan error, 1)
+	return f.write(ctx, func(tx *bbolt.Tx) error { return addNonce(tx, spent) })
+}
+
+func addNonce(tx *bbolt.Tx, spent verifier.SpentNonce) error {
+	bucket, err := tx.CreateBucketIfNotExists([]byte(nonceBucket))
+	if err != nil {
+		return err
+	}
+
 	key := append(dateKey(spent.Date), spent.Caller.String()+" "+spent.Nonce...)
-	if err := f.enqueue(queuedNonce{key: key, outcome: outcome}); err != nil {
-		return err
-	}
-
-	select {
-	case err := <-outcome:
-		return err
-	case <-time.After(recordTimeout):
-		return errSlowDisk
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (f *File) enqueue(nonce queuedNonce) error {
-	const maxQueued = 1 << 14 // a disk that hangs must not fill the memory
-
-	f.mu.Lock()
-	defer f.mu.Unlock()
-
-	if len(f.queued) >= maxQueued {
-		return errSlowDisk
-	}
-	f.queued = append(f.queued, nonce)
-
-	if !f.writing {
-		f.writing = true
-		go f.writeQueued()
-	}
-
-	return nil
-}
-
-// dequeue returns all that is queued. If that is nothing, the writer must end.
-func (f *File) dequeue() []queuedNonce {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-
-	batch := f.queued
-	f.queued = nil
-	f.writing = len(batch) > 0
-
-	return batch
-}
-
-func (f *File) writeQueued() {
-	for batch := f.dequeue(); len(batch) > 0; batch = f.dequeue() {
-		began := time.Now()
-		f.writeBatch(batch)
-
-		// Another process only polls for the lock, so it must find it free now and then.
-		time.Sleep(min(time.Since(began)/2, 20*time.Millisecond))
-	}
-}
-
-func (f *File) writeBatch(batch []queuedNonce) {
-	outcomes := make([]error, len(batch))
-
-	err := f.update(func(tx *bbolt.Tx) error {
-		bucket, err := tx.CreateBucketIfNotExists([]byte(nonceBucket))
-		if err != nil {
-			return err
-		}
-		if err := dropExpired(bucket); err != nil {
-			return err
-		}
-
-		for i, nonce := range batch {
-			outcomes[i] = addNonce(bucket, nonce.key)
-		}
-
-		return nil
-	})
-
-	for i, nonce := range batch {
-		if err != nil {
-			outcomes[i] = err
-		}
-		nonce.outcome <- outcomes[i]
-	}
-}
-
-func addNonce(bucket *bbolt.Bucket, key []byte) error {
 	if found, _ := bucket.Cursor().Seek(key); bytes.Equal(found, key) {
 		return verifier.ErrReplay
 	}
@@ -142,7 +56,12 @@ func addNonce(bucket *bbolt.Bucket, key []byte) error {
 	return bucket.SetSequence(total)
 }
 
-func dropExpired(bucket *bbolt.Bucket) error {
+func dropExpiredNonces(tx *bbolt.Tx) error {
+	bucket := tx.Bucket([]byte(nonceBucket))
+	if bucket == nil {
+		return nil
+	}
+
 	oldestKept := dateKey(time.Now().Add(-nonceRetention))
 
 	// A cursor skips keys if they are deleted under it.
