@@ -84,7 +84,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 func (c *Client) Stop(ctx context.Context) error { return c.post(ctx, "stop", api.Empty{}) }
 
 // Lock drops every key from the daemon's memory, and uses none until
-// [Client.Unlock] or a restart.
+// [Client.Unlock], also after a restart.
 func (c *Client) Lock(ctx context.Context) error { return c.post(ctx, "lock", api.Empty{}) }
 
 // Unlock undoes [Client.Lock]. A passphrase, if there is one, opens the file

@@ -10,7 +10,9 @@ import (
 )
 
 // An agent is given the folder of its grant's socket, since a restart replaces
-// the socket itself. So nothing of the owner's may be in or below that folder.
+// the socket itself. So that folder must not be one of the daemon's own. A folder
+// further up, such as the user's home, is not refused: nobody takes it for the
+// agent's, and an agent of another account needs only the socket's path.
 
 // grantMarker is an empty file that says that a folder has been given to an agent.
 // The agent may still have it when the grant has ended, and other homes cannot
@@ -25,12 +27,10 @@ func (c Config) checkGrantPlace(socket string) error {
 	switch {
 	case isWithin(folder, c.Home):
 		return fmt.Errorf("the socket's folder %s is part of didwba's home; %s", folder, advice)
-	case isWithin(c.Home, folder):
-		return fmt.Errorf("the socket's folder %s holds didwba's home; %s", folder, advice)
-	case isWithin(filepath.Dir(c.Socket), folder):
+	case isWithin(folder, c.File.Dir):
+		return fmt.Errorf("the socket's folder %s is part of the file store; %s", folder, advice)
+	case isSameFolder(folder, filepath.Dir(c.Socket)):
 		return fmt.Errorf("the socket's folder %s holds the owner's socket; %s", folder, advice)
-	case isWithin(c.File.Dir, folder):
-		return fmt.Errorf("the socket's folder %s holds the file store; %s", folder, advice)
 	}
 
 	return nil
@@ -48,7 +48,7 @@ func (c Config) checkOwnerPlace(grants []grantRecord) error {
 	}
 
 	for _, grant := range grants {
-		if isWithin(folder, filepath.Dir(grant.Socket)) {
+		if isSameFolder(folder, filepath.Dir(grant.Socket)) {
 			return fmt.Errorf("the owner's socket cannot be %s, where the agent of grant %s would reach it; %s",
 				c.Socket, grant.ID, advice)
 		}
@@ -106,6 +106,11 @@ func lineage(path string) []string {
 	}
 
 	return steps
+}
+
+// isSameFolder is also true of a folder that is yet to be made.
+func isSameFolder(a, b string) bool {
+	return isWithin(a, b) && isWithin(b, a) || sameFile(a, b)
 }
 
 // sameFile sees through links, bind mounts and letter case.

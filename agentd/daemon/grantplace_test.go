@@ -38,12 +38,7 @@ func TestGrantsFolderExposesNothingOfTheOwners(t *testing.T) {
 		"data/home/g":          "part of didwba's home",
 		"data/home/new/deep/g": "part of didwba's home",
 		"to-keys/new/g":        "part of didwba's home",
-		"g":                    "holds didwba's home",
-		"data/g":               "holds didwba's home",
-		"links/g":              "holds didwba's home",
-		"to-data/g":            "holds didwba's home",
 		"run/owner/g":          "holds the owner's socket",
-		"run/g":                "holds the owner's socket",
 	} {
 		_, err := r.Grant(t.Context(), agentd.Terms{Socket: at(socket), Allow: []string{origin}})
 		wantCode(t, err, agentd.CodeBadRequest, want)
@@ -52,7 +47,7 @@ func TestGrantsFolderExposesNothingOfTheOwners(t *testing.T) {
 		t.Error("a refused grant made a folder")
 	}
 
-	for _, socket := range []string{"data/home2/g", "to-data/agent/g", "run/owner/agent/g"} {
+	for _, socket := range []string{"data/home2/g", "to-data/agent/g", "run/owner/agent/g", "g"} {
 		_, guest := r.grant(agentd.Terms{Socket: at(socket)})
 		wantIs(t, errOf(guest.Sign(t.Context(), get)), nil)
 	}
@@ -83,7 +78,7 @@ func TestOwnersSocketIsNeverWhereAnAgentLooks(t *testing.T) {
 
 	// A reboot can clear the folder.
 	testenv.Check(os.Remove(filepath.Join(folder, grantMarker)))
-	for _, socket := range []string{g.Socket, folder + "/other.sock", folder + "/below/o.sock", link + "/g.sock"} {
+	for _, socket := range []string{g.Socket, folder + "/other.sock", link + "/g.sock"} {
 		wantRefused(r.config, socket)
 	}
 	testenv.Check(os.Remove(folder))

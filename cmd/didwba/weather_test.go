@@ -80,7 +80,7 @@ func TestMCP(t *testing.T) {
 	}
 	id, weather := strings.TrimSpace(u.run(0, "", "new", settings["HOST"]+"/alice")), settings["WEATHER"]
 	u.run(0, "", "publish", "--dir", filepath.Join(work, "site"))
-	socket := filepath.Join(u.home, "grant.sock")
+	socket := filepath.Join(testenv.ShortDir(t), "grant.sock")
 	u.run(0, "", "agentd", "grant", "--allow", "https://"+weather+"/api", "--socket", socket)
 
 	type tool func(name, arguments string, fails bool, want string)
