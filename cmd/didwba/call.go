@@ -106,25 +106,53 @@ func explainArguments(c *cli.Context, err error, action *client.Action) error {
 }
 
 // arguments reads words over --input. A first word may be the JSON itself.
-func (u *ui) arguments(c *cli.Context, action *client.Action, words []string) (_ client.Arguments, err error) {
-	text, isJSON := []byte("{}"), func(s string) bool { return strings.HasPrefix(strings.TrimSpace(s), "{") }
+func (u *ui) arguments(c *cli.Context, action *client.Action, words []string) (client.Arguments, error) {
+	var err error
+
+	text := []byte("{}")
 	switch input := c.String("input"); {
-	case isJSON(input):
+	case isJSONObject(input):
 		text = []byte(input)
 	case c.IsSet("input"):
-		if text, err = u.readInput(strings.TrimSpace(input), document.MaxSize); err != nil {
-			return nil, err
-		}
-	case len(words) > 0 && isJSON(words[0]):
-		text, words = []byte(words[0]), words[1:]
+		text, err = u.readInput(strings.TrimSpace(input), document.MaxSize)
+	case len(words) > 0 && isJSONObject(words[0]):
+		text = []byte(words[0])
+		words = words[1:]
 	}
-	arguments := client.Arguments{}
-	if err := json.Unmarshal(text, &arguments); err != nil || arguments == nil {
-		return nil, fmt.Errorf("%w: the input must be one JSON object: %w", client.ErrArguments, cmp.Or(err, errors.New("it is null")))
+	if err != nil {
+		return nil, err
 	}
+
+	arguments, err := decodeArguments(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the input must be one JSON object: %w", client.ErrArguments, err)
+	}
+
 	typed, err := action.ParseArguments(words)
+	if err != nil {
+		return nil, err
+	}
 	maps.Copy(arguments, typed)
-	return arguments, err
+
+	return arguments, nil
+}
+
+func isJSONObject(word string) bool { return strings.HasPrefix(strings.TrimSpace(word), "{") }
+
+func decodeArguments(text []byte) (client.Arguments, error) {
+	if err := document.CheckJSON(text); err != nil {
+		return nil, err
+	}
+
+	var arguments client.Arguments
+	if err := json.Unmarshal(text, &arguments); err != nil {
+		return nil, err
+	}
+	if arguments == nil {
+		return nil, errors.New("it is null")
+	}
+
+	return arguments, nil
 }
 
 // approver returns nil where nobody can say yes.

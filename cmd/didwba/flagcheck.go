@@ -98,15 +98,18 @@ func checkValue(command *cli.Command, use flagUse) error {
 
 	value := strings.TrimSpace(use.value)
 
+	// A shell reads --exec later, and an empty one forgets the remembered command.
+	forShell := use.flag.Names()[0] == "exec"
+
 	switch {
-	case value == "":
+	case value == "" && !forShell:
 		// Read as "not given", an empty --policy would drop every rule of the file.
 		return errors.New("is empty; if a shell variable gives its value, that is not set")
 	case isFlagOf(command, value):
 		return fmt.Errorf("needs a value, but %s follows it", value)
 	case !utf8.ValidString(value):
 		return errors.New("is not UTF-8; set the terminal's encoding to UTF-8")
-	case strings.HasPrefix(value, "~/"):
+	case strings.HasPrefix(value, "~/") && !forShell:
 		return errors.New("starts with a ~ that the shell did not expand; write $HOME in its place")
 	}
 

@@ -95,6 +95,9 @@ func (u *ui) siteCommit(c *cli.Context, site *native.Site) error {
 		if err != nil {
 			return err
 		}
+		if err := document.CheckJSON(text); err != nil {
+			return usagef(c, "--input wants the output of 'site preview --json': %w", err)
+		}
 		if err := json.Unmarshal(text, preview); err != nil || preview.ID == "" {
 			return usagef(c, "--input wants the output of 'site preview --json': %w", cmp.Or(err, errors.New("it has no preview_id")))
 		}

@@ -3,8 +3,11 @@ package browse
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"regexp"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -12,20 +15,56 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// Credentials are secret headers, each for one origin.
+// Credentials are secret headers, each for one origin. No error quotes one.
 type Credentials map[wire.Origin]http.Header
 
-// Read adds lines of "ORIGIN TOKEN" or "ORIGIN Name: value". Its errors quote none.
+// Read adds lines of "ORIGIN TOKEN" or "ORIGIN Name: value". A # starts a comment, at the
+// start of a line or after a space. A header replaces the one from an earlier call.
 func (c Credentials) Read(text []byte) error {
+	comment := regexp.MustCompile(`(^|\s)#.*`)
+	read := Credentials{}
+
 	for i, line := range textfile.Lines(text) {
-		if strings.HasPrefix(line, "#") {
+		line = comment.ReplaceAllString(line, "")
+		if line == "" {
 			continue
 		}
-		origin := strings.Fields(line)[0]
-		if err := c.Add(origin, line[len(origin):]); err != nil {
+
+		if err := read.addLine(line); err != nil {
 			return fmt.Errorf("entry %d: %w", i+1, err)
 		}
 	}
+
+	for origin, header := range read {
+		maps.Copy(c.headersOf(origin), header)
+	}
+
+	return nil
+}
+
+func (c Credentials) addLine(line string) error {
+	words := strings.Fields(line)
+
+	origin, err := wire.ParseOrigin(words[0])
+	if err != nil {
+		return err
+	}
+
+	if len(words) == 2 && strings.Contains(words[1], ":") {
+		return errors.New("this could be a token or a header; write 'Name: value' with its space, or 'Bearer TOKEN'")
+	}
+
+	name, value, err := parseSecret(strings.TrimPrefix(line, words[0]))
+	if err != nil {
+		return err
+	}
+
+	header := c.headersOf(origin)
+	if earlier := header.Get(name); earlier != "" && earlier != value {
+		return fmt.Errorf("an earlier entry gives %s another value for the same header; keep one", origin)
+	}
+	header.Set(name, value)
+
 	return nil
 }
 
@@ -35,21 +74,48 @@ func (c Credentials) Add(originText, secret string) error {
 	if err != nil {
 		return err
 	}
-	secret = strings.TrimSpace(secret)
-	name, value, isHeader := strings.Cut(secret, ": ")
-	if !isHeader {
-		token, _ := wire.CutScheme(secret, "Bearer")
-		if token == "" {
-			token = secret
-		}
-		name, value = wire.HeaderAuthorization, "Bearer "+token
+
+	name, value, err := parseSecret(secret)
+	if err != nil {
+		return err
 	}
-	if secret == "" || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-		return errors.New("want a token, or a header as 'Name: value'")
-	}
+
+	c.headersOf(origin).Set(name, value)
+
+	return nil
+}
+
+func (c Credentials) headersOf(origin wire.Origin) http.Header {
 	if c[origin] == nil {
 		c[origin] = http.Header{}
 	}
-	c[origin].Set(name, strings.TrimSpace(value))
-	return nil
+
+	return c[origin]
+}
+
+// parseSecret returns the header that carries a secret.
+func parseSecret(secret string) (name, value string, err error) {
+	errShape := errors.New("want a token with no space in it, or a header as 'Name: value'")
+	secret = strings.TrimSpace(secret)
+
+	name, value, isHeader := strings.Cut(secret, ": ")
+	if !isHeader {
+		token, hasScheme := wire.CutScheme(secret, "Bearer")
+		if !hasScheme {
+			token = secret
+		}
+
+		if token == "" || strings.ContainsFunc(token, unicode.IsSpace) {
+			return "", "", errShape
+		}
+
+		name = wire.HeaderAuthorization
+		value = "Bearer " + token
+	}
+
+	if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+		return "", "", errShape
+	}
+
+	return name, strings.TrimSpace(value), nil
 }

@@ -116,6 +116,11 @@ func Load(c Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	if err := document.CheckUnambiguous(c.File); err != nil {
+		return nil, err
+	}
+
 	for _, private := range c.Private {
 		file = hide(file, private, c.Origin)
 	}
