@@ -15,7 +15,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
-	"github.com/didwba/didwba/agentd/internal/scope"
+	"github.com/didwba/didwba/internal/scope"
 	"github.com/didwba/didwba/signer"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
-	"github.com/didwba/didwba/agentd/internal/scope"
+	"github.com/didwba/didwba/internal/scope"
 	"github.com/didwba/didwba/internal/unixsock"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/signer"

@@ -11,6 +11,8 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/cmd/didwba/internal/mcpserver"
+	"github.com/didwba/didwba/internal/scope"
+	"github.com/didwba/didwba/internal/wire"
 )
 
 func mcpCommand(u *ui) *cli.Command {
@@ -71,14 +73,34 @@ func (u *ui) allowedToSign(c *cli.Context) (func(ctx context.Context, url string
 		return nil, usagef(c, "give --allow or --anonymous, not both")
 	}
 
-	everySite := slices.Contains(prefixes, "*")
+	everySite := false
+	var allowed []scope.Prefix
 
-	scope, err := agentd.ParseScope(slices.DeleteFunc(prefixes, func(prefix string) bool { return prefix == "*" })...)
-	if err != nil {
-		return nil, usagef(c, "--allow: %w", err)
+	for i, text := range prefixes {
+		if text == "*" {
+			everySite = true
+			continue
+		}
+
+		prefix, err := scope.Parse(text)
+		if err != nil {
+			return nil, usagef(c, "--allow: prefix %d: %w", i+1, err)
+		}
+
+		allowed = append(allowed, prefix)
 	}
 
-	return func(_ context.Context, url string) (bool, error) { return everySite || scope.Covers(url), nil }, nil
+	return func(_ context.Context, url string) (bool, error) { return everySite || anyCovers(allowed, url), nil }, nil
+}
+
+// anyCovers reports whether a URL is at or below one of the prefixes.
+func anyCovers(prefixes []scope.Prefix, url string) bool {
+	target, err := wire.ParseTarget(url)
+	if err != nil {
+		return false
+	}
+
+	return slices.ContainsFunc(prefixes, func(prefix scope.Prefix) bool { return prefix.Covers(target) })
 }
 
 // usesGrant asks each time, since a socket's path may pass from one daemon to another.
