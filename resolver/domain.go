@@ -3,7 +3,7 @@ package resolver
 import (
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
+	"github.com/didwba/didwba/internal/domain"
 )
 
 // domainOf returns the name that one owner registered for a host, which may have a port.
@@ -14,10 +14,5 @@ func domainOf(host string) string {
 		return "localhost"
 	}
 
-	domain, err := publicsuffix.EffectiveTLDPlusOne(hostname)
-	if err != nil {
-		return hostname // itself a public suffix
-	}
-
-	return domain
+	return domain.Registrable(hostname)
 }

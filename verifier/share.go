@@ -2,7 +2,7 @@ package verifier
 
 import (
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/verifier/internal/domain"
+	"github.com/didwba/didwba/internal/domain"
 )
 
 // An owner is whom a part of a shared resource is counted against. One domain can

@@ -9,9 +9,8 @@ import (
 	"errors"
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
-
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/domain"
 )
 
 // ErrNoRoom is the error for a value that is larger than its owner's share of a full shelf.
@@ -25,7 +24,7 @@ func Size(owner string, value []byte) int { return max(len(owner)+len(value), 1)
 
 // Owner returns the owner of an [ID], and the domain that was registered for it. Ids that name
 // no DID have one owner between them.
-func Owner(id string) (owner, domain string) {
+func Owner(id string) (owner, registered string) {
 	_, text, _ := strings.Cut(id, " ")
 
 	parsed, err := did.Parse(text)
@@ -33,9 +32,5 @@ func Owner(id string) (owner, domain string) {
 		return "", ""
 	}
 
-	domain, err = publicsuffix.EffectiveTLDPlusOne(parsed.Hostname())
-	if err != nil {
-		domain = parsed.Hostname() // itself a public suffix
-	}
-	return text, domain
+	return text, domain.Registrable(parsed.Hostname())
 }

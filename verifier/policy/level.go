@@ -2,8 +2,8 @@ package policy
 
 import (
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/domain"
 	"github.com/didwba/didwba/verifier"
-	"github.com/didwba/didwba/verifier/internal/domain"
 )
 
 // defaultLevel is the level of the patterns in Config.Allow.
