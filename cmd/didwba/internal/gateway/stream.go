@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// policyCheckInterval is how long a stream can outlast the policy that admitted it.
-	policyCheckInterval = time.Second
+	// streamCheckInterval is how long a stream can outlast the policy or the document that admitted it.
+	streamCheckInterval = time.Second
 	// An answer with a known length up to this is not worth watching.
 	maxUnwatchedLength = 1 << 20
 )
@@ -23,7 +23,8 @@ func isStream(response *http.Response) bool {
 }
 
 // watchStream calls end if a later policy than admittedBy would not pass the request as it was
-// passed. The stop function waits for the watch to end, and returns why it called end, if it did.
+// passed, or if the caller's key is ended. The stop function waits for the watch to end, and
+// returns why it called end, if it did.
 func (g *Gateway) watchStream(
 	r *http.Request, caller verifier.Caller, admittedBy *policy.Policy, end func() error,
 ) (stop func() *verifier.Refusal) {
@@ -31,7 +32,7 @@ func (g *Gateway) watchStream(
 	verdict := make(chan *verifier.Refusal, 1)
 
 	// Most answers end before the first check, and so cost no goroutine.
-	firstCheck := time.AfterFunc(policyCheckInterval, func() {
+	firstCheck := time.AfterFunc(streamCheckInterval, func() {
 		refusal := g.awaitRefusal(r.WithContext(ctx), caller, admittedBy)
 		if refusal != nil {
 			_ = end() // the stream is over either way
@@ -51,28 +52,52 @@ func (g *Gateway) watchStream(
 	}
 }
 
-// awaitRefusal judges r under each new policy, until one refuses it or r's context ends.
+// awaitRefusal judges r under each new policy and against its caller's document, until one of
+// them refuses it or r's context ends.
 func (g *Gateway) awaitRefusal(r *http.Request, caller verifier.Caller, judgedBy *policy.Policy) *verifier.Refusal {
+	checks := time.NewTicker(streamCheckInterval)
+	defer checks.Stop()
+
 	for {
 		if rules := g.policy.Load(); rules != judgedBy {
 			judgedBy = rules
 
-			level, err := permitted(rules, caller, r)
-			if level != "" && level != caller.Level { // the service still believes the old one
-				err = fmt.Errorf("the DID has the level %s in place of %s", level, caller.Level)
-			}
-
-			if err != nil {
-				cause := fmt.Errorf("a new policy ended it: %w", err)
-
-				return &verifier.Refusal{Code: verifier.ForbiddenDID, Cause: cause}
+			if refusal := rejudge(rules, caller, r); refusal != nil {
+				return refusal
 			}
 		}
 
+		if refusal := g.recheckKey(r); refusal != nil {
+			return refusal
+		}
+
 		select {
-		case <-time.After(policyCheckInterval):
+		case <-checks.C:
 		case <-r.Context().Done():
 			return nil
 		}
 	}
+}
+
+// rejudge returns a refusal if a new policy would not pass r as it was passed.
+func rejudge(rules *policy.Policy, caller verifier.Caller, r *http.Request) *verifier.Refusal {
+	level, err := permitted(rules, caller, r)
+	if level != "" && level != caller.Level { // the service still believes the old one
+		err = fmt.Errorf("the DID has the level %s in place of %s", level, caller.Level)
+	}
+
+	if err == nil {
+		return nil
+	}
+
+	return &verifier.Refusal{Code: verifier.ForbiddenDID, Cause: fmt.Errorf("a new policy ended it: %w", err)}
+}
+
+// recheckKey does not wait for a slow document host, which could otherwise put off a new policy.
+// The fetch goes on, and a later check gets its result.
+func (g *Gateway) recheckKey(r *http.Request) *verifier.Refusal {
+	ctx, cancel := context.WithTimeout(r.Context(), streamCheckInterval)
+	defer cancel()
+
+	return g.verifier.Recheck(r.WithContext(ctx))
 }
