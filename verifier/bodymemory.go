@@ -27,6 +27,8 @@ var (
 // A bodyMemory is the memory that all large bodies share. A body gets all that it
 // needs before it is read, so none is refused halfway for want of more.
 type bodyMemory struct {
+	size int64
+
 	mu          sync.Mutex
 	free        int64
 	held        holdings
@@ -43,7 +45,11 @@ type lease struct {
 
 	size       int64
 	holding    bool
+	grantedAt  time.Time
 	progressAt time.Time
+	// When its current stride began, and how much of that has arrived.
+	strideAt   time.Time
+	strideSize int64
 	// pieces are kept here while they arrive, so that they can be dropped while their
 	// reader is blocked.
 	pieces net.Buffers
@@ -54,7 +60,7 @@ func bodyMemorySize(maxBodySize int64) int64 {
 }
 
 func newBodyMemory(size int64) *bodyMemory {
-	return &bodyMemory{free: size, arriving: map[*lease]struct{}{}}
+	return &bodyMemory{size: size, free: size, arriving: map[*lease]struct{}{}}
 }
 
 // reserve waits briefly until size bytes are within the owner's share.
@@ -105,7 +111,9 @@ func (m *bodyMemory) grant(l *lease) {
 	m.arriving[l] = struct{}{}
 
 	l.holding = true
-	l.progressAt = time.Now()
+	l.grantedAt = time.Now()
+	l.progressAt = l.grantedAt
+	l.strideAt = l.grantedAt
 	close(l.granted)
 }
 
@@ -129,13 +137,14 @@ func (m *bodyMemory) grantWaiting() {
 }
 
 func (m *bodyMemory) goesBefore(a, b *lease) bool {
-	byDomain := cmp.Compare(m.held.byDomain[a.owner.domain], m.held.byDomain[b.owner.domain])
+	byDomain := m.compareDomains(a, b)
 	byCaller := cmp.Compare(m.held.byCaller[a.owner.caller], m.held.byCaller[b.owner.caller])
 
 	return cmp.Or(byDomain, byCaller, cmp.Compare(a.size, b.size)) < 0
 }
 
-// reclaimSlow ends the bodies that are below the least rate for a time of shortage.
+// reclaimSlow ends the bodies that are below the least rate for a time of shortage, and
+// then those that must yield.
 func (m *bodyMemory) reclaimSlow() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -153,6 +162,8 @@ func (m *bodyMemory) reclaimSlow() {
 	}
 
 	m.grantWaiting()
+	m.displaceLagging(now)
+	m.grantWaiting() // a displaced body may have freed more than was needed
 }
 
 func (m *bodyMemory) takeBack(l *lease) {
@@ -182,6 +193,7 @@ func (l *lease) progress(piece []byte) error {
 	l.progressAt = time.Now()
 	if piece != nil {
 		l.pieces = append(l.pieces, piece)
+		l.countStride(len(piece), l.progressAt)
 	}
 
 	return nil

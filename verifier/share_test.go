@@ -121,12 +121,15 @@ func TestSlowUploadsLeaveRoomForOthers(t *testing.T) {
 		declared int64
 		honest   string
 	}{
-		"one DID drips":              {oneDID, dripping, crowdBody, "slow.test/honest"},
-		"one DID keeps the rate":     {oneDID, steady(8 << 10), crowdBody, "slow.test/honest"},
-		"one DID declares no length": {oneDID, steady(8 << 10), -1, "slow.test/honest"},
-		"its neighbours drip":        {manyDIDs, dripping, crowdBody, "slow.test/honest"},
-		"subdomains keep the rate":   {subdomains, steady(8 << 10), crowdBody, "honest.test/a"},
-		"many domains drip":          {manyDomains, dripping, crowdBody, "honest.test/a"},
+		"one DID drips":                    {oneDID, dripping, crowdBody, "slow.test/honest"},
+		"one DID keeps the rate":           {oneDID, steady(8 << 10), crowdBody, "slow.test/honest"},
+		"one DID declares no length":       {oneDID, steady(8 << 10), -1, "slow.test/honest"},
+		"its neighbours drip":              {manyDIDs, dripping, crowdBody, "slow.test/honest"},
+		"subdomains keep the rate":         {subdomains, steady(8 << 10), crowdBody, "honest.test/a"},
+		"its neighbours keep the rate":     {manyDIDs, steady(4 << 10), crowdBody, "slow.test/honest"},
+		"its neighbours declare no length": {manyDIDs, steady(8 << 10), -1, "slow.test/honest"},
+		"many domains keep the rate":       {manyDomains, steady(4 << 10), crowdBody, "honest.test/a"},
+		"many domains drip":                {manyDomains, dripping, crowdBody, "honest.test/a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -165,6 +168,50 @@ func TestHonestCrowdWaitsOrIsRefusedBeforeItUploads(t *testing.T) {
 			t.Errorf("answers %v, want %v", got, want)
 		}
 	})
+}
+
+func TestSlowCallersWhoRetryDoNotKeepEachOtherFromFinishing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCrowd(t)
+		for i := range 4 {
+			c.upload("first", c.caller("example.test/first"+strconv.Itoa(i)), crowdBody, steady(16<<10))
+		}
+
+		for i := range 160 {
+			time.Sleep(time.Second / 4)
+			c.upload("later", c.caller("example.test/"+strconv.Itoa(i)), crowdBody, steady(16<<10))
+		}
+
+		if got := c.finish(); got["first 200"] != 4 {
+			t.Errorf("answers: %v", got)
+		}
+	})
+}
+
+func TestSlowUploadDoesNotYieldToThoseWhoHoldMore(t *testing.T) {
+	for name, location := range map[string]func(int) string{
+		"one DID of its domain":      func(int) string { return "slow.test/busy" },
+		"the DIDs of another domain": func(i int) string { return "busy.test/" + strconv.Itoa(i) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				c, busy := newCrowd(t), map[string]*did.Identity{}
+				for i := range 40 {
+					if busy[location(i)] == nil {
+						busy[location(i)] = c.caller(location(i))
+					}
+					c.upload("busy", busy[location(i)], crowdBody, steady(40<<10))
+				}
+
+				time.Sleep(time.Second)
+				c.upload("slow", c.caller("slow.test/a"), crowdBody, steady(8<<10))
+
+				if got := c.finish(); got["slow 200"] != 1 {
+					t.Errorf("answers: %v", got)
+				}
+			})
+		})
+	}
 }
 
 func TestLeastRateWithNoShortage(t *testing.T) {
