@@ -78,7 +78,9 @@ func (m *multipartParser) write(data []byte) {
 		case inOverrideValue:
 			rest, progressed = m.readValue(rest)
 		case afterLastPart:
-			rest, progressed = m.readEpilogue(rest)
+			m.readEpilogue(rest)
+			rest = nil
+			progressed = false
 		}
 	}
 
@@ -155,12 +157,10 @@ func (m *multipartParser) readValue(data []byte) (rest []byte, finished bool) {
 }
 
 // readEpilogue allows only white space, since PHP and Rack can find parts after the closing delimiter.
-func (m *multipartParser) readEpilogue(data []byte) (rest []byte, finished bool) {
+func (m *multipartParser) readEpilogue(data []byte) {
 	if len(bytes.Trim(data, " \t\r\n")) > 0 {
 		m.values.found = All
 	}
-
-	return nil, false
 }
 
 func (m *multipartParser) end() { m.values.end() }

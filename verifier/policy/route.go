@@ -88,8 +88,8 @@ func (t *routes) add(r *route) error {
 	}
 
 	for _, path := range []string{r.path, escape(r.path)} {
-		foldings := fold(path)
-		for c, folded := range foldings {
+		previous := path
+		for c, folded := range fold(path) {
 			for _, method := range methods {
 				if other := t.tables[c][folded][method]; other != nil && other != r {
 					return fmt.Errorf("the route %s repeats %s of line %d", r, other, other.line)
@@ -99,7 +99,8 @@ func (t *routes) add(r *route) error {
 			}
 
 			t.longest = max(t.longest, len(folded))
-			t.differs[c] = t.differs[c] || c != exactCase && folded != foldings[c-1]
+			t.differs[c] = t.differs[c] || folded != previous
+			previous = folded
 		}
 	}
 
@@ -144,11 +145,12 @@ func (t *routes) matchMethods(matched []*route, methods []string, target string)
 	}
 
 	for _, path := range paths {
-		foldings := fold(path)
-		for c, folded := range foldings {
-			if c == exactCase || folded != foldings[c-1] || t.differs[c] {
+		previous := path
+		for c, folded := range fold(path) {
+			if c == exactCase || folded != previous || t.differs[c] {
 				matched = t.matchReading(matched, t.tables[c], methods, folded)
 			}
+			previous = folded
 		}
 	}
 

@@ -3,6 +3,7 @@ package gateway
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -52,9 +53,7 @@ func (r *rig) putCacheInFront() {
 // checkSharedCache asks for pages that name their caller, with the headers that the query lists.
 func (r *rig) checkSharedCache() {
 	r.routes.HandleFunc("/do/me", func(w http.ResponseWriter, request *http.Request) {
-		for name, values := range request.URL.Query() {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), request.URL.Query())
 
 		fmt.Fprint(w, request.Header.Get(headerLevel))
 	})
