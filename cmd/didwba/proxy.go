@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
 	"github.com/didwba/didwba/cmd/didwba/internal/serve"
 	"github.com/didwba/didwba/cmd/didwba/internal/signproxy"
 	"github.com/didwba/didwba/internal/unixsock"
@@ -91,30 +92,60 @@ func (u *ui) proxy(c *cli.Context) error {
 	return server.Serve(c.Context, proxy)
 }
 
-func proxyConfig(c *cli.Context) (p signproxy.Config, err error) {
-	p.OnSocket = c.IsSet("socket")
+func proxyConfig(c *cli.Context) (signproxy.Config, error) {
+	if err := checkProxyFlags(c); err != nil {
+		return signproxy.Config{}, err
+	}
+
+	origin, err := wire.ParseOrigin(cmp.Or(c.String("origin"), c.Args().First()))
+	if err != nil {
+		return signproxy.Config{}, usage(c, err)
+	}
+
+	mode, err := authMode(c)
+	if err != nil {
+		return signproxy.Config{}, err
+	}
+
+	maxBody, err := size(c, "max-body")
+	if err != nil {
+		return signproxy.Config{}, err
+	}
+
+	trust, err := network(c)
+	if err != nil {
+		return signproxy.Config{}, err
+	}
+
+	toService := trust
+	toService.IdleTimeout = relay.IdleTimeout
+
+	return signproxy.Config{
+		Origin:   origin,
+		Mode:     mode,
+		Base:     toService.Around(origin, c.Duration("timeout")),
+		Resolver: newResolver(trust),
+		MaxBody:  maxBody,
+		OnSocket: c.IsSet("socket"),
+	}, nil
+}
+
+func checkProxyFlags(c *cli.Context) error {
+	onSocket := c.IsSet("socket")
+	socket := c.String("socket")
+
 	switch {
 	case c.IsSet("origin") == c.Args().Present():
-		return p, usagef(c, "name one origin to forward to, such as https://api.example.com")
-	case p.OnSocket && c.IsSet("listen"):
-		return p, usagef(c, "give --socket or --listen, not both")
-	case p.OnSocket && (c.String("socket") == "" || c.String("socket")[0] == '@'): // an abstract socket has no mode
-		return p, usagef(c, "--socket needs the path of a file")
+		return usagef(c, "name one origin to forward to, such as https://api.example.com")
+	case onSocket && c.IsSet("listen"):
+		return usagef(c, "give --socket or --listen, not both")
+	case onSocket && (socket == "" || socket[0] == '@'): // an abstract socket has no mode
+		return usagef(c, "--socket needs the path of a file")
 	case c.Duration("timeout") <= 0:
-		return p, usagef(c, "--timeout must be positive")
+		return usagef(c, "--timeout must be positive")
+	default:
+		return nil
 	}
-	if p.Origin, err = wire.ParseOrigin(cmp.Or(c.String("origin"), c.Args().First())); err != nil {
-		return p, usage(c, err)
-	}
-	if p.Mode, err = authMode(c); err != nil {
-		return p, err
-	}
-	if p.MaxBody, err = size(c, "max-body"); err != nil {
-		return p, err
-	}
-	trust, err := network(c)
-	p.Base, p.Resolver = trust.Around(p.Origin, c.Duration("timeout")), newResolver(trust)
-	return p, err
 }
 
 // listenLocally binds socket, or else c.Listen, and returns the host for URLs.

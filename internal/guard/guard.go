@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -28,6 +29,8 @@ type Config struct {
 	// LookupIP replaces the system's resolver, but for localhost names and IP
 	// literals. Its answers are checked like any other.
 	LookupIP func(ctx context.Context, host string) ([]netip.Addr, error)
+	// IdleTimeout is how long a connection waits for another request. The default is 90 seconds.
+	IdleTimeout time.Duration
 }
 
 // Transport returns a transport that checks each address as it is dialled, so
@@ -51,7 +54,7 @@ func (c Config) transport(mayBePrivate func(host string) bool) *http.Transport {
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
 		MaxIdleConns:           100,
-		IdleConnTimeout:        90 * time.Second,
+		IdleConnTimeout:        cmp.Or(c.IdleTimeout, 90*time.Second),
 		MaxResponseHeaderBytes: 64 << 10,
 	}
 }
