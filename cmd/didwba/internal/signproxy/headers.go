@@ -4,18 +4,36 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
 	"github.com/didwba/didwba/internal/wire"
 )
 
+// routeClaims are the headers in which a reverse proxy tells a service the first method or path.
+var routeClaims = []string{
+	"x-original-method",
+	"x-original-uri",
+	"x-forwarded-method",
+	"x-forwarded-uri",
+	"x-forwarded-path",
+	"x-forwarded-prefix",
+	"x-envoy-original-path",
+}
+
+// changesRoute reports whether a header could have the service act on another method or path than the signed one.
+func changesRoute(name string) bool {
+	isClaim := func(claim string) bool { return relay.IsHeader(name, claim) }
+
+	return relay.Overrides(name) || slices.ContainsFunc(routeClaims, isClaim)
+}
+
 func (e *exchange) editRequest(h http.Header) {
 	h.Del("Referer") // clients fill it with the last URL, secret and all
 	h.Del("Expect")  // the proxy has answered it
 
-	// These would have the service act on another method or path than the one that is signed.
-	maps.DeleteFunc(h, func(name string, _ []string) bool { return relay.Overrides(name) })
+	maps.DeleteFunc(h, func(name string, _ []string) bool { return changesRoute(name) })
 
 	if strings.EqualFold(h.Get("Origin"), "http://"+e.r.Host) {
 		h.Set("Origin", e.config.Origin.String())

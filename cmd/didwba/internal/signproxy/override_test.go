@@ -75,3 +75,14 @@ func TestAnotherOriginDoesNotLearnTheBaseURL(t *testing.T) {
 	r.has(seen, "<GET /file?a=1&b=%2F>")
 	r.lacks(seen, r.proxy.secret, "Signature")
 }
+
+func TestClaimsOfAnotherRouteAreDropped(t *testing.T) {
+	r := newRig(t, echo)
+
+	answer := r.send("GET /SECRET/", "", "X-Original-Title: kept",
+		"X-Original-URI: dropped", "X_Original_Method: dropped", "X-Forwarded-Uri: dropped",
+		"X-Forwarded-Method: dropped", "X-Forwarded-Prefix: dropped", "X-Envoy-Original-Path: dropped")
+
+	r.has(answer, "200 OK", "X-Original-Title:[kept]")
+	r.lacks(answer, "dropped")
+}
