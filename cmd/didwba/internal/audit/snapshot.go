@@ -110,12 +110,7 @@ func (s *snapshot) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (s *snapshot) client() *http.Client {
-	return &http.Client{Transport: s, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-		if len(via) > 5 {
-			return errors.New("it redirects more than 5 times")
-		}
-		return nil
-	}}
+	return &http.Client{Transport: s}
 }
 
 // settle runs read until it wants nothing more.
