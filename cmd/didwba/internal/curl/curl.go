@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -107,19 +108,33 @@ func (o *Options) Request(url string, stdin io.Reader) (*Request, error) {
 	return r, nil
 }
 
-func (d Data) read(stdin io.Reader) (content []byte, err error) {
-	switch path, isFile := strings.CutPrefix(d.Value, "@"); {
-	case !isFile:
+func (d Data) read(stdin io.Reader) ([]byte, error) {
+	path, isFile := strings.CutPrefix(d.Value, "@")
+	if !isFile {
 		return []byte(d.Value), nil
-	case path == "-":
-		content, err = io.ReadAll(stdin)
-	default:
-		content, err = os.ReadFile(path)
 	}
-	if !d.Binary { // -d drops these from a file; nothing else about a body is tidied
-		content = slices.DeleteFunc(content, func(c byte) bool { return c == '\r' || c == '\n' || c == 0 })
+
+	content, err := readFileOrStdin(path, stdin)
+	if err != nil || d.Binary {
+		return content, err
 	}
-	return content, err
+
+	// -d takes a file for text. It is not converted, since curl would then send other bytes than were signed.
+	if !utf8.Valid(content) {
+		return nil, fmt.Errorf("%s is %w; save it as UTF-8, or send its bytes with --data-binary",
+			d.Value, textfile.ErrNotUTF8)
+	}
+
+	// -d drops these from a file; nothing else about a body is tidied.
+	return slices.DeleteFunc(content, func(c byte) bool { return c == '\r' || c == '\n' || c == 0 }), nil
+}
+
+func readFileOrStdin(path string, stdin io.Reader) ([]byte, error) {
+	if path == "-" {
+		return io.ReadAll(stdin)
+	}
+
+	return os.ReadFile(path)
 }
 
 func (r *Request) addHeaders(option string, stdin io.Reader) (err error) {
