@@ -63,8 +63,9 @@ type AdoptRequest struct {
 	// Document is a version of the identity's document that the daemon does not know.
 	// It takes the place of the daemon's own.
 	Document string `json:"document,omitempty"`
-	// Replace keeps the daemon's own, dated to follow Document. It is refused unless the
-	// DID was made anew here, since otherwise a dropped key could return.
+	// Replace keeps the daemon's own, dated to follow Document. It is refused if a dropped
+	// key could return: the DID must have been made anew here, or Document be an edit
+	// with no good proof that lists all of the daemon's keys.
 	Replace bool `json:"replace,omitempty"`
 	// Abandoned is as in [RotateRequest].
 	Abandoned []string `json:"abandoned,omitempty"`

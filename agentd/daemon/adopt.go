@@ -7,6 +7,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/authorship"
 )
 
 // findings are the documents that a client found published, and that this daemon did not make.
@@ -56,6 +57,42 @@ func readFindings(current string, superseded, abandoned []string) (found finding
 	return found, nil
 }
 
+// checkProved refuses a way to the current document that the host could have made up. recoveryKey may be nil.
+func (e *edit) checkProved(found findings, recoveryKey *did.PrivateKey) error {
+	const undo = "anyone who can write at the host could have made it; " +
+		"put back the file that didwba wrote, and run this again"
+
+	// A superseded document's own list of recovery keys counts for nothing: whoever wrote it chose them.
+	var trusted []did.Method
+	if e.before != nil {
+		trusted = e.doc.RecoveryKeys()
+	}
+	if recoveryKey != nil {
+		trusted = append(trusted, did.Method{Key: recoveryKey.Public()})
+	}
+
+	for _, old := range found.superseded {
+		binding, _ := old.BindingKey()
+		if !authorship.ProvedBy(old, append(slices.Clip(trusted), binding)) {
+			return errorf(agentd.CodeConflict,
+				"%s names a successor, but neither its binding key nor a recovery key that is known here proved that, so %s",
+				old.ID().URL(), undo)
+		}
+	}
+
+	// A k1 document is valid with no proof, but its services and recovery keys are then the host's word.
+	current := found.current
+	if current == nil || current.ID().Profile() != did.K1 || e.before != nil && current.ID() == e.DID {
+		return nil
+	}
+
+	if _, proved := current.Prover(); !proved {
+		return errorf(agentd.CodeConflict, "%s has no proof, so %s", current.ID().URL(), undo)
+	}
+
+	return nil
+}
+
 // adopt lets the next change build on what is published, between rotations.
 func (d *Daemon) adopt(c *call, m agentd.AdoptRequest) (none agentd.Identity, _ error) {
 	found, err := readFindings(m.Document, nil, m.Abandoned)
@@ -76,6 +113,11 @@ func (d *Daemon) adopt(c *call, m agentd.AdoptRequest) (none agentd.Identity, _ 
 		return none, errRotating(&e.record)
 	case m.Replace:
 		err = e.outdate(found.current)
+	case authorship.Edited(found.current, e.doc):
+		err = e.discardEdit(found.current, e.Deactivated)
+	case e.Deactivated && !e.holdsBindingOf(found.current):
+		// A DID with no fingerprint was given new keys elsewhere. Its end needs none of them.
+		e.after = dateOf(found.current)
 	default:
 		err = e.catchUp(found)
 	}
@@ -106,9 +148,39 @@ func (d *Daemon) adopt(c *call, m agentd.AdoptRequest) (none agentd.Identity, _ 
 	return e.save()
 }
 
-// outdate lets the identity's own document replace other. That is for a DID with no fingerprint
-// that was made anew after other was published, so that other cannot have dropped any of its keys.
+func (e *edit) holdsBindingOf(doc *did.Document) bool {
+	binding, _ := doc.BindingKey()
+
+	return e.holds(binding)
+}
+
+// discardEdit lets the identity's own document replace a version that no key proved. To build on
+// that would put the binding key's proof on the host's keys and services. But the owner may have
+// edited it, so only an urgent change undoes it unasked.
+func (e *edit) discardEdit(edited *did.Document, urgent bool) error {
+	if !urgent {
+		return errorf(agentd.CodeConflict,
+			"%s was edited, and no key of %s proved that; to undo the edit, run 'didwba publish --replace'",
+			edited.ID().URL(), e.Name)
+	}
+
+	e.remember(edited)
+
+	return nil
+}
+
+// outdate lets the identity's own document replace other, if other cannot have dropped any of its keys.
+// So other is an edit that still lists them all, or is from before this DID was made anew.
 func (e *edit) outdate(other *did.Document) error {
+	if authorship.Edited(other, e.doc) && !other.Deactivated() {
+		if len(addedKeys(other, e.doc)) > 0 {
+			return errorf(agentd.CodeConflict,
+				"the published document of %s lacks a key of this machine's; 'didwba rotate --now' makes a new one", e.Name)
+		}
+
+		return e.discardEdit(other, true)
+	}
+
 	published := dateOf(other)
 	madeLater := !e.Created.Before(published) && !dateOf(e.doc).Before(published)
 	sharesKey := slices.ContainsFunc(e.doc.Methods(), func(m did.Method) bool { return lists(other.Methods(), m.Key) })

@@ -10,6 +10,7 @@ import (
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/authorship"
 )
 
 // A rotation holds all that its later steps need, so that they load no key.
@@ -78,6 +79,10 @@ func (d *Daemon) rotate(c *call, m agentd.RotateRequest) (none agentd.Identity, 
 		return e.public(), err
 	}
 
+	if err := e.checkProved(found, recoveryKey); err != nil {
+		return none, err
+	}
+
 	if err := e.startRotation(m, found, recoveryKey); err != nil {
 		return none, err
 	}
@@ -110,7 +115,13 @@ func (e *edit) startRotation(m agentd.RotateRequest, found findings, recoveryKey
 		}
 	}
 
-	if found.current != nil {
+	switch {
+	case found.current == nil:
+	case authorship.Edited(found.current, e.doc):
+		if err := e.discardEdit(found.current, next.Now); err != nil {
+			return err
+		}
+	default:
 		leaving = append(leaving, addedKeys(e.doc, found.current)...)
 		if err := e.catchUp(found); err != nil {
 			return err

@@ -33,7 +33,7 @@ func targetFlags(wait time.Duration) []cli.Flag {
 		&cli.StringFlag{Name: "to", Usage: "the `URL` of a didwba host, in place of --dir"},
 		&cli.StringFlag{Name: "invite-file", Usage: "read the host's invite from `FILE`, or - for stdin", DefaultText: "DIDWBA_INVITE, or a prompt"},
 		waitFlag,
-		switchFlag("replace", "let a plain or did:web DID that was made anew replace the earlier one"),
+		switchFlag("replace", "undo an edit with no proof, or replace a plain or did:web DID that was made anew"),
 	}, networkFlags()...)...), identityFlag(), jsonFlag())
 }
 
@@ -145,6 +145,12 @@ func explainPublishing(err error, id did.DID) error {
 			"if you have made this DID anew, add --replace")
 	case errors.Is(err, publish.ErrUnknownVersion):
 		return withHint(err, newerBackup+", or go on from that version with new keys: 'didwba rotate --now'")
+	case errors.Is(err, publish.ErrEdited):
+		return withHint(err, "undo the edit with 'didwba publish --replace', or after a leak 'didwba rotate --now'; "+
+			"if it was not yours, someone else can write there")
+	case errors.Is(err, publish.ErrUnproved):
+		return withHint(err, "someone else may be able to write there; put back the file that didwba wrote, "+
+			"or delete this one, and run the command again")
 	case errors.Is(err, publish.ErrSuperseded):
 		return withHint(err, newerBackup+", or use your recovery key: 'didwba rotate --recovery FILE'")
 	case errors.Is(err, publish.ErrDeactivated):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/authorship"
 )
 
 // CatchUp precedes a change to the document, so that the change is made to what is live. It
@@ -38,6 +39,10 @@ func (p *Publisher) CatchUp(ctx context.Context) (agentd.Identity, error) {
 
 	if identity, replaced, err := p.outdate(ctx, newer); replaced || err != nil {
 		return identity, err
+	}
+
+	if authorship.Edited(newer, ours) {
+		return own.Identity, fmt.Errorf("%s %w", seen.where(newer), ErrEdited)
 	}
 
 	if !canSignBy(newer, ours, own.Identity.KeyID) {
@@ -81,6 +86,12 @@ func (p *Publisher) adopt(ctx context.Context, request agentd.AdoptRequest) (age
 
 // noteAdopted names what another machine changed, since that machine may be a thief's.
 func (p *Publisher) noteAdopted(ours, newer *did.Document) {
+	if authorship.Edited(newer, ours) {
+		p.notef("%s was edited with no proof, so the edit is not kept", newer.ID().URL())
+
+		return
+	}
+
 	p.notef("%s was changed from elsewhere; going on from that version, in place of this machine's", newer.ID().URL())
 
 	for _, key := range newer.RecoveryKeys() {

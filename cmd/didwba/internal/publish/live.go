@@ -10,6 +10,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/authorship"
 	"github.com/didwba/didwba/resolver"
 )
 
@@ -146,9 +147,25 @@ func dateOf(doc *did.Document) time.Time {
 }
 
 // sameEffect reports whether a verifier makes the same of both. Two machines may each have ended a DID.
-func sameEffect(a, b *did.Document) bool {
+func sameEffect(other, ours *did.Document) bool {
+	if other.Equal(ours) {
+		return true
+	}
+
+	if !sameEnding(other, ours) {
+		return false
+	}
+
+	// No verifier follows a successor that the owner's keys did not prove.
+	_, superseded := ours.Successor()
+
+	return !superseded || authorship.ProvedBy(other, authorship.Authorities(ours))
+}
+
+// sameEnding reports whether both are deactivated, with the same successor or none.
+func sameEnding(a, b *did.Document) bool {
 	if !a.Deactivated() || !b.Deactivated() {
-		return a.Equal(b)
+		return false
 	}
 
 	successorA, _ := a.Successor()
@@ -159,11 +176,17 @@ func sameEffect(a, b *did.Document) bool {
 
 // errEnded describes a deactivated document that is not this machine's.
 func errEnded(seen sighting, doc *did.Document) error {
-	if successor, ok := doc.Successor(); ok {
-		return fmt.Errorf("%s says that this DID is superseded by %s: %w", seen.where(doc), successor, ErrSuperseded)
+	successor, superseded := doc.Successor()
+	if !superseded {
+		return fmt.Errorf("%s says that this DID is %w", seen.where(doc), ErrDeactivated)
 	}
 
-	return fmt.Errorf("%s says that this DID is %w", seen.where(doc), ErrDeactivated)
+	cause := ErrSuperseded
+	if _, proved := doc.Prover(); !proved {
+		cause = ErrUnproved
+	}
+
+	return fmt.Errorf("%s says that this DID is superseded by %s: %w", seen.where(doc), successor, cause)
 }
 
 // answer returns the status and headers of a document's public URL, which a resolver does not show.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/authorship"
 	"github.com/didwba/didwba/resolver"
 )
 
@@ -55,7 +56,7 @@ func (p *Publisher) plan(ctx context.Context, to target, own agentd.Editions, cu
 			return planned, err
 		}
 
-		revived := one.Past && seen.live != nil && !seen.live.Deactivated()
+		revived := one.Past && seen.live != nil && !sameEffect(seen.live, one.doc)
 		if revived || !one.Past && !one.unchanged {
 			planned.awaited = append(planned.awaited, one)
 		}
@@ -64,7 +65,7 @@ func (p *Publisher) plan(ctx context.Context, to target, own agentd.Editions, cu
 			planned.wasLive = seen.live.Equal(one.doc)
 		}
 
-		if ended := seen.ended(); ended != nil {
+		if ended := seen.ended(); ended != nil && sameEffect(ended, one.doc) {
 			one.doc = ended // it does the same, and what is final keeps its proof
 		}
 
@@ -103,7 +104,7 @@ func (p *Publisher) mayReplace(seen sighting, one edition, own agentd.Editions) 
 	}
 
 	if ended := seen.ended(); ended != nil {
-		if sameEffect(ended, one.doc) {
+		if sameEnding(ended, one.doc) {
 			return nil
 		}
 
@@ -118,6 +119,10 @@ func (p *Publisher) mayReplace(seen sighting, one edition, own agentd.Editions) 
 	// No key returns by a deactivation. A DID that is not the current one ends, whatever was done to it since.
 	if one.doc.Deactivated() && (seen.id != own.Identity.DID || dateOf(one.doc).After(dateOf(newer))) {
 		return nil
+	}
+
+	if authorship.Edited(newer, one.doc) {
+		return fmt.Errorf("%s %w", seen.where(newer), ErrEdited)
 	}
 
 	return fmt.Errorf("%s %w", seen.where(newer), ErrUnknownVersion)

@@ -29,6 +29,10 @@ var (
 	ErrDeactivated = errors.New("deactivated, which is final")
 	// ErrSuperseded means that it was given a successor from elsewhere.
 	ErrSuperseded = errors.New("that is final")
+	// ErrUnproved means that the host names a successor, with no proof.
+	ErrUnproved = errors.New("no key proved that")
+	// ErrEdited means that the published document was changed with no key.
+	ErrEdited = errors.New("was edited, and none of this identity's keys proved that")
 	// ErrUnpublished is the answer of [Publisher.Check] for an identity that nobody can look up yet.
 	ErrUnpublished = errors.New("the identity has not been published")
 )
@@ -41,7 +45,7 @@ type Publisher struct {
 	Name string
 	// Target is remembered once it has taken a document.
 	Target agentd.Publication
-	// Replace lets a DID that was made anew take the place of an earlier document. See [agentd.AdoptRequest].
+	// Replace undoes an edit, or lets a DID that was made anew replace the earlier one. See [agentd.AdoptRequest].
 	Replace bool
 	// Wait bounds the checks of each step. Zero makes one check.
 	Wait time.Duration

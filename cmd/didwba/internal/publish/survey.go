@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/authorship"
 	"github.com/didwba/didwba/resolver"
 )
 
@@ -24,13 +26,14 @@ type Trail struct {
 	last sighting
 }
 
-// follow walks through the successors of a DID.
+// follow walks through the successors of a DID. The daemon, which can read the recovery key, judges their proofs.
 func (p *Publisher) follow(ctx context.Context, to target, seen sighting) (Trail, error) {
 	trail := Trail{last: seen}
 
 	for ended := seen.ended(); ended != nil; ended = seen.ended() {
 		successor, _ := ended.Successor()
-		if !resolver.MaySucceed(seen.id, successor) || len(trail.Superseded) == maxChain {
+		_, hasProof := ended.Prover()
+		if !hasProof || !resolver.MaySucceed(seen.id, successor) || len(trail.Superseded) == maxChain {
 			return trail, errEnded(seen, ended)
 		}
 
@@ -82,7 +85,7 @@ func (p *Publisher) survey(
 
 	seen := trail.last
 	urgent := request.Now || request.Recovery != nil || isUrgent(own.Identity.Rotation)
-	if err := errors.Join(seen.storedErr, seen.unreadable(own)); err != nil && !urgent {
+	if err := cmp.Or(seen.storedErr, seen.unreadable(own)); err != nil && !urgent {
 		return err
 	}
 
@@ -94,6 +97,8 @@ func (p *Publisher) survey(
 		if request.Recovery == nil && own.Identity.Rotation == nil {
 			return errEnded(start, trail.Superseded[0])
 		}
+	case newer != nil && authorship.Edited(newer, ours) && !urgent:
+		return fmt.Errorf("%s %w", seen.where(newer), ErrEdited)
 	case newer != nil:
 		trail.Current = newer
 	case request.Recovery != nil && recoveryKeyIsPending(seen.live, ours, own):
