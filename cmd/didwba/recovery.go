@@ -226,7 +226,7 @@ func (u *ui) startRecovery(c *cli.Context, request *agentd.RotateRequest) (_ *ch
 	}
 
 	trail, err := publisher.Follow(c.Context, id)
-	if errors.Is(err, publish.ErrDeactivated) {
+	if errors.Is(err, publish.ErrDeactivated) || errors.Is(err, publish.ErrUnproved) {
 		return nil, explainPublishing(err, id)
 	}
 	if err != nil {
