@@ -10,8 +10,8 @@ import (
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 // A describer signs one kind of description, and refuses any other document.
@@ -52,26 +52,26 @@ func signDescription(binding did.Credential, id did.DID, members document.Object
 func signCard(binding did.Credential, _ did.DID, members document.Object, _ string) ([]byte, error) {
 	card, _ := members.MarshalJSON()
 	// No token has these members, so no signature of a card can pass for one.
-	if !a2awire.IsCard(card, false) || slices.ContainsFunc([]string{"iss", "sub", "aud", "exp"}, func(name string) bool { return members.Get(name) != nil }) {
+	if !a2a.IsCard(card, false) || slices.ContainsFunc([]string{"iss", "sub", "aud", "exp"}, func(name string) bool { return members.Get(name) != nil }) {
 		return nil, errors.New("this is not an agent card")
 	}
-	payloads, err := a2awire.PayloadsToSign(card)
+	payloads, err := a2a.PayloadsToSign(card)
 	if err != nil {
 		return nil, err
 	}
 	algorithm := map[did.Curve]string{did.Ed25519: "EdDSA", did.Secp256k1: "ES256K", did.P256: "ES256"}[binding.Key.Public().Curve()]
-	header, err := json.Marshal(a2awire.SignatureHeader{Algorithm: algorithm, KeyID: binding.ID, Type: "JOSE"})
+	header, err := json.Marshal(a2a.SignatureHeader{Algorithm: algorithm, KeyID: binding.ID, Type: "JOSE"})
 	if err != nil {
 		return nil, err
 	}
 	protected := base64.RawURLEncoding.EncodeToString(header)
-	var signatures []a2awire.Signature
+	var signatures []a2a.Signature
 	for _, payload := range payloads {
-		signature, err := binding.Key.Sign(a2awire.SigningInput(protected, payload))
+		signature, err := binding.Key.Sign(a2a.SigningInput(protected, payload))
 		if err != nil {
 			return nil, err
 		}
-		signatures = append(signatures, a2awire.Signature{Protected: protected, Signature: base64.RawURLEncoding.EncodeToString(signature)})
+		signatures = append(signatures, a2a.Signature{Protected: protected, Signature: base64.RawURLEncoding.EncodeToString(signature)})
 	}
 	list, err := json.Marshal(signatures)
 	if err != nil {

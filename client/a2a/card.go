@@ -7,10 +7,10 @@ import (
 	"net/url"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 var errNoCard = errors.New("it is not an A2A agent card")
@@ -18,7 +18,7 @@ var errNoCard = errors.New("it is not an A2A agent card")
 // cardHeader asks for the card of 1.0, where a server has one for each version.
 func cardHeader() http.Header {
 	h := http.Header{}
-	h.Set(a2awire.VersionHeader, a2awire.V1.Version())
+	h.Set(a2a.VersionHeader, a2a.V1.Version())
 	return h
 }
 
@@ -32,7 +32,7 @@ func FetchCard(ctx context.Context, hc *http.Client, address string) (*Card, err
 
 	req.Header = cardHeader()
 	if req.URL.RequestURI() == "/" {
-		req.URL.Path = a2awire.CardPath
+		req.URL.Path = a2a.CardPath
 	}
 
 	resp, err := crossorigin.Enforce(hc).Do(req)
@@ -55,8 +55,8 @@ func FetchCard(ctx context.Context, hc *http.Client, address string) (*Card, err
 
 func parseCard(text []byte, from *url.URL) (*Card, error) {
 	raw, err := document.ToJSON(text)
-	if err != nil || !a2awire.IsCard(raw, true) {
+	if err != nil || !a2a.IsCard(raw, true) {
 		return nil, errors.Join(errNoCard, err)
 	}
-	return a2awire.ReadCard(raw, from), nil
+	return a2a.ReadCard(raw, from), nil
 }

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 // A Client talks to one agent. It asks for no consent, and is safe for concurrent use.
@@ -63,16 +63,16 @@ func (c *Client) add(in Interface) {
 	address, err := url.Parse(in.URL)
 	e := endpoint{Interface: in, address: address}
 	switch {
-	case err != nil || in.Binding != a2awire.JSONRPC && in.Binding != a2awire.HTTPJSON:
+	case err != nil || in.Binding != a2a.JSONRPC && in.Binding != a2a.HTTPJSON:
 		return
 	case in.Version == "1.0":
-		e.dialect = a2awire.V1
+		e.dialect = a2a.V1
 	case in.Version != "0.3":
 		return
-	case in.Binding == a2awire.JSONRPC:
-		e.dialect = a2awire.V03
+	case in.Binding == a2a.JSONRPC:
+		e.dialect = a2a.V03
 	default:
-		e.dialect = a2awire.V03REST
+		e.dialect = a2a.V03REST
 	}
 	if !slices.ContainsFunc(c.endpoints, func(other endpoint) bool {
 		return other.Interface == in || wire.OriginOf(other.address) != wire.OriginOf(address)
@@ -88,15 +88,15 @@ func (c *Client) Interface() Interface { return c.endpoints[c.agreed.Load()].Int
 // [Client.Wait]. A message with no ID is given one. It is never sent again after
 // an error that wraps [client.ErrUnclear].
 func (c *Client) Send(ctx context.Context, m Message) (Event, error) {
-	return first(c.send(ctx, a2awire.SendMessage, m, client.Unknown))
+	return first(c.send(ctx, a2a.SendMessage, m, client.Unknown))
 }
 
 // Stream is [Client.Send] with each change as it happens. Each range over it sends the message.
 func (c *Client) Stream(ctx context.Context, m Message) iter.Seq2[Event, error] {
-	return c.send(ctx, a2awire.StreamMessage, m, client.Unknown)
+	return c.send(ctx, a2a.StreamMessage, m, client.Unknown)
 }
 
-func (c *Client) send(ctx context.Context, method a2awire.Method, m Message, effect client.Effect) iter.Seq2[Event, error] {
+func (c *Client) send(ctx context.Context, method a2a.Method, m Message, effect client.Effect) iter.Seq2[Event, error] {
 	m.ID = cmp.Or(m.ID, newUUID())
 	return c.events(ctx, request{method: method, effect: effect, message: m})
 }
@@ -111,17 +111,17 @@ func newUUID() string {
 
 // Subscribe streams the changes to a task that has not ended.
 func (c *Client) Subscribe(ctx context.Context, taskID string) iter.Seq2[Event, error] {
-	return c.events(ctx, request{method: a2awire.SubscribeToTask, effect: client.Read, task: taskID})
+	return c.events(ctx, request{method: a2a.SubscribeToTask, effect: client.Read, task: taskID})
 }
 
 // Task returns a task as it stands.
 func (c *Client) Task(ctx context.Context, id string) (*Task, error) {
-	return c.task(ctx, request{method: a2awire.GetTask, effect: client.Read, task: id})
+	return c.task(ctx, request{method: a2a.GetTask, effect: client.Read, task: id})
 }
 
 // Cancel asks the agent to end a task, and returns it as it then stands.
 func (c *Client) Cancel(ctx context.Context, id string) (*Task, error) {
-	return c.task(ctx, request{method: a2awire.CancelTask, effect: client.Write, task: id})
+	return c.task(ctx, request{method: a2a.CancelTask, effect: client.Write, task: id})
 }
 
 func (c *Client) task(ctx context.Context, r request) (*Task, error) {
@@ -169,7 +169,7 @@ type Filter struct {
 
 // Tasks returns a page of the caller's tasks, and the token of the next or "". It needs 1.0.
 func (c *Client) Tasks(ctx context.Context, f Filter) (tasks []Task, next string, err error) {
-	a, err := first(c.exchange(ctx, request{method: a2awire.ListTasks, effect: client.Read, filter: f}))
+	a, err := first(c.exchange(ctx, request{method: a2a.ListTasks, effect: client.Read, filter: f}))
 	if err != nil {
 		return nil, "", err
 	}
@@ -192,7 +192,7 @@ func (c *Client) Tasks(ctx context.Context, f Filter) (tasks []Task, next string
 
 // ExtendedCard returns the fuller card that an agent shows to callers whom it knows.
 func (c *Client) ExtendedCard(ctx context.Context) (*Card, error) {
-	a, err := first(c.exchange(ctx, request{method: a2awire.GetExtendedCard, effect: client.Read}))
+	a, err := first(c.exchange(ctx, request{method: a2a.GetExtendedCard, effect: client.Read}))
 	if err != nil {
 		return nil, err
 	}
@@ -201,19 +201,19 @@ func (c *Client) ExtendedCard(ctx context.Context) (*Card, error) {
 
 // SetPush adds a push setting to a task, and returns it as the agent has kept it.
 func (c *Client) SetPush(ctx context.Context, taskID string, p Push) (Push, error) {
-	a, err := first(c.exchange(ctx, request{method: a2awire.SetPush, effect: client.Write, task: taskID, push: p}))
+	a, err := first(c.exchange(ctx, request{method: a2a.SetPush, effect: client.Write, task: taskID, push: p}))
 	return document.Lenient[wirePush](a.result).read(), err
 }
 
 // Push returns one of a task's push settings.
 func (c *Client) Push(ctx context.Context, taskID, id string) (Push, error) {
-	a, err := first(c.exchange(ctx, request{method: a2awire.GetPush, effect: client.Read, task: taskID, push: Push{ID: id}}))
+	a, err := first(c.exchange(ctx, request{method: a2a.GetPush, effect: client.Read, task: taskID, push: Push{ID: id}}))
 	return document.Lenient[wirePush](a.result).read(), err
 }
 
 // Pushes returns a task's push settings.
 func (c *Client) Pushes(ctx context.Context, taskID string) (pushes []Push, err error) {
-	a, err := first(c.exchange(ctx, request{method: a2awire.ListPushes, effect: client.Read, task: taskID}))
+	a, err := first(c.exchange(ctx, request{method: a2a.ListPushes, effect: client.Read, task: taskID}))
 	wrapped := document.Lenient[struct{ Configs []wirePush }](a.result)
 	for _, w := range append(wrapped.Configs, document.Lenient[[]wirePush](a.result)...) {
 		pushes = append(pushes, w.read())
@@ -223,6 +223,6 @@ func (c *Client) Pushes(ctx context.Context, taskID string) (pushes []Push, err 
 
 // DeletePush removes one of a task's push settings.
 func (c *Client) DeletePush(ctx context.Context, taskID, id string) error {
-	_, err := first(c.exchange(ctx, request{method: a2awire.DeletePush, effect: client.Write, task: taskID, push: Push{ID: id}}))
+	_, err := first(c.exchange(ctx, request{method: a2a.DeletePush, effect: client.Write, task: taskID, push: Push{ID: id}}))
 	return err
 }

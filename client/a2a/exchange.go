@@ -16,9 +16,9 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/watchdog"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 // An answer is one result, with the endpoint whose dialect it is in.
@@ -73,7 +73,7 @@ func (c *Client) exchange(ctx context.Context, r request) iter.Seq2[answer, erro
 			if err == nil {
 				return
 			}
-			lacking := r.method == a2awire.ListTasks && errors.Is(err, errors.ErrUnsupported)
+			lacking := r.method == a2a.ListTasks && errors.Is(err, errors.ErrUnsupported)
 			if answered || !lacking && !refusesVersion(err) {
 				// An endpoint that was only a guess may not exist.
 				if e, ok := errors.AsType[*client.Error](err); ok && e.Status == http.StatusNotFound && e.Code != "TASK_NOT_FOUND" {
@@ -111,7 +111,7 @@ func (c *Client) attempt(ctx context.Context, e endpoint, r request, yield func(
 	if resp.StatusCode/100 != 2 {
 		return refusalOf(resp)
 	}
-	if r.method == a2awire.DeletePush && e.Binding == a2awire.HTTPJSON { // the status is all of its answer
+	if r.method == a2a.DeletePush && e.Binding == a2a.HTTPJSON { // the status is all of its answer
 		yield(nil)
 		return nil
 	}
@@ -157,10 +157,10 @@ func (e endpoint) unwrap(body []byte, r request) (json.RawMessage, error) {
 	if refusal := (&client.Error{}); explain(refusal, body) {
 		return nil, refusal
 	}
-	if e.Binding == a2awire.HTTPJSON {
+	if e.Binding == a2a.HTTPJSON {
 		return body, nil
 	}
-	response := document.Lenient[a2awire.Response](body)
+	response := document.Lenient[a2a.Response](body)
 	if response.Result == nil && response.JSONRPC == "" {
 		return nil, r.unclear(errors.New("the answer is not JSON-RPC, so the card may not name an A2A endpoint"))
 	}
@@ -185,7 +185,7 @@ func explain(e *client.Error, body json.RawMessage) bool {
 	case outer.Error == nil || string(outer.Error) == "null":
 		return false
 	}
-	reason := document.Lenient[a2awire.Error](outer.Error)
+	reason := document.Lenient[a2a.Error](outer.Error)
 	e.Code, e.Data = cmp.Or(reason.Reason(), e.Code), outer.Error
 	e.Message = cmp.Or(reason.Message, e.Message, document.Lenient[string](outer.Error))
 	return true

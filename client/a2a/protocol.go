@@ -17,8 +17,8 @@ import (
 	"sync"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 // Protocol finds A2A cards for a [client.Client].
@@ -37,21 +37,21 @@ func (Protocol) Probe(ctx context.Context, v *client.Visit) []client.Agent {
 	found := make([]struct{ current, old *client.Document }, len(folders))
 	var all sync.WaitGroup
 	for i, folder := range folders {
-		all.Go(func() { found[i].current = v.Probe(ctx, folder+a2awire.CardPath, cardHeader()) })
+		all.Go(func() { found[i].current = v.Probe(ctx, folder+a2a.CardPath, cardHeader()) })
 		// With no header, this fetch is shared with the others who use the path.
-		all.Go(func() { found[i].old = v.Probe(ctx, folder+a2awire.OldCardPath, nil) })
+		all.Go(func() { found[i].old = v.Probe(ctx, folder+a2a.OldCardPath, nil) })
 	}
 	all.Wait()
 	for _, f := range found {
 		var agents []client.Agent
-		if f.current != nil && !a2awire.IsCard(f.current.JSON, true) {
+		if f.current != nil && !a2a.IsCard(f.current.JSON, true) {
 			v.Report(f.current.URL.String(), errNoCard)
 			f.current = nil
 		}
 		if f.current != nil {
 			agents = append(agents, describe(ctx, v, f.current))
 		}
-		if f.old != nil && a2awire.IsCard(f.old.JSON, false) && (f.current == nil || !sameAgent(f.current, f.old)) {
+		if f.old != nil && a2a.IsCard(f.old.JSON, false) && (f.current == nil || !sameAgent(f.current, f.old)) {
 			agents = append(agents, describe(ctx, v, f.old))
 		}
 		if agents != nil {
@@ -63,7 +63,7 @@ func (Protocol) Probe(ctx context.Context, v *client.Visit) []client.Agent {
 
 // sameAgent also knows a card that was rewritten for an older version, or left stale.
 func sameAgent(one, other *client.Document) bool {
-	a, b := a2awire.ReadCard(one.JSON, one.URL), a2awire.ReadCard(other.JSON, other.URL)
+	a, b := a2a.ReadCard(one.JSON, one.URL), a2a.ReadCard(other.JSON, other.URL)
 	sameSkills := slices.EqualFunc(a.Skills, b.Skills, func(x, y Skill) bool { return x.ID == y.ID })
 	sharedEndpoint := slices.ContainsFunc(a.Interfaces, func(x Interface) bool {
 		return slices.ContainsFunc(b.Interfaces, func(y Interface) bool { return x.URL == y.URL })
@@ -73,12 +73,12 @@ func sameAgent(one, other *client.Document) bool {
 
 // Read implements [client.Protocol].
 func (Protocol) Read(ctx context.Context, v *client.Visit, doc *client.Document) []client.Agent {
-	if !a2awire.IsCard(doc.JSON, strings.HasSuffix(doc.URL.Path, "/agent-card.json")) {
+	if !a2a.IsCard(doc.JSON, strings.HasSuffix(doc.URL.Path, "/agent-card.json")) {
 		return nil
 	}
 	if strings.Contains(strings.ToLower(strings.Join(doc.Header.Values("Vary"), ",")), "a2a-version") {
 		current, err := v.Follow(ctx, doc.Provenance, doc.URL.String(), cardHeader())
-		if err == nil && a2awire.IsCard(current.JSON, true) {
+		if err == nil && a2a.IsCard(current.JSON, true) {
 			doc = current
 		}
 	}
@@ -88,7 +88,7 @@ func (Protocol) Read(ctx context.Context, v *client.Visit, doc *client.Document)
 func describe(ctx context.Context, v *client.Visit, doc *client.Document) client.Agent {
 	address := doc.URL.String()
 
-	card := a2awire.ReadCard(doc.JSON, doc.URL)
+	card := a2a.ReadCard(doc.JSON, doc.URL)
 	for _, fault := range card.Faults {
 		v.Report(address, errors.New(fault))
 	}
@@ -97,7 +97,7 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 	if signed.err != nil {
 		v.Report(address, signed.err)
 	} else if signed.covered != nil {
-		card = a2awire.ReadCard(signed.covered, doc.URL)
+		card = a2a.ReadCard(signed.covered, doc.URL)
 	}
 
 	agent := client.Agent{
@@ -117,10 +117,10 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 		agent.Notes = append(agent.Notes, fmt.Sprintf("it asks for %.300s", strings.Join(card.Security, ", or ")))
 	}
 
-	var details a2awire.SkillsParams
+	var details a2a.SkillsParams
 	var extensions []string
-	if i := slices.IndexFunc(card.Extensions, func(e Extension) bool { return e.URI == a2awire.SkillsExtension }); i >= 0 {
-		details, extensions = document.Lenient[a2awire.SkillsParams](card.Extensions[i].Params), []string{a2awire.SkillsExtension}
+	if i := slices.IndexFunc(card.Extensions, func(e Extension) bool { return e.URI == a2a.SkillsExtension }); i >= 0 {
+		details, extensions = document.Lenient[a2a.SkillsParams](card.Extensions[i].Params), []string{a2a.SkillsExtension}
 	}
 	c, unusable := NewClient(v.Calls, card, extensions...)
 	for _, s := range card.Skills {
@@ -140,7 +140,7 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 
 const openSchema = `{"type":"object","properties":{"text":{"type":"string","description":"what to ask, in plain words"}}}`
 
-func actionOf(c *Client, s Skill, detail a2awire.SkillDetail) (action client.Action, err error) {
+func actionOf(c *Client, s Skill, detail a2a.SkillDetail) (action client.Action, err error) {
 	run := &skill{client: c, id: s.ID, effect: client.Unknown, typed: document.Lenient[document.Object](detail.InputSchema) != nil}
 	if effect := client.Effect(detail.Effect); effect == client.Read || effect == client.Write {
 		run.effect = effect

@@ -13,20 +13,20 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 // An endpoint is an interface that we can speak.
 type endpoint struct {
 	Interface
 	address *url.URL
-	dialect a2awire.Dialect
+	dialect a2a.Dialect
 }
 
 // A request is an operation before it has a version or a binding.
 type request struct {
-	method  a2awire.Method
+	method  a2a.Method
 	effect  client.Effect
 	task    string
 	message Message
@@ -35,7 +35,7 @@ type request struct {
 }
 
 func (r request) streams() bool {
-	return r.method == a2awire.StreamMessage || r.method == a2awire.SubscribeToTask
+	return r.method == a2a.StreamMessage || r.method == a2a.SubscribeToTask
 }
 
 // unclear marks an answer that does not say what became of a request that may write.
@@ -86,17 +86,17 @@ func (w wirePush) read() Push {
 func (e endpoint) pushParams(r request) params {
 	w := wirePush{ID: r.push.ID, URL: r.push.URL, Token: r.push.Token}
 	w.Authentication.Credentials = r.push.Credentials
-	if e.dialect == a2awire.V1 {
+	if e.dialect == a2a.V1 {
 		w.Authentication.Scheme = r.push.Scheme
 		return params{TaskID: r.task, wirePush: w}
 	}
-	if r.method != a2awire.SetPush {
+	if r.method != a2a.SetPush {
 		return params{PushID: r.push.ID, wirePush: wirePush{ID: r.task}}
 	}
 	if r.push.Scheme != "" {
 		w.Authentication.Schemes = []string{r.push.Scheme}
 	}
-	if e.dialect == a2awire.V03 {
+	if e.dialect == a2a.V03 {
 		return params{TaskID: r.task, wirePush: wirePush{Nested: &w}}
 	}
 	// a2a-js takes the setting as the body, and a2a-go as the body's config.
@@ -107,52 +107,52 @@ func (e endpoint) pushParams(r request) params {
 
 func (e endpoint) params(r request) (p params, err error) {
 	switch r.method {
-	case a2awire.SendMessage, a2awire.StreamMessage:
+	case a2a.SendMessage, a2a.StreamMessage:
 		// A blocking send that is cut short would lose the task's id.
-		if r.method == a2awire.SendMessage && e.dialect == a2awire.V1 {
+		if r.method == a2a.SendMessage && e.dialect == a2a.V1 {
 			p.Configuration = json.RawMessage(`{"returnImmediately":true}`)
-		} else if r.method == a2awire.SendMessage {
+		} else if r.method == a2a.SendMessage {
 			p.Configuration = json.RawMessage(`{"blocking":false}`)
 		}
 		p.Message, err = e.dialect.WriteMessage(r.message)
-	case a2awire.ListTasks:
+	case a2a.ListTasks:
 		p = params{ContextID: r.filter.ContextID, PageSize: r.filter.PageSize, PageToken: r.filter.PageToken}
 		if r.filter.State != "" {
 			p.Status = e.dialect.WriteState(r.filter.State)
 		}
-	case a2awire.SetPush, a2awire.GetPush, a2awire.ListPushes, a2awire.DeletePush:
+	case a2a.SetPush, a2a.GetPush, a2a.ListPushes, a2a.DeletePush:
 		p = e.pushParams(r)
 	default:
 		p.ID = r.task
 	}
-	if e.dialect == a2awire.V1 {
+	if e.dialect == a2a.V1 {
 		p.Tenant = e.Tenant
 	}
 	return p, err
 }
 
 // routes are those of HTTP+JSON.
-var routes = map[a2awire.Method]string{
-	a2awire.SendMessage:     "POST /message:send",
-	a2awire.StreamMessage:   "POST /message:stream",
-	a2awire.GetTask:         "GET /tasks/{task}",
-	a2awire.ListTasks:       "GET /tasks",
-	a2awire.CancelTask:      "POST /tasks/{task}:cancel",
-	a2awire.SubscribeToTask: "POST /tasks/{task}:subscribe",
-	a2awire.SetPush:         "POST /tasks/{task}/pushNotificationConfigs",
-	a2awire.GetPush:         "GET /tasks/{task}/pushNotificationConfigs/{push}",
-	a2awire.ListPushes:      "GET /tasks/{task}/pushNotificationConfigs",
-	a2awire.DeletePush:      "DELETE /tasks/{task}/pushNotificationConfigs/{push}",
-	a2awire.GetExtendedCard: "GET /extendedAgentCard",
+var routes = map[a2a.Method]string{
+	a2a.SendMessage:     "POST /message:send",
+	a2a.StreamMessage:   "POST /message:stream",
+	a2a.GetTask:         "GET /tasks/{task}",
+	a2a.ListTasks:       "GET /tasks",
+	a2a.CancelTask:      "POST /tasks/{task}:cancel",
+	a2a.SubscribeToTask: "POST /tasks/{task}:subscribe",
+	a2a.SetPush:         "POST /tasks/{task}/pushNotificationConfigs",
+	a2a.GetPush:         "GET /tasks/{task}/pushNotificationConfigs/{push}",
+	a2a.ListPushes:      "GET /tasks/{task}/pushNotificationConfigs",
+	a2a.DeletePush:      "DELETE /tasks/{task}/pushNotificationConfigs/{push}",
+	a2a.GetExtendedCard: "GET /extendedAgentCard",
 }
 
 func (e endpoint) route(r request, p params) (verb string, address *url.URL, err error) {
 	verb, path, _ := strings.Cut(routes[r.method], " ")
-	if e.dialect == a2awire.V03REST {
+	if e.dialect == a2a.V03REST {
 		if path = strings.Replace(path, "extendedAgentCard", "card", 1); !strings.HasSuffix(strings.TrimRight(e.address.Path, "/"), "/v1") {
 			path = "/v1" + path
 		}
-		if r.method == a2awire.SubscribeToTask {
+		if r.method == a2a.SubscribeToTask {
 			verb = http.MethodGet
 		}
 	} else if e.Tenant != "" {
@@ -190,11 +190,11 @@ func (e endpoint) newRequest(ctx context.Context, r request) (*http.Request, err
 	}
 	verb, address, mediaType := http.MethodPost, e.address, "application/json"
 	body, _ := json.Marshal(p) // its raw parts were written just now
-	if e.Binding == a2awire.JSONRPC {
-		body, _ = json.Marshal(a2awire.Request{JSONRPC: "2.0", ID: document.Quote(newUUID()), Method: name, Params: body})
+	if e.Binding == a2a.JSONRPC {
+		body, _ = json.Marshal(a2a.Request{JSONRPC: "2.0", ID: document.Quote(newUUID()), Method: name, Params: body})
 	} else if verb, address, err = e.route(r, p); err != nil {
 		return nil, err
-	} else if e.dialect == a2awire.V1 {
+	} else if e.dialect == a2a.V1 {
 		mediaType = "application/a2a+json"
 	}
 	if verb != http.MethodPost {
@@ -211,6 +211,6 @@ func (e endpoint) newRequest(ctx context.Context, r request) (*http.Request, err
 	if r.streams() {
 		req.Header.Set("Accept", "text/event-stream")
 	}
-	req.Header.Set(a2awire.VersionHeader, e.dialect.Version())
+	req.Header.Set(a2a.VersionHeader, e.dialect.Version())
 	return req, nil
 }

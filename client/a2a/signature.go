@@ -16,8 +16,8 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 // ErrSignature is wrapped by the error for a card whose signature does not hold.
@@ -41,7 +41,7 @@ func VerifyCard(card *Card, key crypto.PublicKey) (*Card, error) {
 		if err == nil {
 			var covered json.RawMessage
 			if covered, err = s.verify(card.JSON, key); err == nil {
-				return a2awire.ReadCard(covered, nil), nil
+				return a2a.ReadCard(covered, nil), nil
 			}
 		}
 		faults = append(faults, err)
@@ -52,18 +52,18 @@ func VerifyCard(card *Card, key crypto.PublicKey) (*Card, error) {
 	return nil, errors.Join(faults...)
 }
 
-func signaturesOf(card json.RawMessage) []a2awire.Signature {
-	all := document.Lenient[document.List[a2awire.Signature]](document.Lenient[document.Object](card).Get("signatures"))
+func signaturesOf(card json.RawMessage) []a2a.Signature {
+	all := document.Lenient[document.List[a2a.Signature]](document.Lenient[document.Object](card).Get("signatures"))
 	return all[:min(len(all), maxSignatures)]
 }
 
 type signature struct {
-	a2awire.SignatureHeader
+	a2a.SignatureHeader
 	protected string
 	value     []byte
 }
 
-func readSignature(entry a2awire.Signature) (s signature, err error) {
+func readSignature(entry a2a.Signature) (s signature, err error) {
 	s.protected = entry.Protected
 	header, err := base64.RawURLEncoding.DecodeString(entry.Protected)
 	if err != nil || json.Unmarshal(header, &s.SignatureHeader) != nil {
@@ -83,12 +83,12 @@ func readSignature(entry a2awire.Signature) (s signature, err error) {
 
 // verify returns the reading of the card that was signed.
 func (s signature) verify(card json.RawMessage, key crypto.PublicKey) (json.RawMessage, error) {
-	payloads, err := a2awire.Payloads(card)
+	payloads, err := a2a.Payloads(card)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSignature, err)
 	}
 	for _, payload := range payloads {
-		if s.holds(a2awire.SigningInput(s.protected, payload), key) {
+		if s.holds(a2a.SigningInput(s.protected, payload), key) {
 			return payload, nil
 		}
 	}
@@ -131,7 +131,7 @@ func prove(ctx context.Context, r client.Resolver, card json.RawMessage) proof {
 	return worst
 }
 
-func proveOne(ctx context.Context, r client.Resolver, card json.RawMessage, entry a2awire.Signature) proof {
+func proveOne(ctx context.Context, r client.Resolver, card json.RawMessage, entry a2a.Signature) proof {
 	s, err := readSignature(entry)
 	if err != nil {
 		return proof{state: client.ProofInvalid, err: err}

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/a2awire"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
 // A skill runs one of a card's skills as an action.
@@ -68,11 +68,11 @@ func (s *skill) send(ctx context.Context, call client.Call, earlier *Task) (*cli
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
 	}
-	method := a2awire.SendMessage
+	method := a2a.SendMessage
 	if s.streams(call) {
-		method = a2awire.StreamMessage
+		method = a2a.StreamMessage
 	}
-	m := Message{TaskID: earlier.ID, ContextID: earlier.ContextID, Parts: parts, Metadata: a2awire.Wrap("skill", document.Quote(s.id))}
+	m := Message{TaskID: earlier.ID, ContextID: earlier.ContextID, Parts: parts, Metadata: a2a.Wrap("skill", document.Quote(s.id))}
 	w := &watch{client: s.client, call: call, task: *earlier, before: earlier.Status}
 	return w.follow(ctx, func(ctx context.Context) iter.Seq2[Event, error] { return s.client.send(ctx, method, m, s.effect) })
 }
@@ -88,7 +88,7 @@ func (s *skill) parts(arguments client.Arguments) (parts []Part, err error) {
 			return parts, nil
 		}
 	}
-	data, err := a2awire.SkillData(s.id, arguments, s.typed)
+	data, err := a2a.SkillData(s.id, arguments, s.typed)
 	return append(parts, Part{Data: data}), err
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/internal/testenv/shop"
+	"github.com/didwba/didwba/testvectors/shop"
 )
 
 func collect(t *testing.T, changes iter.Seq2[native.Change, error]) (all []native.Change) {

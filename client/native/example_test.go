@@ -8,7 +8,7 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/native"
-	"github.com/didwba/didwba/internal/testenv/shop"
+	"github.com/didwba/didwba/testvectors/shop"
 	"github.com/didwba/didwba/verifier/verifiertest"
 )
 

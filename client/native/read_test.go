@@ -11,7 +11,7 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/internal/testenv/shop"
+	"github.com/didwba/didwba/testvectors/shop"
 )
 
 func TestContentIsChecked(t *testing.T) {

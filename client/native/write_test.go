@@ -15,8 +15,8 @@ import (
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/internal/testenv/shop"
 	"github.com/didwba/didwba/signer"
+	"github.com/didwba/didwba/testvectors/shop"
 	"github.com/didwba/didwba/verifier/verifiertest"
 )
 

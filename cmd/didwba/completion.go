@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/cmd/internal/cmdline"
+	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
 // Each script asks the program itself, so none goes stale. With no answer, the
@@ -28,7 +31,7 @@ if [[ $funcstack[1] == _didwba ]]; then _didwba "$@"; else compdef _didwba didwb
 `
 )
 
-func completionCommand(u *ui) *cli.Command {
+func completionCommand(u *terminal.UI) *cli.Command {
 	return &cli.Command{
 		Name:        "completion",
 		Usage:       "print the completions for bash, zsh or fish",
@@ -38,9 +41,9 @@ func completionCommand(u *ui) *cli.Command {
 			scripts := map[string]string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}
 			script, ok := scripts[strings.ToLower(strings.TrimSpace(c.Args().First()))]
 			if !ok {
-				return usagef(c, "unknown shell %q: want bash, zsh or fish", c.Args().First())
+				return cmdline.UsageErrorf(c, "unknown shell %q: want bash, zsh or fish", c.Args().First())
 			}
-			_, err := fmt.Fprint(u.stdout, script)
+			_, err := fmt.Fprint(u.Stdout, script)
 			return err
 		},
 	}
@@ -48,7 +51,7 @@ func completionCommand(u *ui) *cli.Command {
 
 // completeCommand serves the scripts. The CLI library's own completion appends a
 // flag to the typed line and runs it, which after a "--" runs the command.
-func completeCommand(u *ui) *cli.Command {
+func completeCommand(u *terminal.UI) *cli.Command {
 	return &cli.Command{
 		Name:        "complete",
 		Usage:       "list what the last word could become",
@@ -56,7 +59,7 @@ func completeCommand(u *ui) *cli.Command {
 		Description: "Example: didwba complete -- agentd gr",
 		Hidden:      true,
 		Action: func(c *cli.Context) error {
-			_, err := fmt.Fprint(u.stdout, strings.Join(completions(c.App.Commands, c.Args().Slice()), ""))
+			_, err := fmt.Fprint(u.Stdout, strings.Join(completions(c.App.Commands, c.Args().Slice()), ""))
 			return err
 		},
 	}
@@ -75,14 +78,14 @@ func completions(commands []*cli.Command, words []string) (lines []string) {
 		if next := command.Command(word); next != nil && !atValue {
 			command = next
 		}
-		atValue = !atValue && strings.HasPrefix(word, "-") && valueFlags([]*cli.Command{command}, map[string]bool{})[strings.TrimLeft(word, "-")]
+		atValue = !atValue && strings.HasPrefix(word, "-") && cmdline.ValueFlags([]*cli.Command{command}, map[string]bool{})[strings.TrimLeft(word, "-")]
 	}
 	switch {
 	case atValue || slices.Contains(words[:len(words)-1], "--"):
 	case strings.HasPrefix(typed, "-"):
 		for _, flag := range command.VisibleFlags() {
 			for _, name := range flag.Names() {
-				offer(dashed(name), strings.ReplaceAll(flag.(cli.DocGenerationFlag).GetUsage(), "`", ""))
+				offer(cmdline.Dashed(name), strings.ReplaceAll(flag.(cli.DocGenerationFlag).GetUsage(), "`", ""))
 			}
 		}
 	default:

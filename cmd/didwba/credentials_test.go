@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/didwba/didwba/cmd/internal/terminal"
 	"github.com/didwba/didwba/internal/testenv"
 )
 
@@ -151,8 +152,8 @@ func TestRedirectedDescriptionIsNotTheNamedOrigins(t *testing.T) {
 	b.pages["/ad.json"] = offering(a.URL, "delete", "/account")
 	target := a.URL + "/out?to=" + b.URL + "/ad.json"
 
-	u.run(exitApproval, "", "call", target, "act")
-	u.run(exitApproval, "", "audit", target, "--call", "act")
+	u.run(terminal.ExitApproval, "", "call", target, "act")
+	u.run(terminal.ExitApproval, "", "audit", target, "--call", "act")
 	a.want(t, "/account")
 
 	// The cookie that the other port has set stays there.
@@ -194,7 +195,7 @@ func TestWayBackMeetsTheAddressGuard(t *testing.T) {
 	away := strings.Replace(b.URL, "127.0.0.1", "localhost", 1)
 	thereAndBack := a.URL + "/out?to=" + away + "/out?to=" + a.URL + "/admin"
 
-	u.run(exitFailed, "", "fetch", "--allow-private", "localhost", thereAndBack)
+	u.run(terminal.ExitFailed, "", "fetch", "--allow-private", "localhost", thereAndBack)
 	a.want(t, "/admin")
 
 	u.run(0, "", "fetch", "--allow-private", "localhost,127.0.0.1", "-H", "X-Api-Key: k", thereAndBack)
@@ -207,7 +208,7 @@ func TestDescriptionWithInvalidProofIsNotCalled(t *testing.T) {
 
 	a.pages["/ad.json"] = strings.Replace(offering(a.URL, "get", "/x"), "{", `{"proof": {}, `, 1)
 
-	u.run(exitApproval, "", "call", a.URL+"/ad.json", "act")
+	u.run(terminal.ExitApproval, "", "call", a.URL+"/ad.json", "act")
 	wantInText(t, u.startMCP("--allow-writes")("call", actAt(a.URL+"/ad.json")), "--host-confirms", true)
 	a.want(t, "/x")
 
@@ -250,9 +251,9 @@ func TestMCPSignsOnlyWhatTheOwnerNamed(t *testing.T) {
 	u.startMCP()("call", actAt(a.URL+"/ad.json"))
 	a.want(t, "/private/x", "GET /private/x key cookie")
 
-	u.run(exitUsage, "", "mcp", "--allow", "api.example.test")
-	u.run(exitUsage, "", "mcp", "--allow", "https://*.example.test")
-	u.run(exitUsage, "", "mcp", "--allow", "*", "--anonymous")
+	u.run(terminal.ExitUsage, "", "mcp", "--allow", "api.example.test")
+	u.run(terminal.ExitUsage, "", "mcp", "--allow", "https://*.example.test")
+	u.run(terminal.ExitUsage, "", "mcp", "--allow", "*", "--anonymous")
 }
 
 func TestFullerDescriptionIsReadSigned(t *testing.T) {
@@ -282,7 +283,7 @@ func TestTimeoutEndsADrippingCall(t *testing.T) {
 
 	a.pages["/ad.json"] = offering(a.URL, "get", "/drip")
 
-	u.run(exitFailed, "", "call", a.URL+"/ad.json", "act", "--timeout", "1s")
-	u.run(exitUsage, "", "call", a.URL+"/ad.json", "act", "--timeout", "0s")
+	u.run(terminal.ExitFailed, "", "call", a.URL+"/ad.json", "act", "--timeout", "1s")
+	u.run(terminal.ExitUsage, "", "call", a.URL+"/ad.json", "act", "--timeout", "0s")
 	wantInText(t, u.startMCP("--timeout", "1s")("call", actAt(a.URL+"/ad.json")), "gave up after 1s", true)
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/verifier"
@@ -118,7 +119,7 @@ func TestDoctorServers(t *testing.T) {
 			v.Origins[0] = strings.Replace(v.Origins[0], "https", "http", 1)
 		},
 		"its clock":                             func(v *verifier.Config) { v.Now = func() time.Time { return time.Now().Add(time.Hour) } },
-		"it cannot fetch our .*--allow-private": func(v *verifier.Config) { v.Resolver = newResolver(guard.Config{RootCAs: c.roots}) },
+		"it cannot fetch our .*--allow-private": func(v *verifier.Config) { v.Resolver = cmdline.NewResolver(guard.Config{RootCAs: c.roots}) },
 		"its policy .*allow did:wba:": func(v *verifier.Config) {
 			v.Authorize = func(verifier.Caller, *http.Request) (verifier.Permit, error) {
 				return verifier.Permit{}, errors.New("no")

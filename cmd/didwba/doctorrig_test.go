@@ -26,6 +26,8 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/doctor"
+	"github.com/didwba/didwba/cmd/internal/cmdline"
+	"github.com/didwba/didwba/cmd/internal/terminal"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/testenv"
@@ -110,7 +112,7 @@ func (c *clinic) api(adjust func(*verifier.Config)) []string {
 	return []string{"https://" + c.listen(time.Hour, func(origin string) http.Handler {
 		config := verifier.Config{
 			Origins: []string{origin}, Authorize: verifier.AnyCaller, Logger: slog.New(slog.DiscardHandler),
-			Resolver: newResolver(guard.Config{RootCAs: c.roots, AllowPrivate: []string{"localhost"}}), InsecureSkipRestartCheck: true,
+			Resolver: cmdline.NewResolver(guard.Config{RootCAs: c.roots, AllowPrivate: []string{"localhost"}}), InsecureSkipRestartCheck: true,
 		}
 		adjust(&config)
 		return testenv.Must(verifier.New(config)).Middleware(routes())
@@ -181,7 +183,7 @@ func (c *clinic) expect(want string, args ...string) {
 		found = found || regexp.MustCompile("^"+want).MatchString(string(s.Status)+" "+s.Name+" "+s.Seen+"; "+s.Fix)
 	}
 	if strings.HasPrefix(want, "fail") {
-		wantStatus = exitFailed
+		wantStatus = terminal.ExitFailed
 	}
 	if !found || status != wantStatus || report.OK != (wantStatus == 0) {
 		c.t.Errorf("want %#q and status %d, got status %d:\n%s", want, wantStatus, status, stdout)

@@ -6,33 +6,36 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/cmd/didwba/internal/commands/calling"
+	"github.com/didwba/didwba/cmd/didwba/internal/commands/daemon"
+	"github.com/didwba/didwba/cmd/didwba/internal/commands/identity"
+	"github.com/didwba/didwba/cmd/didwba/internal/commands/serving"
+	"github.com/didwba/didwba/cmd/internal/cmdline"
+	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(run(ctx, newUI(), os.Args[1:]))
+	os.Exit(run(ctx, terminal.New(), os.Args[1:]))
 }
 
-func commands(u *ui) []*cli.Command {
-	return []*cli.Command{
-		newCommand(u), importCommand(u), listCommand(u), showCommand(u), publishCommand(u),
-		rotateCommand(u), deactivateCommand(u), recoveryCommand(u), serviceCommand(u),
-		backupCommand(u), restoreCommand(u), removeCommand(u),
-		discoverCommand(u), callCommand(u), crawlCommand(u), auditCommand(u), taskCommand(u), mcpCommand(u),
-		siteCommand(u), formCommand(u),
-		signCommand(u), fetchCommand(u), proxyCommand(u),
-		resolveCommand(u), inspectCommand(u), verifyCommand(u), doctorCommand(u),
-		gatewayCommand(u), describeCommand(u), policyCommand(u), hostCommand(u),
-		agentdCommand(u), demoCommand(u), versionCommand(u),
-		completionCommand(u), completeCommand(u), manCommand(u),
-	}
+func commands(u *terminal.UI) []*cli.Command {
+	return slices.Concat(
+		identity.Commands(u),
+		calling.Commands(u),
+		serving.Commands(u),
+		daemon.Commands(u),
+		[]*cli.Command{versionCommand(u), completionCommand(u), completeCommand(u), manCommand(u)},
+	)
 }
 
-func run(ctx context.Context, u *ui, args []string) int {
+func run(ctx context.Context, u *terminal.UI, args []string) int {
 	app := &cli.App{
 		Name:      "didwba",
 		Usage:     "identities for agents on the web",
@@ -44,13 +47,13 @@ func run(ctx context.Context, u *ui, args []string) int {
 			"DIDWBA_STORE            where new keys go: keyring (the default) or file\n" +
 			"DIDWBA_PASSPHRASE_FILE  a file with the file store's passphrase, in place of a prompt",
 		Commands:        commands(u),
-		Action:          needCommand,
-		OnUsageError:    onUsageError,
+		Action:          cmdline.NeedCommand,
+		OnUsageError:    cmdline.OnUsageError,
 		ExitErrHandler:  func(*cli.Context, error) {}, // report decides
 		HideHelpCommand: true,
-		Writer:          u.stdout,
-		ErrWriter:       u.stderr,
+		Writer:          u.Stdout,
+		ErrWriter:       u.Stderr,
 	}
-	prepare(app.Commands)
-	return u.report(app.RunContext(ctx, append([]string{app.Name}, reorder(app.Commands, args)...)))
+	cmdline.Prepare(app.Commands)
+	return u.Report(app.RunContext(ctx, append([]string{app.Name}, cmdline.Reorder(app.Commands, args)...)))
 }

@@ -6,16 +6,18 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
 // The CLI library's own page would leave out arguments and examples.
-func manCommand(u *ui) *cli.Command {
+func manCommand(u *terminal.UI) *cli.Command {
 	return &cli.Command{
 		Name:        "man",
 		Usage:       "print the man page",
 		Description: "Example: didwba man | man -l -",
 		Action: func(c *cli.Context) error {
-			_, err := fmt.Fprint(u.stdout, manPage(c.App))
+			_, err := fmt.Fprint(u.Stdout, manPage(c.App))
 			return err
 		},
 	}

@@ -6,10 +6,11 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/internal/testenv/shop"
+	"github.com/didwba/didwba/testvectors/shop"
 )
 
 // scriptShop starts a shop that knows the identities on $HOST, and writes its token to a file.
@@ -19,5 +20,5 @@ func scriptShop(ts *testscript.TestScript, _ []string) {
 	roots.AppendCertsFromPEM(trusted)
 	ts.Check(os.WriteFile(caFile, trusted, 0o600))
 	ts.Check(os.WriteFile(ts.MkAbs("token"), []byte("\ufeff"+shop.Token+"\r\n"), 0o600))
-	ts.Setenv("SHOP", shop.Start(testOf(ts), cert, newResolver(guard.Config{RootCAs: roots, AllowPrivate: []string{"localhost"}})).URL)
+	ts.Setenv("SHOP", shop.Start(testOf(ts), cert, cmdline.NewResolver(guard.Config{RootCAs: roots, AllowPrivate: []string{"localhost"}})).URL)
 }

@@ -1,17 +1,12 @@
 package main
 
 import (
-	"encoding/json"
-	"flag"
 	"strings"
 	"testing"
 
-	"github.com/urfave/cli/v2"
-
+	"github.com/didwba/didwba/cmd/internal/terminal"
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/internal/testenv/didsite"
-	"github.com/didwba/didwba/resolver"
 )
 
 // A transcript is the outcome of a command.
@@ -20,9 +15,9 @@ type transcript struct {
 	stdout, stderr string
 }
 
-func record(command func(*ui) int) transcript {
+func record(command func(*terminal.UI) int) transcript {
 	var stdout, stderr strings.Builder
-	status := command(&ui{strings.NewReader(""), &stdout, &stderr})
+	status := command(&terminal.UI{Stdin: strings.NewReader(""), Stdout: &stdout, Stderr: &stderr})
 	return transcript{status, stdout.String(), stderr.String()}
 }
 
@@ -40,7 +35,7 @@ func TestResolveChain(t *testing.T) {
 	old := site.Create("alice")
 	resolve := func(flags ...string) transcript {
 		args := []string{"resolve", old.Document.ID().String(), "--allow-private", "localhost", "--ca-file", files.save(site.Cert.PEM())}
-		return record(func(u *ui) int { return run(t.Context(), u, append(args, flags...)) })
+		return record(func(u *terminal.UI) int { return run(t.Context(), u, append(args, flags...)) })
 	}
 	tooEarly := files.save(old.Document.JSON())
 	next := site.Rotate(old, site.AddRecovery(old))
@@ -61,36 +56,6 @@ func TestResolveChain(t *testing.T) {
 	resolve("--trusted", files.save(retired.JSON())).want(t, 1, "", "when the DID was active")
 }
 
-// A handle has no port, so its fetches are tested in package resolver.
-func TestReportHandle(t *testing.T) {
-	t.Parallel()
-	doc := testenv.Must(did.Create(did.Template{Location: "agents.test/alice"})).Document
-	b := resolver.Binding{
-		HandleRecord: did.HandleRecord{Handle: testenv.Must(did.ParseHandle("alice.agents.test")), DID: doc.ID(), Status: did.HandleActive, Generation: "2"},
-		Document:     doc, Assurance: resolver.ExactHandle,
-	}
-	report := func(asJSON bool, err error) transcript {
-		flags := flag.NewFlagSet("resolve", flag.ContinueOnError)
-		flags.Bool("json", asJSON, "")
-		return record(func(u *ui) int { return u.report(u.reportHandle(cli.NewContext(nil, flags, nil), b, err)) })
-	}
-	report(false, nil).want(t, 0, string(doc.JSON()), "assurance: exact-handle")
-	var got struct {
-		Handle, DID, Assurance string
-		Document               struct{ ID string }
-	}
-	testenv.Check(json.Unmarshal([]byte(report(true, nil).stdout), &got))
-	if got.Handle != "alice.agents.test" || got.DID != doc.ID().String() || got.Document.ID != got.DID || got.Assurance != "exact-handle" {
-		t.Errorf("got %+v", got)
-	}
-
-	b.Document, b.Assurance = nil, resolver.Unverified
-	report(false, resolver.ErrUnconfirmed).want(t, 1, "", "does not verify in both directions")
-	b.DID, b.Status = did.DID{}, did.HandleRevoked
-	report(true, resolver.ErrRevoked).want(t, 1, `"status": "revoked"`, "hint: do not use this name")
-	report(false, resolver.ErrBlocked).want(t, 1, "", "--allow-private agents.test")
-}
-
 func TestResolveTakesNoUnprovedEnding(t *testing.T) {
 	t.Parallel()
 
@@ -102,7 +67,7 @@ func TestResolveTakesNoUnprovedEnding(t *testing.T) {
 		args := []string{"resolve", old.Document.ID().String(), "--allow-private", "localhost"}
 		args = append(args, "--ca-file", files.save(site.Cert.PEM()))
 
-		return record(func(u *ui) int { return run(t.Context(), u, append(args, flags...)) })
+		return record(func(u *terminal.UI) int { return run(t.Context(), u, append(args, flags...)) })
 	}
 
 	site.Supersede(old, did.DID{}, did.Credential{})

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
@@ -40,7 +41,7 @@ func startServers(t testing.TB, work string) []string {
 			handler := testenv.Must(verifier.New(verifier.Config{
 				Origins:     []string{origin},
 				Authorize:   notAdmin,
-				Resolver:    newResolver(guard.Config{RootCAs: cert.Pool(), AllowPrivate: []string{"localhost"}}),
+				Resolver:    cmdline.NewResolver(guard.Config{RootCAs: cert.Pool(), AllowPrivate: []string{"localhost"}}),
 				AllowLegacy: legacy,
 				Logger:      slog.New(slog.DiscardHandler),
 			})).Middleware(routes())

@@ -14,6 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
@@ -55,7 +56,7 @@ func startWeather(t testing.TB, cert *loopback.Certificate, elsewhere string) *l
 		mux.Handle("/open/", routes())
 		v, err := verifier.New(verifier.Config{
 			Origins: []string{origin}, Authorize: verifier.AnyCaller, Logger: slog.New(slog.DiscardHandler),
-			Resolver: newResolver(guard.Config{RootCAs: cert.Pool(), AllowPrivate: []string{"localhost"}}),
+			Resolver: cmdline.NewResolver(guard.Config{RootCAs: cert.Pool(), AllowPrivate: []string{"localhost"}}),
 		})
 		mux.Handle("/api/", v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/valkey-io/valkey-go"
 
-	"github.com/didwba/didwba/internal/shelves"
+	"github.com/didwba/didwba/internal/fairstore"
 )
 
 //go:embed keep.lua
@@ -29,16 +29,16 @@ func (s *Store) Keep(ctx context.Context, shelf, id string, value []byte, size i
 		keys = append(keys, s.shelf(shelf)+part)
 	}
 
-	owner, domain := shelves.Owner(id)
+	owner, domain := fairstore.Owner(id)
 	args := []string{
 		id, string(value), strconv.Itoa(size), strconv.FormatInt(lifetime.Milliseconds(), 10),
-		digest(domain), digest(owner), strconv.Itoa(shelves.Size(owner, value)),
+		digest(domain), digest(owner), strconv.Itoa(fairstore.Size(owner, value)),
 	}
 
 	return s.call(ctx, func(ctx context.Context, client valkey.Client) error {
 		kept, err := keepScript.Exec(ctx, client, keys, args).AsInt64()
 		if err == nil && kept == 0 {
-			return shelves.ErrNoRoom
+			return fairstore.ErrNoRoom
 		}
 		return failure(err)
 	})

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/didwba/didwba/internal/shelves"
+	"github.com/didwba/didwba/internal/fairstore"
 	"github.com/didwba/didwba/internal/testenv"
 )
 
@@ -17,7 +17,7 @@ type keeper interface {
 }
 
 func TestEachOwnerHasAShareOfAShelf(t *testing.T) {
-	t.Run("memory", func(t *testing.T) { checkShelfShares(t, &shelves.Memory{}) })
+	t.Run("memory", func(t *testing.T) { checkShelfShares(t, &fairstore.Memory{}) })
 
 	eachKind(t, func(t *testing.T, nodes []*testenv.RedisServer) {
 		checkShelfShares(t, newFleet(t, nodes[0].URL).next())
@@ -39,27 +39,27 @@ func checkShelfShares(t *testing.T, store keeper) {
 		}
 		has := func(id string) bool { return testenv.Must(store.Kept(t.Context(), shelf, id)) != nil }
 
-		early := shelves.ID("early", "did:wba:host.test:alice")
+		early := fairstore.ID("early", "did:wba:host.test:alice")
 		testenv.Check(keep(early, 2000))
 		for i := range 100 {
-			if err := keep(shelves.ID(fmt.Sprint(i), flooder(i)), 200); !errors.Is(err, shelves.ErrNoRoom) {
+			if err := keep(fairstore.ID(fmt.Sprint(i), flooder(i)), 200); !errors.Is(err, fairstore.ErrNoRoom) {
 				testenv.Check(err)
 			}
 		}
-		late := shelves.ID("late", "did:wba:other.test")
+		late := fairstore.ID("late", "did:wba:other.test")
 		testenv.Check(keep(late, 2000))
 
 		flood := 0
 		for i := range 100 {
-			if has(shelves.ID(fmt.Sprint(i), flooder(i))) {
-				flood += shelves.Size(flooder(i), make([]byte, 200))
+			if has(fairstore.ID(fmt.Sprint(i), flooder(i))) {
+				flood += fairstore.Size(flooder(i), make([]byte, 200))
 			}
 		}
 		if !has(early) || !has(late) || flood > 6000 || flood < 5500 {
 			t.Errorf("%s: early is kept: %t; late: %t; the flood has %d bytes", shelf, has(early), has(late), flood)
 		}
 
-		if err := keep(shelves.ID("large", "did:wba:large.test"), 9000); !errors.Is(err, shelves.ErrNoRoom) {
+		if err := keep(fairstore.ID("large", "did:wba:large.test"), 9000); !errors.Is(err, fairstore.ErrNoRoom) {
 			t.Errorf("%s: a value past its share got %v", shelf, err)
 		}
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway"
-	"github.com/didwba/didwba/cmd/didwba/internal/serve"
-	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
+	"github.com/didwba/didwba/cmd/internal/serve"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/webagent"
 )
 
 //go:embed weather.yaml

@@ -13,7 +13,7 @@ import (
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/daemon"
 	"github.com/didwba/didwba/agentd/keystore"
-	"github.com/didwba/didwba/cmd/didwba/internal/publish"
+	"github.com/didwba/didwba/agentd/publish"
 	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/unixsock"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/didwba/didwba/cmd/didwba/internal/publish"
+	"github.com/didwba/didwba/agentd/publish"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/resolver"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/didwba/didwba/cmd/didwba/internal/serve"
+	"github.com/didwba/didwba/cmd/internal/serve"
 )
 
 // metrics take their labels from fixed sets: never a DID, a path or a method.

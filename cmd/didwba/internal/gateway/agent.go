@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
-	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/webagent"
 )
 
 func (g *Gateway) isEndpoint(r *http.Request) bool {

@@ -14,13 +14,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/signer"
 	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/verifier/redisstore"
 	"github.com/didwba/didwba/verifier/verifiertest"
+	"github.com/didwba/didwba/webagent"
 )
 
 const (

@@ -3,7 +3,7 @@ package gateway
 import (
 	"testing"
 
-	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
+	"github.com/didwba/didwba/webagent"
 )
 
 func TestAMethodAmongAnActionsArgumentsDodgesNoRoute(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
-	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/webagent"
 )
 
 // pageReadKey marks the context of a request that is verified only to learn its caller's level.

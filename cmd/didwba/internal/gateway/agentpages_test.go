@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/didwba/didwba/cmd/didwba/internal/webagent"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/verifier/verifiertest"
+	"github.com/didwba/didwba/webagent"
 )
 
 const (

@@ -1,0 +1,58 @@
+package identity
+
+import (
+	"errors"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/didwba/didwba/cmd/internal/cmdline"
+	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/textfile"
+)
+
+func inspectCommand(u *group) *cli.Command {
+	return &cli.Command{
+		Name:      "inspect",
+		Usage:     "list a document's usable keys and its problems, offline",
+		ArgsUsage: "FILE",
+		Description: "The result is always JSON. It fails if the document is invalid, or if its\n" +
+			"problems leave no usable key. FILE may be - for stdin.\n\n" +
+			"Example: didwba inspect did.json",
+		Flags:  []cli.Flag{cmdline.JsonFlag()},
+		Action: u.inspect,
+	}
+}
+
+type inspectResult struct {
+	DID            string   `json:"did"`
+	Authentication []string `json:"authentication"`
+	Problems       []string `json:"problems"`
+}
+
+func (u *group) inspect(c *cli.Context) error {
+	report := did.Report{}
+	switch text, err := u.ReadInput(c.Args().First(), did.MaxDocumentSize); {
+	case errors.Is(err, textfile.ErrTooLarge):
+		report.Err = err
+	case err != nil:
+		return err
+	default:
+		report = did.Inspect(text)
+	}
+	result := inspectResult{DID: report.ID, Authentication: []string{}, Problems: []string{}}
+	if report.Err != nil {
+		result.Problems = append(result.Problems, report.Err.Error())
+	} else {
+		for _, method := range report.Document.Authentication() {
+			result.Authentication = append(result.Authentication, method.ID)
+		}
+	}
+	result.Problems = append(result.Problems, report.Problems...)
+	if err := u.JSON(result); err != nil {
+		return err
+	}
+	if len(result.Authentication) == 0 && len(result.Problems) > 0 {
+		return errors.New("this document authenticates nobody: " + result.Problems[0])
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package cmdline
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+)
+
+// A flagUse is one occurrence of a flag that takes a value.
+type flagUse struct {
+	flag  cli.Flag
+	value string
+}
+
+// checkCommandLine refuses what the CLI library would accept, though it cannot
+// mean what its writer meant. No message quotes a value, which may be a secret.
+func checkCommandLine(c *cli.Context) error {
+	for i, argument := range c.Args().Slice() {
+		if !utf8.ValidString(argument) {
+			return UsageErrorf(c, "argument %d is not UTF-8; set the terminal's encoding to UTF-8", i+1)
+		}
+	}
+
+	uses, err := flagUses(c)
+	if err != nil {
+		return UsageError(c, err)
+	}
+
+	earlier := map[string]string{}
+	for _, use := range uses {
+		name := use.flag.Names()[0]
+
+		if err := checkValue(c.Command, use); err != nil {
+			return UsageErrorf(c, "%s %w", Dashed(name), err)
+		}
+
+		value, repeated := earlier[name]
+		if repeated && value != use.value && !mayRepeat(use.flag) {
+			return UsageErrorf(c, "%s is given twice, and takes one value", Dashed(name))
+		}
+		earlier[name] = use.value
+	}
+
+	return nil
+}
+
+// flagUses parses the command's flags again, since the CLI library keeps only
+// the last use of each.
+func flagUses(c *cli.Context) ([]flagUse, error) {
+	var uses []flagUse
+
+	set := flag.NewFlagSet(c.Command.Name, flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+
+	for _, declared := range c.Command.Flags {
+		for _, name := range declared.Names() {
+			if _, isSwitch := declared.(*cli.BoolFlag); isSwitch {
+				set.Bool(name, false, "")
+				continue
+			}
+
+			set.Func(name, "", func(value string) error {
+				uses = append(uses, flagUse{flag: declared, value: value})
+				return nil
+			})
+		}
+	}
+
+	// The parent's arguments are this command's name, and all that follows it.
+	parent := c.Lineage()[1]
+	if err := set.Parse(parent.Args().Tail()); err != nil {
+		return nil, err
+	}
+
+	return uses, nil
+}
+
+func mayRepeat(declared cli.Flag) bool {
+	switch declared.(type) {
+	case *cli.StringSliceFlag, *cli.GenericFlag:
+		return true
+	default:
+		return false
+	}
+}
+
+// checkValue returns the rest of a sentence that starts with the flag's name.
+func checkValue(command *cli.Command, use flagUse) error {
+	if hasCurlMeaning(use.flag) {
+		return nil
+	}
+
+	value := strings.TrimSpace(use.value)
+
+	// A shell reads --exec later, and an empty one forgets the remembered command.
+	forShell := use.flag.Names()[0] == "exec"
+
+	switch {
+	case value == "" && !forShell:
+		// Read as "not given", an empty --policy would drop every rule of the file.
+		return errors.New("is empty; if a shell variable gives its value, that is not set")
+	case isFlagOf(command, value):
+		return fmt.Errorf("needs a value, but %s follows it", value)
+	case !utf8.ValidString(value):
+		return errors.New("is not UTF-8; set the terminal's encoding to UTF-8")
+	case strings.HasPrefix(value, "~/") && !forShell:
+		return errors.New("starts with a ~ that the shell did not expand; write $HOME in its place")
+	}
+
+	return checkNumber(use.flag, value)
+}
+
+func checkNumber(declared cli.Flag, value string) error {
+	switch declared.(type) {
+	case *cli.IntFlag, *cli.Int64Flag:
+		if len(value) > 1 && strings.HasPrefix(value, "0") {
+			// Package flag would read 010 as 8.
+			return errors.New("must be a decimal number with no leading zero")
+		}
+	case *cli.DurationFlag:
+	default:
+		return nil
+	}
+
+	if strings.HasPrefix(value, "-") {
+		return errors.New("must be positive")
+	}
+
+	return nil
+}
+
+// hasCurlMeaning reports whether a flag is one of [curlFlags], whose values are
+// bytes of a request, and may be anything.
+func hasCurlMeaning(declared cli.Flag) bool {
+	generic, ok := declared.(*cli.GenericFlag)
+	if !ok {
+		return false
+	}
+
+	_, ok = generic.Value.(Collector)
+	return ok
+}
+
+func isFlagOf(command *cli.Command, word string) bool {
+	name, ok := strings.CutPrefix(word, "--")
+
+	return ok && slices.ContainsFunc(command.Flags, func(declared cli.Flag) bool {
+		return slices.Contains(declared.Names(), name)
+	})
+}
