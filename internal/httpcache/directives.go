@@ -95,3 +95,7 @@ func parseSeconds(text string) time.Duration {
 
 	return time.Duration(seconds) * time.Second //nolint:gosec // 31 bits
 }
+
+func startsWithDigit(text string) bool {
+	return text != "" && '0' <= text[0] && text[0] <= '9'
+}

@@ -27,7 +27,7 @@ type Freshness struct {
 // Read returns the freshness of a response that arrived at now. Where headers disagree, or differ
 // for private and shared caches, the shortest time wins.
 func Read(header http.Header, now time.Time) Freshness {
-	control := parseDirectives(header.Values("Cache-Control"))
+	control := parseDirectives(header.Values(headerCacheControl))
 	if control.forbidsReuse() {
 		return Freshness{Stated: true}
 	}
@@ -82,7 +82,7 @@ func shortestLifetime(header http.Header, control directives, now time.Time) (
 // Longest returns the longest time for which any cache, a CDN's too, may keep serving a response
 // after it left a host that is still reachable. stated is false if the host left that to the cache.
 func Longest(header http.Header, now time.Time) (longest time.Duration, stated bool) {
-	control := parseDirectives(header.Values("Cache-Control"))
+	control := parseDirectives(header.Values(headerCacheControl))
 
 	longest, stated = control.longest()
 	if !control.forbidsReuse() && !control.has("max-age") {
@@ -98,6 +98,20 @@ func Longest(header http.Header, now time.Time) (longest time.Duration, stated b
 	}
 
 	return longest, stated
+}
+
+// ForbidsStoring reports whether a response says no-store. A cache may then not even keep the
+// response to revalidate it.
+func ForbidsStoring(header http.Header) bool {
+	return parseDirectives(header.Values(headerCacheControl)).has("no-store")
+}
+
+// StatesLifetime reports whether Cache-Control tells a client when to ask again, by no-cache or by a
+// numeric max-age.
+func StatesLifetime(header http.Header) bool {
+	control := parseDirectives(header.Values(headerCacheControl))
+
+	return control.has("no-cache") || slices.ContainsFunc(control["max-age"], startsWithDigit)
 }
 
 // Age returns the time that a response has already spent in caches.

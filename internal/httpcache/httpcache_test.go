@@ -97,3 +97,19 @@ func TestLongestTakesTheMostGenerousReading(t *testing.T) {
 		}
 	}
 }
+
+func TestStoringAndLifetimeAreReadFromEveryLine(t *testing.T) {
+	for lines, want := range map[string]struct{ forbids, states bool }{
+		"Expires: " + at(40):                                {false, false},
+		"Cache-Control: MAX-AGE=0":                          {false, true},
+		"Cache-Control: max-age=soon":                       {false, false},
+		"Cache-Control: s-maxage=9":                         {false, false},
+		"Cache-Control: no-cache":                           {false, true},
+		"Cache-Control: max-age=9\nCache-Control: No-Store": {true, true},
+	} {
+		header := headerOf(lines)
+		if ForbidsStoring(header) != want.forbids || StatesLifetime(header) != want.states {
+			t.Errorf("%q: want %+v", lines, want)
+		}
+	}
+}
