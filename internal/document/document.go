@@ -119,16 +119,25 @@ func (o *Object) UnmarshalJSON(raw []byte) error {
 	return err
 }
 
-// MarshalJSON implements [json.Marshaler].
-func (o Object) MarshalJSON() ([]byte, error) {
+// JSON returns the object as JSON text. A nil object is {}.
+func (o Object) JSON() json.RawMessage {
 	text := []byte{'{'}
-	for i, m := range o {
+
+	for i, member := range o {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		text = append(append(append(text, Quote(m.Name)...), ':'), m.Value...)
+		text = append(text, Quote(member.Name)...)
+		text = append(text, ':')
+		text = append(text, member.Value...)
 	}
-	return append(text, '}'), nil
+
+	return append(text, '}')
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (o Object) MarshalJSON() ([]byte, error) {
+	return o.JSON(), nil
 }
 
 // Quote returns s as a JSON string.

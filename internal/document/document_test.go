@@ -55,7 +55,7 @@ func TestSchemaStandsAlone(t *testing.T) {
 		t.Errorf("got %s", schema)
 	}
 	for value, ok := range map[string]bool{"1": true, "null": true, "0": false, `"1"`: false} {
-		if err := NewValidator(schema).Check(map[string]json.RawMessage{"id": json.RawMessage(value)}); (err == nil) != ok {
+		if err := testenv.Must(CompileSchema(schema)).Check(map[string]json.RawMessage{"id": json.RawMessage(value)}); (err == nil) != ok {
 			t.Errorf("%s: %v", value, err)
 		}
 	}
@@ -76,10 +76,30 @@ func TestReferenceBombStaysSmall(t *testing.T) {
 }
 
 func TestOneBadMemberSparesOnlyItself(t *testing.T) {
-	v := NewValidator(json.RawMessage(`{"additionalProperties": false, "properties": {"a": {"pattern": "(?=x)"}, "n": {"maximum": 3}}}`))
+	v, err := CompileSchema(json.RawMessage(`{"additionalProperties": false, "properties": {"a": {"pattern": "(?=x)"}, "n": {"maximum": 3}}}`))
+	if !errors.Is(err, ErrSchema) || !strings.Contains(err.Error(), `property "a"`) {
+		t.Errorf("the bad member is not named: %v", err)
+	}
 	for arguments, want := range map[string]string{`{"a": "y", "n": 3}`: "<nil>", `{"n": 4}`: "n: maximum", `{"m": 1}`: `no argument "m"; there are: a, n`} {
 		if err := v.Check(Lenient[map[string]json.RawMessage](json.RawMessage(arguments))); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", arguments, err)
+		}
+	}
+}
+
+func TestSchemaThatDoesNotCompileIsAnError(t *testing.T) {
+	for schema, compiles := range map[string]bool{
+		``:                                     true,
+		`true`:                                 true,
+		`{"properties": {"a": true}}`:          true,
+		`"object"`:                             false,
+		`{"required": "a"}`:                    false,
+		`{"patternProperties": {"(?=x)": {}}}`: false,
+		`{"properties": {"a": {"type": 1}}}`:   false,
+	} {
+		validator, err := CompileSchema(json.RawMessage(schema))
+		if validator == nil || errors.Is(err, ErrSchema) == compiles {
+			t.Errorf("%s: got %v, %v", schema, validator, err)
 		}
 	}
 }
@@ -100,7 +120,8 @@ func FuzzToJSON(f *testing.F) {
 			if !json.Valid(schema) {
 				t.Fatalf("got %s", schema)
 			}
-			_ = NewValidator(schema).Check(map[string]json.RawMessage{"a": json.RawMessage("[1]")}) // it must only end
+			validator, _ := CompileSchema(schema)
+			_ = validator.Check(map[string]json.RawMessage{"a": json.RawMessage("[1]")}) // it must only end
 		}
 	})
 }

@@ -115,7 +115,7 @@ func TestInputIsFlat(t *testing.T) {
 }
 
 func TestNestedReadOnlyMembersAreOptional(t *testing.T) {
-	v := document.NewValidator(one(jsonBody(`{type: array, items: {allOf: [{$ref: "#/components/schemas/Base"}, {required: [id]}]}}`)).Input)
+	v := testenv.Must(document.CompileSchema(one(jsonBody(`{type: array, items: {allOf: [{$ref: "#/components/schemas/Base"}, {required: [id]}]}}`)).Input))
 	if err := v.Check(arguments(`{"id":"1","body":[{"name":"Rex"}]}`)); err != nil {
 		t.Error(err)
 	}

@@ -133,7 +133,7 @@ func TestAnotherImplementationReadsTheSameValues(t *testing.T) {
 			"responses":{"200":{"description":"ok"}}}}}}`, "ONLY", fmt.Sprintf(`{"type":"string","enum":[%s]}`, value))
 		text = strings.Replace(text, "MEDIA", rapid.SampledFrom([]string{"application/json", "application/x-www-form-urlencoded"}).Draw(r, "media"), 1)
 		o, given := load(text).Operations[0], arguments(fmt.Sprintf(`{"n":[1,2],"q":%s,"X-H":%[1]s,"list":[%[1]s,%[1]s],"deep":{"k":%[1]s},"b":%[1]s}`, value))
-		testenv.Check(document.NewValidator(o.Input).Check(given))
+		testenv.Check(testenv.Must(document.CompileSchema(o.Input)).Check(given))
 		req := testenv.Must(o.Request(t.Context(), server, given))
 
 		check := &openapi3filter.RequestValidationInput{Request: req}

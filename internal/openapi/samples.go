@@ -154,7 +154,11 @@ func fits(schema json.RawMessage, text string) bool {
 	in := inputJSON{Type: "object", Others: json.RawMessage("false")}
 	in.add("value", schema, true)
 	whole, _ := json.Marshal(in) // its parts are JSON
-	validator := document.NewValidator(whole)
+
+	validator, err := document.CompileSchema(whole)
+	if err != nil {
+		return true // A schema that does not compile rules out no value, so the sample must be considered.
+	}
 
 	return validator.Check(map[string]json.RawMessage{"value": document.Quote(text)}) == nil ||
 		validator.Check(map[string]json.RawMessage{"value": json.RawMessage(text)}) == nil
