@@ -88,13 +88,6 @@ type Site struct {
 	More string `json:"more,omitempty"`
 }
 
-// A Problem is a document that could not be used, or a fault in one that was.
-type Problem struct {
-	Protocol string `json:"protocol,omitempty"`
-	URL      string `json:"url"`
-	Message  string `json:"message"`
-}
-
 // Errors of [Client.Discover] and [Site.Find].
 var (
 	ErrNoAgent         = errors.New("no agent was found")

@@ -51,7 +51,7 @@ func (d *Document) Resolve(link string) string {
 
 func readDocument(resp *http.Response) (*Document, error) {
 	if resp.ContentLength > document.MaxSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", document.MaxSize>>20)
+		return nil, WithCode(ProblemLimit, fmt.Errorf("it is larger than the limit of %d MiB", document.MaxSize>>20))
 	}
 
 	// Pages and robots.txt may be in any encoding.
@@ -77,6 +77,7 @@ func readDocument(resp *http.Response) (*Document, error) {
 	default:
 		doc.JSON, doc.Err = document.ToJSON(text)
 	}
+	doc.Err = withDefaultCode(ProblemUnreadable, doc.Err)
 
 	return doc, nil
 }

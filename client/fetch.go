@@ -138,7 +138,7 @@ func (c *Client) send(ctx context.Context, request documentRequest, cached *Docu
 
 	resp, err := sender.Do(req)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return nil, noAnswer{wrapped.Err}
+		return nil, withDefaultCode(ProblemUnreachable, noAnswer{wrapped.Err})
 	}
 
 	return resp, err

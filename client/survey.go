@@ -72,7 +72,7 @@ func (s *survey) read(ctx context.Context, address *url.URL, named string) []Age
 	}
 	agents := s.each(address, named, func(p Protocol, v *Visit) []Agent { return p.Read(ctx, v, doc) })
 	if agents == nil && !doc.HTML {
-		v.Report(address.String(), cmp.Or(doc.Err, errors.New("it describes no agent in a known protocol")))
+		v.Report(address.String(), cmp.Or(doc.Err, WithCode(ProblemWrongKind, errors.New("it describes no agent in a known protocol"))))
 	}
 	return agents
 }

@@ -77,7 +77,7 @@ func (v *Visit) Probe(ctx context.Context, path string, header http.Header) *Doc
 	case strings.HasPrefix(strings.TrimSpace(string(doc.Text)), "{"):
 		v.Report(doc.URL.String(), doc.Err)
 	case strings.TrimSpace(string(doc.Text)) != "" && !v.answersAll(ctx, doc):
-		v.Report(doc.URL.String(), errors.Join(errors.New("it is not a JSON object"), doc.Err))
+		v.Report(doc.URL.String(), WithCode(ProblemWrongKind, errors.Join(errors.New("it is not a JSON object"), doc.Err)))
 	}
 	return nil
 }
@@ -102,13 +102,26 @@ func (v *Visit) Peek(ctx context.Context, path string, header http.Header) *Docu
 	return doc
 }
 
-// Report notes a fault of the document at a URL.
+// Report notes a fault of the document at address. [WithCode] chooses the problem's code.
 func (v *Visit) Report(address string, err error) {
+	v.ReportAction(address, "", err)
+}
+
+// ReportAction is [Visit.Report] for a fault that concerns only the action with the given id.
+func (v *Visit) ReportAction(address, id string, err error) {
+	problem := Problem{
+		Protocol: v.protocol,
+		URL:      address,
+		Action:   fmt.Sprintf("%.200s", id),
+		Code:     codeOf(err),
+		Message:  fmt.Sprintf("%.500s", strings.ReplaceAll(err.Error(), "\n", ": ")),
+	}
+
 	s := v.survey
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.problems) < maxProblems {
-		s.problems = append(s.problems, Problem{v.protocol, address, fmt.Sprintf("%.500s", strings.ReplaceAll(err.Error(), "\n", ": "))})
+		s.problems = append(s.problems, problem)
 	}
 }
 
