@@ -5,88 +5,101 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lestrrat-go/jwx/v3/jwa"
-	"github.com/lestrrat-go/jwx/v3/jwt"
 	"github.com/maypok86/otter/v2"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/jose"
 	"github.com/didwba/didwba/internal/wire"
 )
 
-const (
-	claimKey        = "key"
-	claimThumbprint = "jkt"
+const tokenCacheBytes = 16 << 20
 
-	tokenCacheBytes = 16 << 20
-)
-
-// A Token is what an access token says. It is not changed once read.
+// A Token is the content of an access token. Tokens from [Issuer.ReadToken] are
+// shared between requests, and must not be changed.
 type Token struct {
 	DID   did.DID
 	KeyID string
-	// Thumbprint pins the key itself, since an id can be given to another.
+	// Thumbprint identifies the key itself, since a document can give KeyID to another key.
 	Thumbprint string
 	Origin     wire.Origin
 	Expires    time.Time
 }
 
-// ErrToken quotes no cause, which could quote the token.
+// ErrToken is the error for every token that cannot be read. It wraps no cause,
+// because a cause could quote the token.
 var ErrToken = errors.New("the token is not one of this server's")
 
 func newTokenCache() *otter.Cache[string, *Token] {
 	return otter.Must(&otter.Options[string, *Token]{
 		MaximumWeight: tokenCacheBytes,
-		Weigher:       func(text string, _ *Token) uint32 { return uint32(256 + 2*len(text)) }, //nolint:gosec // a header's size
+		Weigher: func(text string, _ *Token) uint32 {
+			return uint32(256 + 2*len(text)) //nolint:gosec // The text is no longer than a header.
+		},
 	})
 }
 
-// Token returns t as a JWT.
-func (i *Issuer) Token(t Token, now time.Time) (string, error) {
-	claims, err := jwt.NewBuilder().Subject(t.DID.String()).Audience([]string{t.Origin.String()}).
-		IssuedAt(now).Expiration(t.Expires).
-		Claim(claimKey, strings.TrimPrefix(t.KeyID, t.DID.String())).Claim(claimThumbprint, t.Thumbprint).Build()
-	if err != nil {
-		return "", err
+// Token returns token as a signed JWT.
+func (i *Issuer) Token(token Token, now time.Time) (string, error) {
+	claims := jose.Claims{
+		Subject:    token.DID.String(),
+		Audience:   token.Origin.String(),
+		Key:        strings.TrimPrefix(token.KeyID, token.DID.String()),
+		Thumbprint: token.Thumbprint,
+		IssuedAt:   now,
+		Expires:    token.Expires,
 	}
-	text, err := jwt.Sign(claims, jwt.WithKey(jwa.HS256(), i.tokenKeys[0]))
-	return string(text), err
+
+	return jose.SignToken(claims, i.tokenKeys[0])
 }
 
-// ReadToken returns what a token of ours says. The caller judges its origin and
-// its time. Parsing costs half a signature check, so results are cached.
+// ReadToken returns the content of a token that was made under one of the issuer's
+// secrets. The caller must check the origin and the expiry. Parsing costs half as
+// much as a signature check, so results are cached.
 func (i *Issuer) ReadToken(text string) (*Token, error) {
-	if t, ok := i.checked.GetIfPresent(text); ok {
-		return t, nil
+	if token, ok := i.checked.GetIfPresent(text); ok {
+		return token, nil
 	}
-	// jwx would also take JSON, which is not a JWT.
-	if len(text) > wire.MaxHeaderSize || strings.Count(text, ".") != 2 || !strings.HasPrefix(text, "ey") {
+
+	if len(text) > wire.MaxHeaderSize {
 		return nil, ErrToken
 	}
+
 	for _, key := range i.tokenKeys {
-		claims, err := jwt.ParseString(text, jwt.WithKey(jwa.HS256(), key), jwt.WithValidate(false))
+		claims, err := jose.ParseToken(text, key)
 		if err != nil {
 			continue
 		}
-		t, err := readClaims(claims)
+
+		token, err := tokenFromClaims(claims)
 		if err != nil {
-			break
+			return nil, ErrToken
 		}
-		i.checked.Set(strings.Clone(text), t) // text may be part of a larger buffer
-		return t, nil
+
+		// The text may be part of a larger buffer, which the cache must not keep alive.
+		i.checked.Set(strings.Clone(text), token)
+
+		return token, nil
 	}
+
 	return nil, ErrToken
 }
 
-func readClaims(claims jwt.Token) (*Token, error) {
-	t := &Token{}
-	subject, _ := claims.Subject()
-	audience, _ := claims.Audience()
-	t.Expires, _ = claims.Expiration() // none is long past
-	var fragment string
-	var errDID, errOrigin error
-	t.DID, errDID = did.Parse(subject)
-	t.Origin, errOrigin = wire.ParseOrigin(strings.Join(audience, " "))
-	err := errors.Join(errDID, errOrigin, claims.Get(claimKey, &fragment), claims.Get(claimThumbprint, &t.Thumbprint))
-	t.KeyID = subject + fragment
-	return t, err
+func tokenFromClaims(claims jose.Claims) (*Token, error) {
+	id, err := did.Parse(claims.Subject)
+	if err != nil {
+		return nil, err
+	}
+
+	origin, err := wire.ParseOrigin(claims.Audience)
+	if err != nil {
+		return nil, err
+	}
+
+	return &Token{
+		DID:        id,
+		KeyID:      claims.Subject + claims.Key,
+		Thumbprint: claims.Thumbprint,
+		Origin:     origin,
+		Expires:    claims.Expires,
+	}, nil
 }
