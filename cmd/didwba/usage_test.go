@@ -25,7 +25,7 @@ func TestCommandLineThatIsNotUTF8IsRefused(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	for pending := commands(&terminal.UI{}); len(pending) > 0; pending = append(pending[1:], pending[0].Subcommands...) {
+	for pending := allCommands(commandGroups(&terminal.UI{})); len(pending) > 0; pending = append(pending[1:], pending[0].Subcommands...) {
 		if command := pending[0]; !strings.Contains(command.Description, "Example: ") {
 			t.Errorf("the help of %s has no example", command.Name)
 		}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/cmd/internal/buildinfo"
@@ -8,15 +10,17 @@ import (
 	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
-func versionCommand(u *terminal.UI) *cli.Command {
+func versionCommand(ui *terminal.UI) *cli.Command {
 	return &cli.Command{
 		Name:        "version",
 		Usage:       "print the version",
 		Description: "Example: didwba version --json",
 		Flags:       []cli.Flag{cmdline.JsonFlag()},
 		Action: func(c *cli.Context) error {
-			b := buildinfo.Current()
-			return u.Result(c, b, "didwba "+b.String()+" "+b.Go+" "+b.Platform)
+			build := buildinfo.Current()
+			text := fmt.Sprintf("didwba %s %s %s", build, build.Go, build.Platform)
+
+			return ui.Result(c, build, text)
 		},
 	}
 }

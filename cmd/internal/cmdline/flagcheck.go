@@ -18,8 +18,8 @@ type flagUse struct {
 	value string
 }
 
-// checkCommandLine refuses what the CLI library would accept, though it cannot
-// mean what its writer meant. No message quotes a value, which may be a secret.
+// checkCommandLine refuses a command line that the CLI library would accept, but that
+// cannot mean what the user meant. No message quotes a value, since it may be a secret.
 func checkCommandLine(c *cli.Context) error {
 	for i, argument := range c.Args().Slice() {
 		if !utf8.ValidString(argument) {
@@ -60,7 +60,7 @@ func flagUses(c *cli.Context) ([]flagUse, error) {
 
 	for _, declared := range c.Command.Flags {
 		for _, name := range declared.Names() {
-			if _, isSwitch := declared.(*cli.BoolFlag); isSwitch {
+			if isSwitch(declared) {
 				set.Bool(name, false, "")
 				continue
 			}
@@ -90,7 +90,8 @@ func mayRepeat(declared cli.Flag) bool {
 	}
 }
 
-// checkValue returns the rest of a sentence that starts with the flag's name.
+// checkValue checks one use of a flag. The error's text continues a sentence that starts with
+// the flag's name.
 func checkValue(command *cli.Command, use flagUse) error {
 	if hasCurlMeaning(use.flag) {
 		return nil
@@ -98,7 +99,7 @@ func checkValue(command *cli.Command, use flagUse) error {
 
 	value := strings.TrimSpace(use.value)
 
-	// A shell reads --exec later, and an empty one forgets the remembered command.
+	// The value of --exec is for a shell, which expands ~. An empty value drops the remembered command.
 	forShell := use.flag.Names()[0] == "exec"
 
 	switch {
@@ -124,6 +125,7 @@ func checkNumber(declared cli.Flag, value string) error {
 			return errors.New("must be a decimal number with no leading zero")
 		}
 	case *cli.DurationFlag:
+		// Only its sign is checked.
 	default:
 		return nil
 	}
@@ -135,8 +137,8 @@ func checkNumber(declared cli.Flag, value string) error {
 	return nil
 }
 
-// hasCurlMeaning reports whether a flag is one of [curlFlags], whose values are
-// bytes of a request, and may be anything.
+// hasCurlMeaning reports whether a flag is one of curl's. Their values are bytes of a
+// request, and may be anything.
 func hasCurlMeaning(declared cli.Flag) bool {
 	generic, ok := declared.(*cli.GenericFlag)
 	if !ok {

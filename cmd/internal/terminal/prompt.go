@@ -10,48 +10,59 @@ import (
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
-
-	"github.com/didwba/didwba/internal/textfile"
 )
 
-var (
-	ErrNoPassphrase = errors.New("set DIDWBA_PASSPHRASE_FILE to a file that holds it, or run this at a terminal")
-	ErrNoTerminal   = errors.New("there is no terminal to ask at")
-)
+// ErrNoTerminal is the error of a prompt in a script or a service.
+var ErrNoTerminal = errors.New("there is no terminal to ask at")
 
-func OpenTerminal() (tty *os.File, done func(), err error) {
+// OpenTerminal returns the user's terminal for reading, and a function that releases it.
+func OpenTerminal() (tty *os.File, release func(), err error) {
 	if IsTerminal(os.Stdin) {
 		return os.Stdin, func() {}, nil
 	}
-	if IsTerminal(os.Stderr) { // stdin may carry a body
-		if tty, err := os.Open("/dev/tty"); err == nil {
-			return tty, func() { tty.Close() }, nil
-		}
+
+	// Standard input may carry a request's body while a person still watches standard error.
+	if !IsTerminal(os.Stderr) {
+		return nil, nil, ErrNoTerminal
 	}
-	return nil, nil, ErrNoTerminal
+
+	tty, err = os.Open("/dev/tty")
+	if err != nil {
+		return nil, nil, ErrNoTerminal
+	}
+
+	return tty, func() { tty.Close() }, nil
 }
 
+// HasTerminal reports whether there is a person to ask.
 func HasTerminal() bool {
-	_, done, err := OpenTerminal()
-	if err == nil {
-		done()
+	_, release, err := OpenTerminal()
+	if err != nil {
+		return false
 	}
-	return err == nil
+
+	release()
+
+	return true
 }
 
-// ReadLine shows a prompt at the terminal, and returns the answer.
+// ReadLine shows a prompt at the terminal, and returns the answer without spaces around it.
 func (u *UI) ReadLine(ctx context.Context, prompt string) (string, error) {
-	tty, done, err := OpenTerminal()
+	tty, release, err := OpenTerminal()
 	if err != nil {
 		return "", err
 	}
-	defer done()
+	defer release()
+
 	fmt.Fprint(u.Stderr, strings.Map(Inert, prompt))
+
+	// The read cannot be interrupted, so it runs beside the wait for the context.
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(tty).ReadString('\n') // no more input is an empty answer
+		line, _ := bufio.NewReader(tty).ReadString('\n') // the end of input is an empty answer
 		answer <- strings.TrimSpace(line)
 	}()
+
 	select {
 	case line := <-answer:
 		return line, nil
@@ -60,109 +71,76 @@ func (u *UI) ReadLine(ctx context.Context, prompt string) (string, error) {
 	}
 }
 
-func (u *UI) Confirm(ctx context.Context, question string) (bool, error) {
-	answer, err := u.ReadLine(ctx, question+" [y/N] ")
-	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+// ReadSecret is like [UI.ReadLine], but does not echo the answer and keeps its spaces.
+func (u *UI) ReadSecret(ctx context.Context, prompt string) (string, error) {
+	tty, release, err := OpenTerminal()
+	if err != nil {
+		return "", err
+	}
+	defer release()
+
+	descriptor := int(tty.Fd()) //nolint:gosec // descriptors are small
+
+	stateBefore, err := term.GetState(descriptor)
+	if err != nil {
+		return "", err
+	}
+
+	fmt.Fprint(u.Stderr, strings.Map(Inert, prompt))
+	defer fmt.Fprintln(u.Stderr) // the user's Enter is not echoed either
+
+	type answer struct {
+		typed []byte
+		err   error
+	}
+
+	answers := make(chan answer, 1)
+	go func() {
+		typed, err := term.ReadPassword(descriptor)
+		answers <- answer{typed: typed, err: err}
+	}()
+
+	select {
+	case got := <-answers:
+		return string(got.typed), got.err
+	case <-ctx.Done():
+		// An interrupt must not leave the echo switched off.
+		restoreErr := term.Restore(descriptor, stateBefore)
+
+		return "", errors.Join(context.Cause(ctx), restoreErr)
+	}
 }
 
-// Consent returns nil after --yes, or a yes at the terminal.
+// Confirm asks a question whose default answer is no.
+func (u *UI) Confirm(ctx context.Context, question string) (bool, error) {
+	answer, err := u.ReadLine(ctx, question+" [y/N] ")
+	if err != nil {
+		return false, err
+	}
+
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), nil
+}
+
+// Consent returns nil if the user gave --yes, or says yes at the terminal.
 func (u *UI) Consent(c *cli.Context, question string) error {
 	if c.Bool("yes") {
 		return nil
 	}
-	switch yes, err := u.Confirm(c.Context, question); {
+
+	agreed, err := u.Confirm(c.Context, question)
+
+	switch {
 	case errors.Is(err, ErrNoTerminal):
-		return WithHint(WithStatus(errors.New("this needs your consent, so nothing was done"), ExitApproval), "add --yes, or run it at a terminal")
-	case err == nil && !yes:
+		return Failure{
+			Err:    errors.New("this needs your consent, so nothing was done"),
+			Status: ExitApproval,
+			Hint:   "add --yes, or run it at a terminal",
+		}
+	case err != nil:
+		return err
+	case !agreed:
 		return WithStatus(errors.New("nothing was done"), ExitApproval)
 	default:
-		return err
-	}
-}
-
-// FilePassphrase is that of a backup or a recovery key. See [passphraseFlag].
-func (u *UI) FilePassphrase(c *cli.Context, of string, isNew bool) (string, error) {
-	if path := strings.TrimSpace(c.String("passphrase-file")); path != "" {
-		return readPassphraseFile(path, isNew)
-	}
-	passphrase, err := u.Passphrase(c.Context, of, isNew)
-	if errors.Is(err, ErrNoPassphrase) {
-		err = WithHint(fmt.Errorf("%s needs a passphrase", of), "%v", err)
-	}
-	return passphrase, err
-}
-
-// Passphrase comes from DIDWBA_PASSPHRASE_FILE or the terminal, where a new one
-// is typed twice. Spaces around it do not count, from either source.
-func (u *UI) Passphrase(ctx context.Context, of string, isNew bool) (string, error) {
-	if path := strings.TrimSpace(os.Getenv("DIDWBA_PASSPHRASE_FILE")); path != "" {
-		passphrase, err := readPassphraseFile(path, isNew)
-		if err != nil {
-			return "", fmt.Errorf("DIDWBA_PASSPHRASE_FILE: %w", err)
-		}
-		return passphrase, nil
-	}
-	if !HasTerminal() {
-		return "", ErrNoPassphrase
-	}
-	if !isNew {
-		return u.ReadHidden(ctx, "Passphrase for "+of+": ")
-	}
-	first, err := u.ReadHidden(ctx, "Choose a passphrase for "+of+": ")
-	if err != nil {
-		return "", err
-	}
-	second, err := u.ReadHidden(ctx, "Type it again: ")
-	if err == nil && first != second {
-		err = errors.New("the two passphrases differ")
-	}
-	return first, err
-}
-
-// readPassphraseFile is strict about a new passphrase only: whatever a file was
-// sealed with must go on opening it.
-func readPassphraseFile(path string, isNew bool) (string, error) {
-	if isNew {
-		return textfile.Secret(path)
-	}
-
-	return textfile.ExistingSecret(path)
-}
-
-// ReadHidden reads a passphrase.
-func (u *UI) ReadHidden(ctx context.Context, prompt string) (string, error) {
-	typed, err := u.ReadSecret(ctx, prompt)
-	if typed = strings.TrimSpace(typed); err == nil && typed == "" {
-		err = errors.New("the passphrase is empty")
-	}
-	return typed, err
-}
-
-// ReadSecret is [ui.readLine] with no echo and no tidying.
-func (u *UI) ReadSecret(ctx context.Context, prompt string) (string, error) {
-	tty, closeTerminal, err := OpenTerminal()
-	if err != nil {
-		return "", err
-	}
-	defer closeTerminal()
-	fd := int(tty.Fd()) //nolint:gosec // descriptors are small
-	before, err := term.GetState(fd)
-	if err != nil {
-		return "", err
-	}
-	fmt.Fprint(u.Stderr, strings.Map(Inert, prompt))
-	defer fmt.Fprintln(u.Stderr)
-	var typed []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		typed, err = term.ReadPassword(fd)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done(): // an interrupt must not leave the echo off
-		return "", errors.Join(context.Cause(ctx), term.Restore(fd, before))
-	case err = <-done:
-		return string(typed), err
+		return nil
 	}
 }

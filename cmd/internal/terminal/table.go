@@ -9,31 +9,43 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// A Table is a list for people. No cell can start a line or a column.
+// A Table is a list in columns, for people to read.
 type Table struct {
-	Heading string // one word a column
-	Empty   string // said in place of a table with no rows
-	Indent  string
-	rows    []string
+	// Heading has one word for each column.
+	Heading string
+	// Empty is the message in place of a table with no rows.
+	Empty string
+	// Indent starts each line.
+	Indent string
+
+	rows []string
 }
 
+// Add appends a row. A cell may hold a stranger's text: it cannot start a line or a column.
 func (t *Table) Add(cells ...string) {
+	shown := make([]string, len(cells))
 	for i, cell := range cells {
-		cells[i] = cmp.Or(strings.Map(Inert, cell), "-")
+		shown[i] = cmp.Or(strings.Map(Inert, cell), "-")
 	}
-	t.rows = append(t.rows, t.Indent+strings.Join(cells, "\t"))
+
+	t.rows = append(t.rows, t.Indent+strings.Join(shown, "\t"))
 }
 
-// Table prints value with --json, and otherwise t.
-func (u *UI) Table(c *cli.Context, value any, t Table) error {
+// Table prints value if the user gave --json, and otherwise the table.
+func (u *UI) Table(c *cli.Context, value any, table Table) error {
 	if c.Bool("json") {
 		return u.JSON(value)
 	}
-	if t.rows == nil {
-		u.Notef("%s", t.Empty)
+
+	if table.rows == nil {
+		u.Notef("%s", table.Empty)
+
 		return nil
 	}
-	w := tabwriter.NewWriter(u.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s\n%s\n", t.Indent+strings.ReplaceAll(t.Heading, " ", "\t"), strings.Join(t.rows, "\n"))
-	return w.Flush()
+
+	columns := tabwriter.NewWriter(u.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, table.Indent+strings.ReplaceAll(table.Heading, " ", "\t"))
+	fmt.Fprintln(columns, strings.Join(table.rows, "\n"))
+
+	return columns.Flush()
 }

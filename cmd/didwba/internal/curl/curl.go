@@ -1,6 +1,6 @@
-// Package curl reads -X, -H, -d and --data-binary as curl does, so that a
-// command here and its twin there describe the same bytes. Collect the flags in
-// an [Options], then call [Options.Request].
+// Package curl reads -X, -H, -d and --data-binary as curl does, so that the same flags
+// describe the same bytes in both programs. Collect the flags in an [Options], then call
+// [Options.Request].
 package curl
 
 import (
@@ -9,22 +9,21 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/wire"
 )
 
 // ErrUsage is wrapped by the error for a flag that cannot be right.
 var ErrUsage = errors.New("bad request")
 
-// ErrStdinTwice is for a second reader of stdin, which would find it empty.
+// ErrStdinTwice refuses a second reader of standard input, which would find it empty.
 var ErrStdinTwice = fmt.Errorf("%w: stdin can be read only once; put the other input in a file", ErrUsage)
+
+// fromStdin is the value of a flag that reads standard input.
+const fromStdin = "@-"
 
 // Options are the flags as given, in order.
 type Options struct {
@@ -33,140 +32,105 @@ type Options struct {
 	Data    []Data
 }
 
-// Data is one -d or --data-binary.
-type Data struct {
-	Value  string
-	Binary bool
-}
-
 // A Request is what curl would send.
 type Request struct {
 	Method string
-	// Target has the host of any "-H Host:". Address is where the URL points.
-	Target, Address wire.Target
-	Header          http.Header
-	Body            []byte
+	// Address is the URL as typed, which is where the request goes.
+	Address wire.Target
+	// Target is the URL that the server sees. It differs from Address after "-H Host:".
+	Target wire.Target
+	Header http.Header
+	Body   []byte
 }
 
-// StdinUses counts the options that say "@-".
-func (o *Options) StdinUses() (n int) {
+// StdinUses counts the options that read standard input.
+func (o *Options) StdinUses() int {
+	uses := 0
+
 	for _, header := range o.Headers {
-		if header == "@-" {
-			n++
+		if header == fromStdin {
+			uses++
 		}
 	}
+
 	for _, data := range o.Data {
-		if data.Value == "@-" {
-			n++
+		if data.Value == fromStdin {
+			uses++
 		}
 	}
-	return n
+
+	return uses
 }
 
-// Request reads any files that the options name, and stdin for "@-".
+// Request returns the request to a URL. It reads any files that the options name.
 func (o *Options) Request(url string, stdin io.Reader) (*Request, error) {
 	if o.StdinUses() > 1 {
 		return nil, ErrStdinTwice
 	}
+
 	address, err := wire.ParseTarget(strings.TrimSpace(url))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUsage, err)
 	}
-	r := &Request{Method: cmp.Or(o.Method, http.MethodGet), Target: address, Address: address, Header: http.Header{}}
-	if !httpguts.ValidHeaderFieldName(r.Method) { // both are tokens
-		return nil, fmt.Errorf("%w: %q is not an HTTP method", ErrUsage, r.Method)
-	}
-	for _, header := range o.Headers {
-		if err := r.addHeaders(header, stdin); err != nil {
-			return nil, err
-		}
-	}
-	if host := r.Header.Get("Host"); host != "" {
-		if r.Target, err = wire.ParseTarget(address.Origin.Scheme + "://" + host + address.URI); err != nil || r.Target.Host != host {
-			return nil, fmt.Errorf("%w: the Host header must be a host with an optional port", ErrUsage)
-		}
-		r.Header.Del("Host")
-	}
-	if len(o.Data) == 0 {
-		return r, nil
-	}
 
-	r.Method = cmp.Or(o.Method, http.MethodPost)
-	if _, named := r.Header["Content-Type"]; !named {
-		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	}
-	for _, data := range o.Data {
-		part, err := data.read(stdin)
-		if err != nil {
-			return nil, fmt.Errorf("reading the body: %w", err)
-		}
-		if len(r.Body) > 0 {
-			r.Body = append(r.Body, '&')
-		}
-		r.Body = append(r.Body, part...)
-	}
-	return r, nil
-}
-
-func (d Data) read(stdin io.Reader) ([]byte, error) {
-	path, isFile := strings.CutPrefix(d.Value, "@")
-	if !isFile {
-		return []byte(d.Value), nil
-	}
-
-	content, err := readFileOrStdin(path, stdin)
-	if err != nil || d.Binary {
-		return content, err
-	}
-
-	// -d takes a file for text. It is not converted, since curl would then send other bytes than were signed.
-	if !utf8.Valid(content) {
-		return nil, fmt.Errorf("%s is %w; save it as UTF-8, or send its bytes with --data-binary",
-			d.Value, textfile.ErrNotUTF8)
-	}
-
-	// -d drops these from a file; nothing else about a body is tidied.
-	return slices.DeleteFunc(content, func(c byte) bool { return c == '\r' || c == '\n' || c == 0 }), nil
-}
-
-func readFileOrStdin(path string, stdin io.Reader) ([]byte, error) {
-	if path == "-" {
-		return io.ReadAll(stdin)
-	}
-
-	return os.ReadFile(path)
-}
-
-func (r *Request) addHeaders(option string, stdin io.Reader) (err error) {
-	const limit = 1 << 20
-	text := []byte(option)
-	if option == "@-" {
-		text, err = textfile.ReadFrom(stdin, "the input", limit)
-	} else if path, isFile := strings.CutPrefix(option, "@"); isFile {
-		text, err = textfile.Read(path, limit)
-	}
+	method, err := o.method()
 	if err != nil {
-		return fmt.Errorf("reading headers: %w", err)
+		return nil, err
 	}
-	for i, line := range textfile.Lines(text) {
-		name, value, hasColon := strings.Cut(line, ":")
-		name, sendEmpty := strings.CutSuffix(name, ";")
-		name, value = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)
-		switch {
-		case hasColon == sendEmpty || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value):
-			// The line is not quoted, since it may hold a token.
-			err := fmt.Errorf("%w: a header must look like 'Name: value'", ErrUsage)
-			if strings.HasPrefix(option, "@") {
-				err = fmt.Errorf("%w, and header %d of %s does not", err, i+1, option)
-			}
-			return err
-		case value == "" && !sendEmpty:
-			if r.Header[name] == nil { // "Name:" suppresses a default, and no earlier -H
-				r.Header[name] = nil
-			}
-		default:
-			r.Header.Add(name, value)
-		}
+
+	header, err := readHeaders(o.Headers, stdin)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+
+	target, err := takeHostHeader(header, address)
+	if err != nil {
+		return nil, err
+	}
+
+	body, err := readBody(o.Data, stdin)
+	if err != nil {
+		return nil, fmt.Errorf("reading the body: %w", err)
+	}
+
+	_, hasContentType := header["Content-Type"]
+	if len(o.Data) > 0 && !hasContentType {
+		header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+
+	return &Request{Method: method, Address: address, Target: target, Header: header, Body: body}, nil
+}
+
+// method returns that of -X. The default is GET, or POST if there is a body.
+func (o *Options) method() (string, error) {
+	method := http.MethodGet
+	if len(o.Data) > 0 {
+		method = http.MethodPost
+	}
+
+	method = cmp.Or(o.Method, method)
+
+	// A method has the same grammar as a header's name.
+	if !httpguts.ValidHeaderFieldName(method) {
+		return "", fmt.Errorf("%w: %q is not an HTTP method", ErrUsage, method)
+	}
+
+	return method, nil
+}
+
+// takeHostHeader removes any Host header, and returns the address with that host.
+func takeHostHeader(header http.Header, address wire.Target) (wire.Target, error) {
+	host := header.Get("Host")
+	if host == "" {
+		return address, nil
+	}
+
+	target, err := wire.ParseTarget(address.Origin.Scheme + "://" + host + address.URI)
+	if err != nil || target.Host != host {
+		return wire.Target{}, fmt.Errorf("%w: the Host header must be a host with an optional port", ErrUsage)
+	}
+
+	header.Del("Host")
+
+	return target, nil
 }

@@ -17,14 +17,14 @@ const (
 
 var errSlowDisk = errors.New("the data file was not written in time")
 
-// A queuedChange waits for the next transaction. If it fails, the others go on.
+// A queuedChange waits for the next transaction. If one change fails, the others are still written.
 type queuedChange struct {
 	apply   func(*bbolt.Tx) error
 	outcome chan<- error
 }
 
-// write applies a change, and waits a moment until it is on the disk. Changes that come
-// during a transaction share the next.
+// write applies a change, and waits until it is on the disk or [writeTimeout] has passed.
+// All changes that arrive during one transaction are written together in the next.
 func (f *File) write(ctx context.Context, apply func(*bbolt.Tx) error) error {
 	outcome := make(chan error, 1)
 	if err := f.enqueue(queuedChange{apply: apply, outcome: outcome}); err != nil {
@@ -48,6 +48,7 @@ func (f *File) enqueue(change queuedChange) error {
 	if len(f.queued) >= maxQueued {
 		return errSlowDisk
 	}
+
 	f.queued = append(f.queued, change)
 
 	if !f.writing {
@@ -58,7 +59,7 @@ func (f *File) enqueue(change queuedChange) error {
 	return nil
 }
 
-// dequeue returns all that is queued. If that is nothing, the writer must end.
+// dequeue takes all queued changes. If there are none, the calling goroutine must end.
 func (f *File) dequeue() []queuedChange {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -99,6 +100,7 @@ func (f *File) writeBatch(batch []queuedChange) {
 		if err != nil {
 			outcomes[i] = err
 		}
+
 		change.outcome <- outcomes[i]
 	}
 }

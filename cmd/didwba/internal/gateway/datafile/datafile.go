@@ -6,7 +6,6 @@
 package datafile
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -43,7 +42,8 @@ var errVersion = errors.New("it was written by a newer didwba; upgrade, or give 
 // A File is safe for concurrent use. It holds nothing open, so it needs no closing.
 type File struct {
 	path string
-	// transaction spares this process's transactions the file's lock, which is polled.
+	// transaction orders the transactions of this process. The file's own lock would do that
+	// too, but bbolt polls for it, which is slow.
 	transaction sync.RWMutex
 
 	mu      sync.Mutex
@@ -53,24 +53,27 @@ type File struct {
 
 // Open makes the folder and the file if they are missing, and checks the file.
 func Open(ctx context.Context, dir string) (*File, error) {
-	f := &File{path: filepath.Join(dir, fileName)}
-	if err := f.createIfMissing(); err != nil {
+	file := &File{path: filepath.Join(dir, fileName)}
+
+	if err := file.createIfMissing(); err != nil {
 		return nil, fmt.Errorf("%w in %s: %w", ErrNoPlace, dir, err)
 	}
 
-	err := f.view(ctx, func(*bbolt.Tx) error { return nil })
+	// Every transaction checks the file's version.
+	err := file.view(ctx, func(*bbolt.Tx) error { return nil })
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w in %s: %w", ErrNoPlace, dir, err)
 	}
+
 	if err != nil {
 		return nil, err
 	}
 
-	return f, nil
+	return file, nil
 }
 
 // createIfMissing makes the file under another name first, so that a crash or a full
-// disk leaves no half of one.
+// disk leaves no incomplete file.
 func (f *File) createIfMissing() error {
 	if _, err := os.Stat(f.path); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -87,12 +90,17 @@ func (f *File) createIfMissing() error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(db.Update(writeVersion), db.Close()); err != nil {
+
+	writeErr := db.Update(writeVersion)
+	closeErr := db.Close()
+
+	if err := errors.Join(writeErr, closeErr); err != nil {
 		return err
 	}
 
-	// A link never replaces the file of a gateway that was quicker.
-	if err := os.Link(draft, f.path); err == nil || errors.Is(err, fs.ErrExist) {
+	// Unlike a rename, a link never replaces a file that another gateway has made meanwhile.
+	err = os.Link(draft, f.path)
+	if err == nil || errors.Is(err, fs.ErrExist) {
 		return nil
 	}
 
@@ -113,7 +121,11 @@ func (f *File) view(ctx context.Context, read func(*bbolt.Tx) error) error {
 	f.transaction.RLock()
 	defer f.transaction.RUnlock()
 
-	return cmp.Or(ctx.Err(), f.transact(false, read))
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+
+	return f.transact(false, read)
 }
 
 // update runs a transaction, which is on the disk when it returns nil.
@@ -126,11 +138,14 @@ func (f *File) update(change func(*bbolt.Tx) error) error {
 
 func (f *File) transact(writable bool, run func(*bbolt.Tx) error) (err error) {
 	// bbolt maps the file into memory, and panics or faults on a damaged page.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	earlierSetting := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(earlierSetting)
+
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
+
 		err = f.explain(err)
 	}()
 
@@ -149,6 +164,7 @@ func (f *File) transact(writable bool, run func(*bbolt.Tx) error) (err error) {
 		if meta == nil {
 			return errors.New("it has no version")
 		}
+
 		if string(meta.Get([]byte(versionKey))) != version {
 			return errVersion
 		}

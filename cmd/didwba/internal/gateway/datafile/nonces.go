@@ -40,7 +40,10 @@ func addNonce(tx *bbolt.Tx, spent verifier.SpentNonce) error {
 	}
 
 	key := append(dateKey(spent.Date), spent.Caller.String()+" "+spent.Nonce...)
-	if found, _ := bucket.Cursor().Seek(key); bytes.Equal(found, key) {
+
+	// Get cannot tell an empty value from a missing one.
+	found, _ := bucket.Cursor().Seek(key)
+	if bytes.Equal(found, key) {
 		return verifier.ErrReplay
 	}
 
@@ -67,7 +70,12 @@ func dropExpiredNonces(tx *bbolt.Tx) error {
 	// A cursor skips keys if they are deleted under it.
 	var expired [][]byte
 	cursor := bucket.Cursor()
-	for key, _ := cursor.First(); key != nil && bytes.Compare(key, oldestKept) < 0; key, _ = cursor.Next() {
+
+	for key, _ := cursor.First(); key != nil; key, _ = cursor.Next() {
+		if bytes.Compare(key, oldestKept) >= 0 {
+			break
+		}
+
 		expired = append(expired, key)
 	}
 
@@ -98,6 +106,7 @@ func (f *File) DatedFrom(ctx context.Context, from time.Time) ([]verifier.SpentN
 			if err != nil {
 				return err
 			}
+
 			found = append(found, spent)
 		}
 

@@ -19,8 +19,8 @@ func Overrides(headerName string) bool {
 }
 
 // IsHeader reports whether a server could read a header's name as known, which
-// is in lower case. CGI and its heirs ignore case, and take any punctuation for
-// a hyphen.
+// is in lower case. CGI, and the frameworks that copy it, ignore case and take any
+// punctuation for a hyphen.
 func IsHeader(name, known string) bool {
 	return len(name) == len(known) && HeaderHasPrefix(name, known)
 }

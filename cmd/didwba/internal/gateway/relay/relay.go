@@ -15,47 +15,59 @@ import (
 	"github.com/didwba/didwba/verifier"
 )
 
-// URL returns a URL at an origin that net/http sends as exactly this target, if
-// there is one.
-func URL(to wire.Origin, target string) (*url.URL, bool) {
+// URL returns a URL at an origin for which net/http sends exactly this request target. It
+// returns false if there is no such URL.
+func URL(origin wire.Origin, target string) (*url.URL, bool) {
 	path, query, hasQuery := strings.Cut(target, "?")
-	u := &url.URL{Scheme: to.Scheme, Host: to.Host, Opaque: path, RawQuery: query, ForceQuery: hasQuery}
-	if strings.HasPrefix(path, "//") { // as Opaque, this would name a host
-		u.Opaque, u.RawPath = "", path
-		u.Path, _ = url.PathUnescape(path) // a bad escape fails the comparison below
+	exact := &url.URL{Scheme: origin.Scheme, Host: origin.Host, RawQuery: query, ForceQuery: hasQuery}
+
+	// net/http sends Opaque unchanged, unless it starts with two slashes and so names a host.
+	if strings.HasPrefix(path, "//") {
+		exact.RawPath = path
+		exact.Path, _ = url.PathUnescape(path) // a bad escape fails the comparison below
+	} else {
+		exact.Opaque = path
 	}
-	return u, PassableTarget(target) && u.RequestURI() == target
+
+	return exact, PassableTarget(target) && exact.RequestURI() == target
 }
 
-// PassableTarget reports whether a target fits a request line. HTTP/2 can bring
-// a space, at which a service would stop reading the path that was judged.
+// PassableTarget reports whether a target fits into a request line. HTTP/2 can bring a space,
+// and the next server would then act on a shorter path than the one that was checked.
 func PassableTarget(target string) bool {
 	return strings.HasPrefix(target, "/") && !strings.Contains(target, " ")
 }
 
-// PassableUpgrade allows WebSocket alone. Another protocol, such as h2c, would
-// carry further requests past the checks.
-func PassableUpgrade(h http.Header) bool {
-	upgrade := strings.Join(h["Upgrade"], ",")
+// PassableUpgrade reports whether a request asks for no upgrade, or for a WebSocket. Another
+// protocol, such as h2c, would carry further requests past the checks.
+func PassableUpgrade(header http.Header) bool {
+	upgrade := strings.Join(header["Upgrade"], ",")
+
 	return upgrade == "" || strings.EqualFold(upgrade, "websocket")
 }
 
-// statusCallerGone is nginx's status for this, and reaches only the log.
+// statusCallerGone is nginx's status for a caller that has hung up. Only the log sees it.
 const statusCallerGone = 499
 
-// Failure is the answer to a request that got none from the next server.
+// Failure returns the answer to a request that the next server did not answer.
 func Failure(err error, detail string) *verifier.Refusal {
-	failure := &verifier.Refusal{Status: http.StatusBadGateway, Code: "bad_gateway", Detail: detail, Cause: err}
-	if errors.Is(err, context.Canceled) {
-		failure.Status = statusCallerGone
-	} else if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
-		failure.Status = http.StatusGatewayTimeout
+	status := http.StatusBadGateway
+	networkErr, fromNetwork := errors.AsType[net.Error](err)
+
+	switch {
+	case errors.Is(err, context.Canceled):
+		status = statusCallerGone
+	case fromNetwork && networkErr.Timeout():
+		status = http.StatusGatewayTimeout
 	}
-	return failure
+
+	return &verifier.Refusal{Status: status, Code: "bad_gateway", Detail: detail, Cause: err}
 }
 
-// A BufferPool spares each response a new copy buffer.
-type BufferPool struct{ pool sync.Pool }
+// A BufferPool lets a reverse proxy reuse the buffers that it copies responses with.
+type BufferPool struct {
+	pool sync.Pool
+}
 
 type copyBuffer [32 << 10]byte
 
@@ -64,8 +76,11 @@ func (b *BufferPool) Get() []byte {
 	if buffer, ok := b.pool.Get().(*copyBuffer); ok {
 		return buffer[:]
 	}
+
 	return new(copyBuffer)[:]
 }
 
 // Put takes back a buffer from Get.
-func (b *BufferPool) Put(buffer []byte) { b.pool.Put((*copyBuffer)(buffer)) }
+func (b *BufferPool) Put(buffer []byte) {
+	b.pool.Put((*copyBuffer)(buffer))
+}
