@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,204 +17,287 @@ import (
 
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/watchdog"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
-// An Event is one step of the site's state.
-type Event struct {
-	BaseSequence int64  `json:"base_sequence"`
-	Sequence     int64  `json:"sequence"`
-	Type         string `json:"type"`
-	// Patch is of the whole state, whatever the scope.
-	Patch      json.RawMessage `json:"patch"`
-	ReceiptID  string          `json:"caused_by_receipt,omitempty"`
-	OccurredAt time.Time       `json:"occurred_at,omitzero"`
+const (
+	// idleTimeout is the longest that a stream may be silent. Sites send a heartbeat every 15 seconds.
+	idleTimeout = 2 * time.Minute
+
+	eventStreamType = "text/event-stream"
+)
+
+var (
+	errIdle = fmt.Errorf("the site took longer than %s", idleTimeout)
+
+	// errDone ends the reading of events because the caller has all that it wants. The caller never sees it.
+	errDone = errors.New("done")
+)
+
+// An outOfSyncError means that the events do not fit the state. Fetching the state afresh mends that.
+type outOfSyncError struct{ error }
+
+// outOfSync returns an [outOfSyncError] with a message as from [fmt.Errorf].
+func outOfSync(format string, args ...any) error {
+	return outOfSyncError{error: fmt.Errorf(format, args...)}
 }
 
-// A Change is a new state, with the Event that led to it. With none, events were
-// lost, the state was fetched afresh, and Resync says why.
+// A Change is a new state of the site, and how it came about.
 type Change struct {
-	State
-	Event  *Event `json:"event,omitempty"`
+	nativeprotocol.State
+	// Event led to the state. It is nil if events were lost and the state was fetched afresh.
+	Event *nativeprotocol.Event `json:"event,omitempty"`
+	// Resync says why the state was fetched afresh.
 	Resync string `json:"resync,omitempty"`
 }
 
-// Follow yields each change after a state, until ctx ends or an error is yielded. It
-// resumes a broken stream. If from has no Value, only the sequence is kept up.
-func (s *Site) Follow(ctx context.Context, from State) iter.Seq2[Change, error] {
-	return s.changes(ctx, from, false)
-}
-
-// CatchUp is [Site.Follow] as far as the present.
-func (s *Site) CatchUp(ctx context.Context, from State) iter.Seq2[Change, error] {
-	return s.changes(ctx, from, true)
-}
-
-func (s *Site) changes(ctx context.Context, from State, once bool) iter.Seq2[Change, error] {
-	from.Scope = cmp.Or(from.Scope, wholeScope)
+// Follow yields each change after a state, until ctx ends or an error is yielded. It resumes a broken stream.
+// If from has no Value, the changes have only a sequence.
+func (s *Site) Follow(ctx context.Context, from nativeprotocol.State) iter.Seq2[Change, error] {
 	return func(yield func(Change, error) bool) {
-		ctx := ctx
-
-		// Catching up has an end, which heartbeats must not put off.
-		if once {
-			var cancel context.CancelFunc
-			ctx, cancel = watchdog.With(ctx, watchdog.DefaultTimeout)
-			defer cancel()
-		}
-
-		f := follower{site: s, state: from, once: once, yield: yield}
-		if err := f.run(ctx); !errors.Is(err, errDone) {
-			yield(Change{}, cmp.Or(context.Cause(ctx), err))
-		}
+		events := follower{site: s, state: from, yield: yield}
+		events.run(ctx)
 	}
 }
 
-// errDone means that the caller has all that it wants.
-var errDone = errors.New("done")
+// CatchUp is like [Site.Follow], but ends when it has reached the site's present state.
+func (s *Site) CatchUp(ctx context.Context, from nativeprotocol.State) iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) {
+		// Only an event counts as progress here, so that heartbeats cannot put off the end for ever.
+		ctx, cancel := watchdog.With(ctx, watchdog.DefaultTimeout)
+		defer cancel()
 
-// outOfStep is a fault that a new baseline mends.
-type outOfStep struct{ error }
+		events := follower{site: s, state: from, yield: yield, stopAtPresent: true}
+		events.run(ctx)
+	}
+}
 
+// A follower keeps a state up to date from a site's events, over as many connections as that takes.
 type follower struct {
-	site  *Site
-	state State
-	once  bool
-	yield func(Change, error) bool
-	// failures counts the tries since the stream last showed that it works.
+	site          *Site
+	state         nativeprotocol.State
+	yield         func(Change, error) bool
+	stopAtPresent bool
+
+	// present is the sequence that the site announced on the current connection, or -1 before it has.
+	present int64
+	// failures counts the connections since the stream last showed that it works.
 	failures int
 }
 
-func (f *follower) run(ctx context.Context) error {
-	u, err := f.site.endpoint("events", f.site.manifest.Endpoints.Events)
+// run yields the changes, and at last the error that ended them, if there was one.
+func (f *follower) run(ctx context.Context) {
+	f.state.Scope = cmp.Or(f.state.Scope, nativeprotocol.ScopeAll)
+
+	err := f.readWithRetries(ctx)
+	if errors.Is(err, errDone) {
+		return
+	}
+
+	if cause := context.Cause(ctx); cause != nil {
+		err = cause
+	}
+	f.yield(Change{}, err)
+}
+
+// readWithRetries connects again and again, until the caller is done or retrying is of no use.
+func (f *follower) readWithRetries(ctx context.Context) error {
+	endpoint, err := f.site.endpoint("events", f.site.manifest.Endpoints.Events)
 	if err != nil {
 		return err
 	}
-	if f.once {
-		u = with(u, "once", "true")
+	if f.stopAtPresent {
+		endpoint = withParameter(endpoint, "once", "true")
 	}
-	for idle := 0; ; idle++ {
-		before := f.state.Sequence
-		err := f.stream(ctx, u)
-		if lost, ok := errors.AsType[outOfStep](err); ok {
-			err = f.resync(ctx, lost)
+
+	// retries counts the connections since the state last changed. It sets the wait before the next one.
+	for retries := 0; ; retries++ {
+		sequenceBefore := f.state.Sequence
+
+		err := f.readConnection(ctx, endpoint)
+		if cause, ok := errors.AsType[outOfSyncError](err); ok {
+			err = f.resync(ctx, cause)
 		}
-		if errors.Is(err, errDone) || refusalOf(err).Status/100 == 4 && !busy(err) {
+
+		refusedForGood := refusalOf(err).Status/100 == 4 && !asksForRetry(err)
+		if errors.Is(err, errDone) || refusedForGood {
 			return err
 		}
-		if f.state.Sequence != before {
-			idle, f.failures = 0, 0
+
+		if f.state.Sequence != sequenceBefore {
+			retries = 0
+			f.failures = 0
 		}
-		if f.failures++; f.failures >= attempts || !pause(ctx, idle, err) {
+
+		f.failures++
+		if f.failures >= maxAttempts || !waitToRetry(ctx, retries, err) {
 			return fmt.Errorf("the events stop at %d: %w", f.state.Sequence, err)
 		}
 	}
 }
 
-// resync returns its cause once the state is fresh, for the case that this never helps.
-func (f *follower) resync(ctx context.Context, cause outOfStep) error {
+// resync fetches the state afresh and yields it. To have the stream opened again it returns cause, which
+// becomes the final error if a fresh state never helps.
+func (f *follower) resync(ctx context.Context, cause outOfSyncError) error {
 	state, err := f.site.State(ctx, f.state.Scope)
 	if err != nil {
 		return err
 	}
-	if f.state = state; !f.yield(Change{State: state, Resync: fmt.Sprintf("%.500s", cause)}, nil) || f.once {
+	f.state = state
+
+	wantsMore := f.yield(Change{State: state, Resync: fmt.Sprintf("%.500s", cause)}, nil)
+	if !wantsMore || f.stopAtPresent {
 		return errDone
 	}
+
 	return cause
 }
 
-// stream reads one connection, and says why that ended.
-func (f *follower) stream(ctx context.Context, u *url.URL) error {
+// readConnection reads the events of one connection. It always returns an error, which says why it ended.
+func (f *follower) readConnection(ctx context.Context, endpoint *url.URL) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(maxSilence, func() { cancel(errSlow) })
-	defer silence.Stop()
-	since := strconv.FormatInt(f.state.Sequence, 10)
-	resp, err := f.site.send(ctx, request{url: with(u, "since", since), header: http.Header{"Accept": {"text/event-stream"}, "Last-Event-Id": {since}}})
-	if code := refusalOf(err).Code; code == "RESYNC_REQUIRED" || code == "INVALID_SEQUENCE" {
-		return outOfStep{err}
-	} else if err != nil {
+
+	idleTimer := time.AfterFunc(idleTimeout, func() { cancel(errIdle) })
+	defer idleTimer.Stop()
+
+	body, err := f.connect(ctx, endpoint)
+	if err != nil {
 		return err
 	}
-	defer resp.Body.Close()
-	if got := mediaTypeOf(resp.Header); got != "text/event-stream" {
-		return fmt.Errorf("the answer is %.100q, not a stream of events", got)
-	}
+	defer body.Close()
 
-	present := int64(-1)
-	for message, err := range sse.Read(watched{resp.Body, silence}, &sse.ReadConfig{MaxEventSize: document.MaxSize}) {
-		switch {
-		case errors.Is(err, bufio.ErrTooLong):
-			return outOfStep{fmt.Errorf("an event is larger than the limit of %d MiB", document.MaxSize>>20)}
-		case err != nil:
-			return f.ended(present, err)
-		case message.Type == "ready":
-			present, err = f.ready(message.Data)
-		case message.Type == "patch":
-			watchdog.From(ctx).Progress()
-			err = f.patch(message.Data)
+	f.present = -1
+	stream := idleTimedReader{reader: body, timer: idleTimer}
+
+	for message, err := range sse.Read(stream, &sse.ReadConfig{MaxEventSize: document.MaxSize}) {
+		if errors.Is(err, bufio.ErrTooLong) {
+			return outOfSync("an event is larger than the limit of %d MiB", document.MaxSize>>20)
 		}
 		if err != nil {
+			return f.disconnected(err)
+		}
+
+		if err := f.handle(ctx, message); err != nil {
 			return err
 		}
-		if f.once && present >= 0 && f.state.Sequence >= present {
+
+		if f.stopAtPresent && f.caughtUp() {
 			return errDone
 		}
 	}
-	if f.state.Sequence < present {
-		return outOfStep{fmt.Errorf("a gap: the events end at %d, and the site is at %d", f.state.Sequence, present)}
+
+	if f.state.Sequence < f.present {
+		return outOfSync("a gap: the events end at %d, and the site is at %d", f.state.Sequence, f.present)
 	}
-	return f.ended(present, errors.New("the site closed the stream"))
+
+	return f.disconnected(errors.New("the site closed the stream"))
 }
 
-// ended forgives the end of a stream that had caught up: proxies cut quiet ones.
-func (f *follower) ended(present int64, err error) error {
-	if present >= 0 && f.state.Sequence >= present {
+// connect opens the stream of the events after the follower's state.
+func (f *follower) connect(ctx context.Context, endpoint *url.URL) (io.ReadCloser, error) {
+	since := strconv.FormatInt(f.state.Sequence, 10)
+
+	resp, err := f.site.send(ctx, request{
+		url:    withParameter(endpoint, "since", since),
+		header: http.Header{"Accept": {eventStreamType}, "Last-Event-Id": {since}},
+	})
+	if err != nil {
+		code := refusalOf(err).Code
+		if code == nativeprotocol.CodeResyncRequired || code == nativeprotocol.CodeInvalidSequence {
+			return nil, outOfSyncError{error: err}
+		}
+
+		return nil, err
+	}
+
+	mediaType := mediaTypeOf(resp.Header)
+	if mediaType != eventStreamType {
+		resp.Body.Close()
+		return nil, fmt.Errorf("the answer is %.100q, not a stream of events", mediaType)
+	}
+
+	return resp.Body, nil
+}
+
+// caughtUp reports whether the state has reached the sequence that the site announced.
+func (f *follower) caughtUp() bool {
+	return f.present >= 0 && f.state.Sequence >= f.present
+}
+
+// disconnected returns cause, the reason why a connection ended. If the connection had caught up, the earlier
+// failures are forgotten, because proxies cut quiet streams that work.
+func (f *follower) disconnected(cause error) error {
+	if f.caughtUp() {
 		f.failures = 0
 	}
-	return err
+
+	return cause
 }
 
-func (f *follower) ready(data string) (present int64, _ error) {
-	var ready struct {
-		Sequence int64 `json:"current_sequence"`
+// handle acts on one message of the stream. It ignores messages of unknown types.
+func (f *follower) handle(ctx context.Context, message sse.Event) error {
+	switch message.Type {
+	case nativeprotocol.StreamReady:
+		return f.handleReady([]byte(message.Data))
+	case nativeprotocol.StreamPatch:
+		watchdog.From(ctx).Progress()
+		return f.handlePatch([]byte(message.Data))
 	}
-	if err := unmarshal([]byte(data), &ready); err != nil {
-		return 0, fmt.Errorf("the stream's first event does not fit the contract: %w", err)
-	}
-	if ready.Sequence < f.state.Sequence {
-		return 0, outOfStep{fmt.Errorf("the site has gone back from %d to %d", f.state.Sequence, ready.Sequence)}
-	}
-	return ready.Sequence, nil
-}
 
-func (f *follower) patch(data string) error {
-	var event Event
-	if err := unmarshal([]byte(data), &event); err != nil {
-		return outOfStep{fmt.Errorf("an event does not fit the contract: %w", err)}
-	}
-	if event.Sequence <= event.BaseSequence {
-		return outOfStep{errors.New("an event does not advance the sequence")}
-	}
-	if event.Sequence <= f.state.Sequence {
-		return nil // sent twice
-	}
-	next, err := f.state.after(&event)
-	if err != nil {
-		return outOfStep{err}
-	}
-	if f.state = next; !f.yield(Change{State: next, Event: &event}, nil) {
-		return errDone
-	}
 	return nil
 }
 
-// watched times each read, so that a heartbeat counts and a slow caller does not.
-type watched struct {
-	io.Reader
-	silence *time.Timer
+func (f *follower) handleReady(data []byte) error {
+	var ready nativeprotocol.Ready
+	if err := unmarshalObject(data, &ready); err != nil {
+		return fmt.Errorf("the stream's first event does not fit the contract: %w", err)
+	}
+
+	if ready.CurrentSequence < f.state.Sequence {
+		return outOfSync("the site has gone back from %d to %d", f.state.Sequence, ready.CurrentSequence)
+	}
+	f.present = ready.CurrentSequence
+
+	return nil
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	w.silence.Reset(maxSilence)
-	defer w.silence.Stop()
-	return w.Reader.Read(p)
+func (f *follower) handlePatch(data []byte) error {
+	var event nativeprotocol.Event
+	if err := unmarshalObject(data, &event); err != nil {
+		return outOfSync("an event does not fit the contract: %w", err)
+	}
+
+	if event.Sequence <= event.BaseSequence {
+		return outOfSync("an event does not advance the sequence")
+	}
+	if event.Sequence <= f.state.Sequence {
+		return nil // The site has sent this event before.
+	}
+
+	next, err := applyEvent(f.state, &event)
+	if err != nil {
+		return outOfSyncError{error: err}
+	}
+	f.state = next
+
+	if !f.yield(Change{State: next, Event: &event}, nil) {
+		return errDone
+	}
+
+	return nil
+}
+
+// An idleTimedReader runs a timer only during each Read. So a heartbeat restarts the idle timeout, and the
+// time that the caller spends on a change does not count.
+type idleTimedReader struct {
+	reader io.Reader
+	timer  *time.Timer
+}
+
+func (r idleTimedReader) Read(buffer []byte) (int, error) {
+	r.timer.Reset(idleTimeout)
+	defer r.timer.Stop()
+
+	return r.reader.Read(buffer)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/testenv"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 	"github.com/didwba/didwba/testvectors/shop"
 )
 
@@ -94,7 +95,7 @@ func TestFollowGivesUp(t *testing.T) {
 				"/agent/manifest.json": manifest, "/v1/events": events, "/v1/state": `{"sequence": 0, "state": {}}`,
 			})))
 			var last error
-			for _, last = range site.Follow(t.Context(), native.State{}) { //nolint:revive // only the end matters
+			for _, last = range site.Follow(t.Context(), nativeprotocol.State{}) { //nolint:revive // only the end matters
 			}
 			if last == nil || !strings.Contains(last.Error(), want) {
 				t.Error(last)

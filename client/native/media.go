@@ -13,106 +13,125 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/wire"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
-// ErrHash means that content has no hash, or another one than the site gave.
+// ErrHash means that the site gave no hash for some content, or that the content does not match it.
 var ErrHash = errors.New("the content failed its hash check")
 
-// Media describes an image, a chart or a scene.
-type Media struct {
-	ID   string `json:"id"`
-	Kind string `json:"kind"`
-	// An image has a Source, and a chart or a scene has a DataURL.
-	Source  *Source         `json:"source,omitempty"`
-	DataURL string          `json:"data_url,omitempty"`
-	Regions []Region        `json:"regions,omitempty"`
-	Raw     json.RawMessage `json:"-"`
-}
-
-// A Source is the original of an image.
-type Source struct {
-	URL    string `json:"url"`
-	Width  int    `json:"width"`
-	Height int    `json:"height"`
-	SHA256 string `json:"sha256"`
-}
-
-// A Region is a named part of an image.
-type Region struct {
-	ID  string `json:"id"`
-	URL string `json:"content_url"`
-}
-
-// Media returns the description with an id.
-func (s *Site) Media(ctx context.Context, id string) (*Media, error) {
-	u, err := s.sibling("media", id)
+// Media returns the description of the image, chart or scene with an id.
+func (s *Site) Media(ctx context.Context, id string) (*nativeprotocol.Media, error) {
+	endpoint, err := s.siblingEndpoint("media", id)
 	if err != nil {
 		return nil, err
 	}
-	var m Media
-	if m.Raw, err = s.decode(ctx, request{url: u}, &m); err != nil {
+
+	var media nativeprotocol.Media
+	media.Raw, err = s.fetchJSON(ctx, request{url: endpoint}, &media)
+	if err != nil {
 		return nil, err
 	}
-	m.ID = id
-	return &m, nil
+	media.ID = id
+
+	return &media, nil
 }
 
-// Content returns an image, or the region with a name or at "x,y,w,h". The original
-// must match [Source.SHA256], and a region its Content-Digest.
-func (s *Site) Content(ctx context.Context, m *Media, region string) (*client.File, error) {
-	if m.Source == nil {
-		return nil, fmt.Errorf("%w: %.100q is no image; ask for its data", client.ErrArguments, m.ID)
+// Content returns an image, or one region of it. A region is a name or "x,y,w,h"; "" means the original.
+// The original must match the hash in its description, and a region must match its Content-Digest.
+func (s *Site) Content(ctx context.Context, media *nativeprotocol.Media, region string) (*client.File, error) {
+	if media.Source == nil {
+		return nil, fmt.Errorf("%w: %.100q is no image; ask for its data", client.ErrArguments, media.ID)
 	}
-	u, err := s.contentURL(m, region)
+
+	address, err := s.contentURL(media, region)
 	if err != nil {
 		return nil, err
 	}
-	// A Content-Digest is of the bytes on the wire, which net/http would unzip unseen.
-	content, header, err := s.bytes(ctx, request{url: u, header: http.Header{"Accept": {"*/*"}, "Accept-Encoding": {"identity"}}})
+
+	// A Content-Digest covers the bytes as sent, so net/http must not ask for gzip and then decompress them.
+	accept := http.Header{"Accept": {"*/*"}, "Accept-Encoding": {"identity"}}
+	content, header, err := s.fetch(ctx, request{url: address, header: accept})
 	if err != nil {
 		return nil, err
 	}
-	described := region == "" && m.Source.SHA256 != ""
-	if sum := sha256.Sum256(content); described && !strings.EqualFold(m.Source.SHA256, hex.EncodeToString(sum[:])) {
-		return nil, fmt.Errorf("%w: its SHA-256 is %x, and its description says %.64q", ErrHash, sum, m.Source.SHA256)
+
+	describedHash := ""
+	if region == "" {
+		describedHash = media.Source.SHA256
 	}
-	if !described || header.Get(wire.HeaderContentDigest) != "" {
-		if err := wire.CheckDigest(header, content); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrHash, err)
+	if err := checkContent(content, describedHash, header); err != nil {
+		return nil, err
+	}
+
+	return &client.File{Name: media.ID, MediaType: mediaTypeOf(header), Content: content}, nil
+}
+
+// checkContent checks content against the hash from its description and against its Content-Digest.
+// One of the two may be absent, but not both.
+func checkContent(content []byte, describedHash string, header http.Header) error {
+	if describedHash != "" {
+		sum := sha256.Sum256(content)
+		if !strings.EqualFold(describedHash, hex.EncodeToString(sum[:])) {
+			return fmt.Errorf("%w: its SHA-256 is %x, and its description says %.64q", ErrHash, sum, describedHash)
+		}
+
+		if header.Get(wire.HeaderContentDigest) == "" {
+			return nil
 		}
 	}
-	return &client.File{Name: m.ID, MediaType: mediaTypeOf(header), Content: content}, nil
+
+	if err := wire.CheckDigest(header, content); err != nil {
+		return fmt.Errorf("%w: %w", ErrHash, err)
+	}
+
+	return nil
 }
 
-func (s *Site) contentURL(m *Media, region string) (*url.URL, error) {
-	for _, r := range m.Regions {
-		if u, own := s.resolve(r.URL); own && region != "" && r.ID == region {
-			return u, nil
+// contentURL returns the URL of an image or of a region of it.
+func (s *Site) contentURL(media *nativeprotocol.Media, region string) (*url.URL, error) {
+	for _, named := range media.Regions {
+		if region == "" || named.ID != region {
+			continue
+		}
+
+		if address, sameOrigin := s.resolve(named.URL); sameOrigin {
+			return address, nil
 		}
 	}
-	u, err := s.mediaURL(m, m.Source.URL, "content")
+
+	original, err := s.mediaURL(media, media.Source.URL, "content")
 	if err != nil {
 		return nil, err
 	}
-	if strings.Count(region, ",") == 3 { // perhaps copied from a selector
-		region = strings.TrimPrefix(strings.TrimPrefix(strings.ReplaceAll(region, " ", ""), "xywh="), "pixel:")
+
+	// Coordinates may have been copied from a selector, which reads "xywh=pixel:x,y,w,h".
+	if strings.Count(region, ",") == 3 {
+		region = strings.ReplaceAll(region, " ", "")
+		region = strings.TrimPrefix(region, "xywh=")
+		region = strings.TrimPrefix(region, "pixel:")
 	}
-	return with(u, "region", region), nil
+
+	return withParameter(original, "region", region), nil
 }
 
-// mediaURL takes the contract's usual place for a link that would leave the origin.
-func (s *Site) mediaURL(m *Media, link, usual string) (*url.URL, error) {
-	if u, own := s.resolve(link); own {
-		return u, nil
+// mediaURL resolves a link in a media description. If the link is absent or leaves the origin, the result is
+// the protocol's usual place, media/ID/usualName.
+func (s *Site) mediaURL(media *nativeprotocol.Media, link, usualName string) (*url.URL, error) {
+	if address, sameOrigin := s.resolve(link); sameOrigin {
+		return address, nil
 	}
-	return s.sibling("media", m.ID, usual)
+
+	return s.siblingEndpoint("media", media.ID, usualName)
 }
 
 // Data returns the numbers behind a chart, or the graph of a scene.
-func (s *Site) Data(ctx context.Context, m *Media) (json.RawMessage, error) {
-	u, err := s.mediaURL(m, m.DataURL, "data")
+func (s *Site) Data(ctx context.Context, media *nativeprotocol.Media) (json.RawMessage, error) {
+	address, err := s.mediaURL(media, media.DataURL, "data")
 	if err != nil {
 		return nil, err
 	}
-	return s.decode(ctx, request{url: u}, &struct{}{})
+
+	var anyObject struct{}
+
+	return s.fetchJSON(ctx, request{url: address}, &anyObject)
 }

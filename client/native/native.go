@@ -1,9 +1,9 @@
-// Package native speaks the contract of Agent Native Web, in which a write is
-// previewed, committed once, and answered with a receipt.
+// Package native calls sites that offer Agent Native Web, in which a write is previewed, committed once, and
+// answered with a receipt. The documents and messages are those of [github.com/didwba/didwba/protocol/native].
 //
-// Call [Open], then the methods of [Site]; or give [Protocol] to [client.New]. The
-// [http.Client] supplies any signature or bearer token. No request leaves the origin
-// of the manifest, and no command or variable that a manifest names is used.
+// Call [Open], then the methods of [Site]; or give [Protocol] to [client.New]. The [http.Client] supplies any
+// signature or bearer token. No request leaves the origin of the manifest, and no command or environment
+// variable that a manifest names is used.
 package native
 
 import (
@@ -20,72 +20,56 @@ import (
 	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/wire"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
-// ErrNoManifest means that the site does not offer the contract.
+// ErrNoManifest means that the site does not offer Agent Native Web.
 var ErrNoManifest = errors.New("no Agent Native Web manifest was found")
 
-// A Site is safe for concurrent use. Its refusals are a [*client.Error]. In what it
-// returns, Raw is the site's whole answer, and all text is untrusted.
+// A Site is a site whose manifest has been read. It is safe for concurrent use.
+//
+// When the site refuses a request, the error wraps a [*client.Error]. In what the methods return, Raw is the
+// site's whole answer, and all text is untrusted.
 type Site struct {
-	http       *http.Client
-	url        *url.URL // of the manifest
+	http        *http.Client
+	manifestURL *url.URL
+	manifest    nativeprotocol.Manifest
+	rawManifest json.RawMessage
+	// provenance lists the origins that served the manifest or led to it.
 	provenance client.Provenance
-	raw        json.RawMessage
-	manifest   manifest
-}
-
-// header is what a manifest and a list of capabilities both start with.
-type header struct {
-	Protocol string
-	Version  string `json:"protocol_version"`
-}
-
-const (
-	protocolID      = "agent-resource-web"
-	protocolVersion = "0.1"
-)
-
-type manifest struct {
-	header
-	Endpoints      *endpoints
-	Authentication struct{ Scheme string }
-}
-
-type endpoints struct {
-	Capabilities, Query, State, Events, Actions, Commits string
-	Ask                                                  string `json:"nlweb_ask"`
 }
 
 // Open finds the manifest of a target, in any form that [client.ParseTarget] reads.
-func Open(ctx context.Context, hc *http.Client, target string) (*Site, error) {
-	t, err := client.ParseTarget(target)
+func Open(ctx context.Context, httpClient *http.Client, target string) (*Site, error) {
+	parsed, err := client.ParseTarget(target)
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.New(client.Config{HTTP: hc, Protocols: []client.Protocol{Protocol{}}})
+
+	discovery, err := client.New(client.Config{HTTP: httpClient, Protocols: []client.Protocol{Protocol{}}})
 	if err != nil {
 		return nil, err
 	}
-	return OpenWith(ctx, c, hc, t)
+
+	return OpenWith(ctx, discovery, httpClient, parsed)
 }
 
-// OpenWith is [Open] with a client that has [Protocol], and so with its cache and
-// its resolver. All but the discovery goes through calls.
-func OpenWith(ctx context.Context, c *client.Client, calls *http.Client, t client.Target) (*Site, error) {
-	found, err := c.Discover(ctx, t)
+// OpenWith is like [Open], but finds the manifest with an existing client, and so with its cache and its
+// resolver. That client must have [Protocol]. All later requests go through calls.
+func OpenWith(ctx context.Context, discovery *client.Client, calls *http.Client, target client.Target) (*Site, error) {
+	found, err := discovery.Discover(ctx, target)
 	if err != nil && !errors.Is(err, client.ErrNoAgent) {
 		return nil, err
 	}
 
-	absent := fmt.Errorf("%w at %s", ErrNoManifest, t.Origin())
+	noManifest := fmt.Errorf("%w at %s", ErrNoManifest, target.Origin())
 
 	for _, agent := range found.Agents {
-		if agent.Protocol != (Protocol{}).Name() {
+		if agent.Protocol != protocolName {
 			continue
 		}
 
-		doc, err := c.Follow(ctx, agent.Provenance, agent.URL)
+		doc, err := discovery.Follow(ctx, agent.Provenance, agent.URL)
 		if err != nil {
 			return nil, err
 		}
@@ -95,72 +79,103 @@ func OpenWith(ctx context.Context, c *client.Client, calls *http.Client, t clien
 			continue
 		}
 
-		// Nobody has approved another origin, whether it served the manifest or only chose it.
-		if crossorigin.Other(site.provenance, t.Origin()) != "" {
-			return nil, fmt.Errorf("%w: it points to %s; to trust that, name it as the target", absent, site.url)
+		// The user has not approved another origin, whether it served the manifest or only linked to it.
+		if crossorigin.Other(site.provenance, target.Origin()) != "" {
+			return nil, fmt.Errorf("%w: it points to %s; to trust that, name it as the target",
+				noManifest, site.manifestURL)
 		}
 
 		return site, nil
 	}
 
 	for _, problem := range found.Problems {
-		if problem.Protocol == "" || problem.Protocol == (Protocol{}).Name() {
-			return nil, fmt.Errorf("%w: %s: %s", absent, problem.URL, problem.Message)
+		if problem.Protocol == "" || problem.Protocol == protocolName {
+			return nil, fmt.Errorf("%w: %s: %s", noManifest, problem.URL, problem.Message)
 		}
 	}
 
-	return nil, absent
+	return nil, noManifest
 }
 
-// newSite returns nil for anything but a manifest.
-func newSite(hc *http.Client, doc *client.Document) *Site {
+// newSite returns the site of a manifest, or nil if doc is nil or is no manifest.
+func newSite(calls *http.Client, doc *client.Document) *Site {
 	if doc == nil {
 		return nil
 	}
-	m := document.Lenient[manifest](doc.JSON)
-	if m.Protocol != protocolID || m.Endpoints == nil {
+
+	manifest := document.Lenient[nativeprotocol.Manifest](doc.JSON)
+	if manifest.Protocol != nativeprotocol.ProtocolID || manifest.Endpoints == nil {
 		return nil
 	}
-	return &Site{http: hc, url: doc.URL, provenance: doc.Provenance, raw: doc.JSON, manifest: m}
+
+	return &Site{
+		http:        calls,
+		manifestURL: doc.URL,
+		manifest:    manifest,
+		rawManifest: doc.JSON,
+		provenance:  doc.Provenance,
+	}
 }
 
 // Manifest returns the manifest as the site wrote it.
-func (s *Site) Manifest() json.RawMessage { return s.raw }
-
-// resolve also reports whether a link stays on the manifest's origin.
-func (s *Site) resolve(link string) (u *url.URL, own bool) {
-	link = strings.TrimSpace(link)
-	u, err := s.url.Parse(link)
-	if err != nil || link == "" || u.Opaque != "" {
-		return nil, false
-	}
-	u.User, u.Fragment = nil, ""
-	return u, wire.OriginOf(u) == wire.OriginOf(s.url)
+func (s *Site) Manifest() json.RawMessage {
+	return s.rawManifest
 }
 
-// endpoint keeps only the path and query of what the manifest says, since a site
-// behind a proxy often names an origin that is its own only on the inside.
+// resolve makes a link absolute, and reports whether it stays on the manifest's origin.
+// The URL is nil for a link that is empty or malformed.
+func (s *Site) resolve(link string) (resolved *url.URL, sameOrigin bool) {
+	link = strings.TrimSpace(link)
+
+	resolved, err := s.manifestURL.Parse(link)
+	if err != nil || link == "" || resolved.Opaque != "" {
+		return nil, false
+	}
+	resolved.User = nil
+	resolved.Fragment = ""
+
+	return resolved, wire.OriginOf(resolved) == wire.OriginOf(s.manifestURL)
+}
+
+// endpoint returns the URL of an endpoint that the manifest links to, with segments added to its path.
+// The name is for the error message.
+//
+// Only the path and query of the link are used, so that no request leaves the manifest's origin. Another origin
+// is no error, because a site behind a proxy often names its internal address.
 func (s *Site) endpoint(name, link string, segments ...string) (*url.URL, error) {
-	u, _ := s.resolve(link)
-	if u == nil {
+	endpoint, _ := s.resolve(link)
+	if endpoint == nil {
 		return nil, fmt.Errorf("%w: the manifest names no endpoint for %s", client.ErrUnavailable, name)
 	}
-	u.Scheme, u.Host, u.Path = s.url.Scheme, s.url.Host, cmp.Or(u.Path, "/")
+
+	endpoint.Scheme = s.manifestURL.Scheme
+	endpoint.Host = s.manifestURL.Host
+	endpoint.Path = cmp.Or(endpoint.Path, "/")
+
 	for _, segment := range segments {
 		if segment == "" || segment == "." || segment == ".." {
 			return nil, fmt.Errorf("%w: %q is not an id", client.ErrArguments, segment)
 		}
-		u = u.JoinPath(url.PathEscape(segment))
+		endpoint = endpoint.JoinPath(url.PathEscape(segment))
 	}
-	return u, nil
+
+	return endpoint, nil
 }
 
-// sibling is an endpoint that manifests leave out. It lies beside the others.
-func (s *Site) sibling(name string, segments ...string) (*url.URL, error) {
-	e := s.manifest.Endpoints
-	u, err := s.endpoint(name, cmp.Or(e.Commits, e.Capabilities))
+// siblingEndpoint returns the URL of an endpoint that manifests do not list, such as "receipts".
+// It is taken to lie beside the listed ones.
+func (s *Site) siblingEndpoint(name string, segments ...string) (*url.URL, error) {
+	listed, err := s.endpoint(name, s.typicalEndpoint())
 	if err != nil {
 		return nil, err
 	}
-	return s.endpoint(name, u.JoinPath("..", name).String(), segments...)
+
+	sibling := listed.JoinPath("..", name)
+
+	return s.endpoint(name, sibling.String(), segments...)
+}
+
+// typicalEndpoint returns the link from which the place of the site's API is inferred.
+func (s *Site) typicalEndpoint() string {
+	return cmp.Or(s.manifest.Endpoints.Commits, s.manifest.Endpoints.Capabilities)
 }

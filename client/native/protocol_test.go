@@ -25,7 +25,8 @@ const (
 func serve(t *testing.T, files map[string]string) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		text := files[r.URL.Path]
-		if w.Header().Set("Link", files["Link"]); strings.HasPrefix(text, "event:") {
+		w.Header().Set("Link", files["Link"])
+		if strings.HasPrefix(text, "event:") {
 			w.Header().Set("Content-Type", "text/event-stream")
 		} else if text == "" {
 			w.WriteHeader(http.StatusNotFound)
@@ -121,6 +122,33 @@ func TestNoManifest(t *testing.T) {
 	} {
 		if _, err := native.Open(t.Context(), http.DefaultClient, serve(t, files)); !errors.Is(err, native.ErrNoManifest) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestProblemsHaveCodes(t *testing.T) {
+	t.Parallel()
+	withCapabilities := func(text string) map[string]string {
+		return map[string]string{"/agent/manifest.json": manifest, "/v1/capabilities": text}
+	}
+	link := `</m.json>; rel="https://agent-web.dev/rels/agent-manifest"`
+	many := `{"actions": [` + strings.Repeat(`{"name": "a"},`, 200) + `{"name": "b"}]}`
+
+	for _, tc := range []struct {
+		want  client.ProblemCode
+		files map[string]string
+	}{
+		{client.ProblemInvalid, map[string]string{"/agent/manifest.json": capabilities}},
+		{client.ProblemWrongKind, map[string]string{"/": "<html>", "Link": link, "/m.json": "{}"}},
+		{client.ProblemAbsent, withCapabilities("")},
+		{client.ProblemUnreadable, withCapabilities("{")},
+		{client.ProblemInvalid, withCapabilities("{}")},
+		{client.ProblemInvalid, withCapabilities(`{"actions": [{}]}`)},
+		{client.ProblemLimit, withCapabilities(many)},
+	} {
+		problems := discover(t, serve(t, tc.files)).Problems
+		if len(problems) == 0 || problems[0].Code != tc.want {
+			t.Errorf("got %+v, want %s", problems, tc.want)
 		}
 	}
 }

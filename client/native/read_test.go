@@ -11,6 +11,7 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/testenv"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 	"github.com/didwba/didwba/testvectors/shop"
 )
 
@@ -67,8 +68,8 @@ func TestReads(t *testing.T) {
 		"another origin":     {failure(r.Get(ctx, serve(t, nil), "text/html")), client.ErrArguments},
 		"another type":       {failure(r.Get(ctx, "/products/kettle", "application/ld+json")), client.ErrUnavailable},
 		"a chart's pixels":   {failure(r.Content(ctx, chart, "")), client.ErrArguments},
-		"too high a limit":   {failure(r.Query(ctx, native.Query{Limit: 101})), client.ErrArguments},
-		"too large a filter": {failure(r.Query(ctx, native.Query{Filter: client.Arguments{"text": json.RawMessage(strings.Repeat("1", 64<<10))}})), client.ErrArguments},
+		"too high a limit":   {failure(r.Query(ctx, nativeprotocol.Query{Limit: 101})), client.ErrArguments},
+		"too large a filter": {failure(r.Query(ctx, nativeprotocol.Query{Filter: client.Arguments{"text": json.RawMessage(strings.Repeat("1", 64<<10))}})), client.ErrArguments},
 	} {
 		if !errors.Is(tc.got, tc.want) {
 			t.Errorf("%s: %v", name, tc.got)

@@ -8,145 +8,170 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/watchdog"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
-const (
-	// maxBody is the contract's limit on a request.
-	maxBody = 64 << 10
-	// maxSilence bounds the silence of a stream, whose heartbeats come every 15 s.
-	maxSilence = 2 * time.Minute
-	// attempts is how often a commit or a stream is tried before the caller hears of it.
-	attempts = 4
-	maxPause = 10 * time.Second
-)
-
-var errSlow = fmt.Errorf("the site took longer than %s", maxSilence)
-
-// A request is a GET, or with a body a POST.
+// A request is a GET, or a POST if it has a body.
 type request struct {
-	url    *url.URL
-	body   any
+	url *url.URL
+	// body is sent as JSON.
+	body any
+	// header adds to the default headers, or replaces them.
 	header http.Header
+	// writes is true if the request may change the site. A failure then leaves its outcome unclear.
 	writes bool
 }
 
-// send returns only an answer of 2xx.
-func (s *Site) send(ctx context.Context, r request) (_ *http.Response, err error) {
-	method, effect, header := http.MethodGet, client.Read, http.Header{"Accept": {"application/json"}}
+// build makes the HTTP request.
+func (r request) build(ctx context.Context) (*http.Request, error) {
+	method := http.MethodGet
+	header := http.Header{"Accept": {"application/json"}}
+
 	var body []byte
 	if r.body != nil {
-		if body, err = json.Marshal(r.body); err != nil {
-			return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
+		encoded, err := encodeBody(r.body)
+		if err != nil {
+			return nil, err
 		}
-		if len(body) > maxBody {
-			return nil, fmt.Errorf("%w: they are larger than the limit of %d KiB", client.ErrArguments, maxBody>>10)
-		}
-		method, header["Content-Type"] = http.MethodPost, []string{"application/json"}
+
+		body = encoded
+		method = http.MethodPost
+		header.Set("Content-Type", "application/json")
 	}
-	if r.writes {
-		effect = client.Write
-	}
+	maps.Copy(header, r.header)
+
 	req, err := http.NewRequestWithContext(ctx, method, r.url.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(header, r.header)
 	req.Header = header
+
+	return req, nil
+}
+
+// encodeBody returns a message as JSON, if that keeps to the protocol's limit.
+func encodeBody(message any) ([]byte, error) {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
+	}
+
+	if len(body) > nativeprotocol.MaxRequestSize {
+		return nil, fmt.Errorf("%w: they are larger than the limit of %d KiB",
+			client.ErrArguments, nativeprotocol.MaxRequestSize>>10)
+	}
+
+	return body, nil
+}
+
+// send sends a request. A status other than 2xx becomes a [*client.Error].
+func (s *Site) send(ctx context.Context, outgoing request) (*http.Response, error) {
+	req, err := outgoing.build(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	effect := client.Read
+	if outgoing.writes {
+		effect = client.Write
+	}
+
 	resp, err := client.Send(s.http, req, effect)
-	if err == nil && resp.StatusCode/100 != 2 {
+	if err != nil {
+		return nil, err
+	}
+
+	if resp.StatusCode/100 != 2 {
 		defer resp.Body.Close()
 		return nil, client.ErrorOf(resp)
 	}
-	return resp, err
+
+	return resp, nil
 }
 
-// bytes returns an answer exactly as it came.
-func (s *Site) bytes(ctx context.Context, r request) ([]byte, http.Header, error) {
+// fetch sends a request, and returns the body of the answer exactly as it came.
+func (s *Site) fetch(ctx context.Context, outgoing request) ([]byte, http.Header, error) {
 	ctx, cancel := watchdog.With(ctx, watchdog.DefaultTimeout)
 	defer cancel()
 
-	resp, err := s.send(ctx, r)
+	resp, err := s.send(ctx, outgoing)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
+
+	body, err := io.ReadAll(resp.Body) // client.Send has limited the size.
+
 	return body, resp.Header, err
 }
 
-// decode reads an answer into v, and returns its JSON.
-func (s *Site) decode(ctx context.Context, r request, v any) (json.RawMessage, error) {
-	body, _, err := s.bytes(ctx, r)
+// fetchJSON sends a request, decodes the answer into message, and returns the answer's JSON text.
+func (s *Site) fetchJSON(ctx context.Context, outgoing request, message any) (json.RawMessage, error) {
+	body, _, err := s.fetch(ctx, outgoing)
 	if err != nil {
 		return nil, err
 	}
+
 	text, err := textfile.ReadFrom(bytes.NewReader(body), "it", document.MaxSize)
-	if text = bytes.TrimSpace(text); err == nil {
-		err = unmarshal(text, v)
+	if err != nil {
+		return nil, badAnswer(outgoing, err)
 	}
-	if err == nil {
-		return text, nil
+
+	text = bytes.TrimSpace(text)
+	if err := unmarshalObject(text, message); err != nil {
+		return nil, badAnswer(outgoing, err)
 	}
-	err = fmt.Errorf("the answer from %s does not fit the contract: %w", r.url.Path, err)
-	if r.writes {
-		err = fmt.Errorf("%w: %w", client.ErrUnclear, err)
-	}
-	return nil, err
+
+	return text, nil
 }
 
-func unmarshal(text []byte, v any) error {
+// badAnswer returns the error for an answer that cannot be read.
+func badAnswer(outgoing request, cause error) error {
+	err := fmt.Errorf("the answer from %s does not fit the contract: %w", outgoing.url.Path, cause)
+	if outgoing.writes {
+		return fmt.Errorf("%w: %w", client.ErrUnclear, err)
+	}
+
+	return err
+}
+
+// unmarshalObject decodes a JSON object of limited depth into message.
+func unmarshalObject(text []byte, message any) error {
 	if !bytes.HasPrefix(text, []byte("{")) {
 		return errors.New("it is not a JSON object")
 	}
+
 	if err := document.CheckDepth(text); err != nil {
 		return err
 	}
-	return json.Unmarshal(text, v)
+
+	return json.Unmarshal(text, message)
 }
 
-// with returns u with a query parameter, unless that is empty.
-func with(u *url.URL, name, value string) *url.URL {
-	changed, query := *u, u.Query()
+// withParameter returns a copy of a URL with a query parameter set. An empty value changes nothing.
+func withParameter(address *url.URL, name, value string) *url.URL {
+	changed := *address
+
 	if value != "" {
+		query := address.Query()
 		query.Set(name, value)
 		changed.RawQuery = query.Encode()
 	}
+
 	return &changed
 }
 
-// refusalOf returns a zero value for an error that is not the site's answer.
-func refusalOf(err error) client.Error {
-	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		return *refusal
-	}
-	return client.Error{}
-}
+// mediaTypeOf returns the Content-Type without its parameters, or "" if it cannot be read.
+func mediaTypeOf(header http.Header) string {
+	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
 
-// busy reports whether the site has asked for another try.
-func busy(err error) bool {
-	status := refusalOf(err).Status
-	return status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
-}
-
-// pause waits longer after each failure, or as long as cause asks. It reports false
-// if that is too long, or ctx ends.
-func pause(ctx context.Context, failures int, cause error) bool {
-	asked := refusalOf(cause).RetryAfter
-	if asked > int(maxPause/time.Second) {
-		return false
-	}
-	select {
-	case <-time.After(max(50*time.Millisecond<<min(2*failures, 6), time.Duration(asked)*time.Second)):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return mediaType
 }

@@ -11,53 +11,59 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/didwba/didwba/internal/document"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
-const (
-	wholeScope    = "all"
-	maxOperations = 1000
-)
+// maxOperations is the most operations that one patch may have.
+const maxOperations = 1000
 
-// A State is what the site holds, or one scope of that, as of an event.
-type State struct {
-	Sequence int64           `json:"sequence"`
-	Scope    string          `json:"scope"`
-	Value    json.RawMessage `json:"state,omitempty"`
-}
+// State returns one scope of the site's state, such as "cart". The empty scope means the whole state.
+func (s *Site) State(ctx context.Context, scope string) (nativeprotocol.State, error) {
+	scope = cmp.Or(scope, nativeprotocol.ScopeAll)
 
-// State returns a scope, such as cart. The empty scope is all of the state.
-func (s *Site) State(ctx context.Context, scope string) (State, error) {
-	u, err := s.endpoint("state", s.manifest.Endpoints.State)
+	endpoint, err := s.endpoint("state", s.manifest.Endpoints.State)
 	if err != nil {
-		return State{}, err
+		return nativeprotocol.State{}, err
 	}
-	scope = cmp.Or(scope, wholeScope)
-	state := State{Sequence: -1, Scope: scope}
-	if _, err := s.decode(ctx, request{url: with(u, "scope", scope)}, &state); err != nil {
-		return State{}, err
+	endpoint = withParameter(endpoint, "scope", scope)
+
+	// An answer may leave out the scope, but not the sequence: the -1 would stay, and is refused below.
+	state := nativeprotocol.State{Sequence: -1, Scope: scope}
+	if _, err := s.fetchJSON(ctx, request{url: endpoint}, &state); err != nil {
+		return nativeprotocol.State{}, err
 	}
+
 	if state.Sequence < 0 || state.Value == nil || state.Scope != scope {
-		return State{}, fmt.Errorf("the site's answer is not a state of the scope %.100q with its sequence", scope)
+		err := fmt.Errorf("the site's answer is not a state of the scope %.100q with its sequence", scope)
+		return nativeprotocol.State{}, err
 	}
+
 	return state, nil
 }
 
-// after returns the state that an event leads to.
-func (s State) after(e *Event) (_ State, err error) {
-	if e.BaseSequence != s.Sequence {
-		return s, fmt.Errorf("a gap: event %d follows %d, not %d", e.Sequence, e.BaseSequence, s.Sequence)
+// applyEvent returns the state that an event leads to. For a state with no Value, only the sequence advances.
+func applyEvent(state nativeprotocol.State, event *nativeprotocol.Event) (nativeprotocol.State, error) {
+	if event.BaseSequence != state.Sequence {
+		return state, fmt.Errorf("a gap: event %d follows %d, not %d",
+			event.Sequence, event.BaseSequence, state.Sequence)
 	}
-	if s.Sequence = e.Sequence; s.Value == nil {
-		return s, nil
+
+	next := nativeprotocol.State{Sequence: event.Sequence, Scope: state.Scope}
+	if state.Value == nil {
+		return next, nil
 	}
-	if s.Value, err = s.patched(e.Patch); err != nil {
-		return s, fmt.Errorf("event %d cannot be applied: %w", e.Sequence, err)
+
+	value, err := patchState(state, event.Patch)
+	if err != nil {
+		return state, fmt.Errorf("event %d cannot be applied: %w", event.Sequence, err)
 	}
-	return s, nil
+	next.Value = value
+
+	return next, nil
 }
 
-// patched applies a patch, whose paths start at the whole state whatever the scope.
-func (s State) patched(text json.RawMessage) (json.RawMessage, error) {
+// patchState returns the value of a state after an RFC 6902 patch.
+func patchState(state nativeprotocol.State, text json.RawMessage) (json.RawMessage, error) {
 	patch, err := jsonpatch.DecodePatch(text)
 	if err != nil {
 		return nil, err
@@ -65,55 +71,82 @@ func (s State) patched(text json.RawMessage) (json.RawMessage, error) {
 	if len(patch) > maxOperations {
 		return nil, fmt.Errorf("it has more than %d operations", maxOperations)
 	}
-	if s.Scope == wholeScope {
-		return apply(patch, s.Value)
+
+	if state.Scope == nativeprotocol.ScopeAll {
+		return applyPatch(patch, state.Value)
 	}
-	if patch, err = within(patch, "/"+strings.NewReplacer("~", "~0", "/", "~1").Replace(s.Scope)); err != nil {
+
+	patch, err = operationsInScope(patch, state.Scope)
+	if err != nil {
 		return nil, err
 	}
-	whole, _ := document.Object{{Name: s.Scope, Value: s.Value}}.MarshalJSON() // it cannot fail
-	if whole, err = apply(patch, whole); err != nil {
+
+	// The patch's paths start at the whole state, so the value is wrapped in a state that has only this scope.
+	whole := document.Object{{Name: state.Scope, Value: state.Value}}
+	patched, err := applyPatch(patch, whole.JSON())
+	if err != nil {
 		return nil, err
 	}
-	if value := document.Lenient[document.Object](whole).Get(s.Scope); value != nil {
-		return value, nil
+
+	value := document.Lenient[document.Object](patched).Get(state.Scope)
+	if value == nil {
+		return nil, errors.New("it removes the scope")
 	}
-	return nil, errors.New("it removes the scope")
+
+	return value, nil
 }
 
-// within returns the operations that change what is below root.
-func within(patch jsonpatch.Patch, root string) (kept jsonpatch.Patch, _ error) {
-	inside := func(pointer string) bool { return pointer == root || strings.HasPrefix(pointer, root+"/") }
-	for _, op := range patch {
-		path, _ := op.Path() // DecodePatch has checked both
-		from, _ := op.From()
-		moves, copies := op.Kind() == "move", op.Kind() == "copy"
-		switch {
-		case path == "", moves && inside(from) != inside(path), copies && inside(path) && !inside(from):
+// operationsInScope returns the operations that change a scope. It refuses a patch whose effect on the scope
+// cannot be worked out without the rest of the state.
+func operationsInScope(patch jsonpatch.Patch, scope string) (jsonpatch.Patch, error) {
+	root := "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(scope) // The scope as a JSON pointer.
+	inScope := func(pointer string) bool { return pointer == root || strings.HasPrefix(pointer, root+"/") }
+
+	var kept jsonpatch.Patch
+	for _, operation := range patch {
+		// DecodePatch has checked that each operation has the members that its kind needs.
+		path, _ := operation.Path()
+		from, _ := operation.From()
+
+		targetsWholeState := path == ""
+		movesAcross := operation.Kind() == "move" && inScope(from) != inScope(path)
+		copiesIn := operation.Kind() == "copy" && inScope(path) && !inScope(from)
+		if targetsWholeState || movesAcross || copiesIn {
 			return nil, errors.New("it reaches across the edge of the scope")
-		case inside(path):
-			kept = append(kept, op)
+		}
+
+		if inScope(path) {
+			kept = append(kept, operation)
 		}
 	}
+
 	return kept, nil
 }
 
-// apply bounds the result, since each copy in a small patch can double it.
-func apply(patch jsonpatch.Patch, value json.RawMessage) (_ json.RawMessage, err error) {
+// applyPatch applies a patch and limits the result, because each copy in a small patch can double the value.
+func applyPatch(patch jsonpatch.Patch, value json.RawMessage) (patched json.RawMessage, err error) {
 	if len(patch) == 0 {
 		return value, nil
 	}
-	defer func() { // the library panics at some nulls, such as a test of [null]
+
+	// The library panics at some nulls, such as a test against [null].
+	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("the patch library failed: %v", fault)
 		}
 	}()
-	value, err = patch.ApplyWithOptions(value, &jsonpatch.ApplyOptions{AccumulatedCopySizeLimit: document.MaxSize})
+
+	patched, err = patch.ApplyWithOptions(value, &jsonpatch.ApplyOptions{AccumulatedCopySizeLimit: document.MaxSize})
 	if err != nil {
 		return nil, err
 	}
-	if len(value) > document.MaxSize {
+
+	if len(patched) > document.MaxSize {
 		return nil, fmt.Errorf("the state would pass the limit of %d MiB", document.MaxSize>>20)
 	}
-	return value, document.CheckDepth(value)
+	if err := document.CheckDepth(patched); err != nil {
+		return nil, err
+	}
+
+	return patched, nil
 }

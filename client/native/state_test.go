@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "github.com/didwba/didwba/internal/testenv/seeded"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
 func TestPatchOfAScope(t *testing.T) {
@@ -34,7 +35,7 @@ func TestPatchOfAScope(t *testing.T) {
 		doubling[1:]:                                                                                 "exceeding the limit",
 		strings.Repeat(`,{"op":"remove","path":"/orders"}`, maxOperations+1)[1:]:                     "more than 1000",
 	} {
-		value, err := State{Scope: "cart", Value: json.RawMessage(`{"a":[1]}`)}.patched(json.RawMessage("[" + patch + "]"))
+		value, err := patchState(nativeprotocol.State{Scope: "cart", Value: json.RawMessage(`{"a":[1]}`)}, json.RawMessage("["+patch+"]"))
 		if string(value) != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%.80s: got %.80s, %v; want %s", patch, value, err, want)
 		}
@@ -49,9 +50,9 @@ func TestAnyPatchGivesJSONOrAnError(t *testing.T) {
 		return fmt.Sprintf(`{"op":%q,"path":%q,"from":%q,"value":%s}`, kind, paths.Draw(t, "path"), paths.Draw(t, "from"), values.Draw(t, "value"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		state := State{Scope: rapid.SampledFrom([]string{wholeScope, "a"}).Draw(t, "scope"), Value: json.RawMessage(values.Draw(t, "state"))}
+		state := nativeprotocol.State{Scope: rapid.SampledFrom([]string{nativeprotocol.ScopeAll, "a"}).Draw(t, "scope"), Value: json.RawMessage(values.Draw(t, "state"))}
 		patch := "[" + strings.Join(rapid.SliceOfN(operation, 0, 3).Draw(t, "patch"), ",") + "]"
-		if value, err := state.patched(json.RawMessage(patch)); err == nil && !json.Valid(value) {
+		if value, err := patchState(state, json.RawMessage(patch)); err == nil && !json.Valid(value) {
 			t.Fatalf("got %q", value)
 		}
 	})

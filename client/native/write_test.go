@@ -15,6 +15,7 @@ import (
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 	"github.com/didwba/didwba/signer"
 	"github.com/didwba/didwba/testvectors/shop"
 	"github.com/didwba/didwba/verifier/verifiertest"
@@ -38,13 +39,13 @@ func newRig(t *testing.T) rig {
 	return r
 }
 
-func (r rig) previewAdd() *native.Preview {
+func (r rig) previewAdd() *nativeprotocol.Preview {
 	return testenv.Must(r.Preview(r.t.Context(), "cart.add", client.Arguments{"quantity": json.RawMessage("2")}))
 }
 
 func (r rig) add() { testenv.Must(r.Commit(r.t.Context(), r.previewAdd())) }
 
-func (r rig) previewCheckout() *native.Preview {
+func (r rig) previewCheckout() *nativeprotocol.Preview {
 	r.add()
 	return testenv.Must(r.Preview(r.t.Context(), "checkout.place", client.Arguments{"address": json.RawMessage(`"1 Quay"`)}))
 }
@@ -66,15 +67,16 @@ func yes(context.Context, client.Consent) error { return nil }
 
 func TestPurchase(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	if found := testenv.Must(r.Query(ctx, native.Query{})); found.Total != 1 || !strings.Contains(string(found.Items[0]), "product:kettle") {
+	if found := testenv.Must(r.Query(ctx, nativeprotocol.Query{})); found.Total != 1 || !strings.Contains(string(found.Items[0]), "product:kettle") {
 		t.Fatalf("found %s", found.Raw)
 	}
 	preview := r.previewCheckout()
 	before := testenv.Must(r.State(ctx, "orders"))
-	if r.wantOrders(0); !preview.RequiresConfirmation || preview.Effect.Summary != "charged 5000" {
+	r.wantOrders(0)
+	if !preview.RequiresConfirmation || preview.Effect.Summary != "charged 5000" {
 		t.Fatalf("preview %s", preview.Raw)
 	}
-	if _, err := r.Commit(ctx, &native.Preview{ID: preview.ID}); !errors.Is(err, native.ErrConfirmation) {
+	if _, err := r.Commit(ctx, &nativeprotocol.Preview{ID: preview.ID}); !errors.Is(err, native.ErrConfirmation) {
 		t.Fatalf("with no confirmation: %v", err)
 	}
 	receipt := testenv.Must(r.Commit(ctx, preview))
@@ -90,12 +92,12 @@ func TestPurchase(t *testing.T) {
 
 func TestConcurrentRetriesBuyOnce(t *testing.T) {
 	r := newRig(t)
-	preview, receipts := r.previewCheckout(), make([]*native.Receipt, 20)
+	preview, receipts := r.previewCheckout(), make([]*nativeprotocol.Receipt, 20)
 	var all sync.WaitGroup
 	for i := range receipts {
 		all.Go(func() { // each with a Site of its own, as in a new process
 			site := testenv.Must(native.Open(t.Context(), r.http, r.URL))
-			receipts[i] = testenv.Must(site.Commit(t.Context(), &native.Preview{ID: preview.ID, RequiresConfirmation: true}))
+			receipts[i] = testenv.Must(site.Commit(t.Context(), &nativeprotocol.Preview{ID: preview.ID, RequiresConfirmation: true}))
 		})
 	}
 	all.Wait()
@@ -183,7 +185,7 @@ func TestStalePreview(t *testing.T) {
 	r := newRig(t)
 	moved := r.previewCheckout()
 	expired := r.previewCheckout()
-	for _, preview := range []*native.Preview{moved, {ID: "unknown"}, expired} {
+	for _, preview := range []*nativeprotocol.Preview{moved, {ID: "unknown"}, expired} {
 		if preview == expired {
 			r.Fail(shop.Expire, 1)
 		}
@@ -199,7 +201,7 @@ func TestConfirmedRetryFindsAnUnconfirmedCommit(t *testing.T) {
 	r := newRig(t)
 	preview := r.previewAdd()
 	first := testenv.Must(r.Commit(t.Context(), preview))
-	if again := testenv.Must(r.Commit(t.Context(), &native.Preview{ID: preview.ID, RequiresConfirmation: true})); again.ID != first.ID || !again.Replayed {
+	if again := testenv.Must(r.Commit(t.Context(), &nativeprotocol.Preview{ID: preview.ID, RequiresConfirmation: true})); again.ID != first.ID || !again.Replayed {
 		t.Errorf("%s, then %s", first.Raw, again.Raw)
 	}
 }
