@@ -7,34 +7,57 @@ import (
 	"github.com/didwba/didwba/internal/document"
 )
 
-// SkillsExtension gives a card's skills what the protocol lacks: an effect and an
-// input schema. Its params are [SkillsParams].
+// SkillsExtension is the URI of this project's extension, which gives a card's skills what the
+// protocol lacks: an effect and an input schema. Its params are [SkillsParams].
 const SkillsExtension = "https://github.com/didwba/didwba/a2a/skills/v1"
 
 // SkillsParams are the params of [SkillsExtension].
 type SkillsParams struct {
+	// Skills holds the details by the id of their skill.
 	Skills map[string]SkillDetail `json:"skills"`
 }
 
-// A SkillDetail describes one skill. Its Effect is "read" or "write".
+// A SkillDetail is what [SkillsExtension] says about one skill.
 type SkillDetail struct {
-	Effect      string          `json:"effect,omitempty"`
+	// Effect is "read" or "write".
+	Effect string `json:"effect,omitempty"`
+	// InputSchema is the JSON Schema of the skill's arguments.
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"`
 }
 
-// SkillData returns the data part that runs a skill: {"skill": id, …arguments}, or
-// {"skill": id, "arguments": {…}} if one of them is named skill. Under
-// [SkillsExtension] one named arguments nests them too, so that name has one meaning.
+// SkillData returns the data of the part that runs a skill: {"skill": id, ...arguments}.
+//
+// If an argument is itself named "skill", the data is {"skill": id, "arguments": {...}}. An agent
+// that has [SkillsExtension] always reads "arguments" in that way, so with extended set, an argument
+// named "arguments" causes the nesting too.
 func SkillData(id string, arguments map[string]json.RawMessage, extended bool) (json.RawMessage, error) {
 	data := map[string]json.RawMessage{"skill": document.Quote(id)}
-	if arguments["skill"] != nil || extended && arguments["arguments"] != nil {
-		nested, err := json.Marshal(arguments)
-		if err != nil {
-			return nil, err
-		}
-		data["arguments"] = nested
-	} else {
+
+	nameIsTaken := arguments["skill"] != nil || (extended && arguments["arguments"] != nil)
+	if !nameIsTaken {
 		maps.Copy(data, arguments)
+		return json.Marshal(data)
 	}
+
+	nested, err := json.Marshal(arguments)
+	if err != nil {
+		return nil, err
+	}
+	data["arguments"] = nested
+
 	return json.Marshal(data)
+}
+
+// ReadSkillData is the reverse of [SkillData], for an agent that has [SkillsExtension]. The id is
+// empty if the data names no skill.
+func ReadSkillData(data json.RawMessage) (id string, arguments map[string]json.RawMessage) {
+	arguments = document.Lenient[map[string]json.RawMessage](data)
+	id = document.Lenient[string](arguments["skill"])
+	delete(arguments, "skill")
+
+	nested := document.Lenient[map[string]json.RawMessage](arguments["arguments"])
+	if nested != nil && len(arguments) == 1 {
+		return id, nested
+	}
+	return id, arguments
 }

@@ -1,0 +1,27 @@
+// Package anp defines the documents of the Agent Network Protocol, for the site that serves them and
+// for the caller that reads them. It does no I/O.
+//
+// A site's [Collection] links to each agent's [Description], which links to the documents of the
+// agent's interfaces. A server encodes these types as JSON. A caller uses the Read functions, which
+// take both the JSON-LD form and the plain form, and the spellings of the known SDKs.
+package anp
+
+// CollectionPath is where a site lists its agents.
+const CollectionPath = "/.well-known/agent-descriptions"
+
+// The markers of a [Description] in the plain form.
+const (
+	ProtocolType    = "ANP"
+	ProtocolVersion = "1.0.0"
+)
+
+// The types of the documents and of their parts.
+const (
+	TypeCollection  = "CollectionPage"
+	TypeDescription = "AgentDescription"
+	// TypeItem is the type of a collection's items: TypeDescription as a JSON-LD term.
+	TypeItem = "ad:AgentDescription"
+
+	TypeStructuredInterface      = "StructuredInterface"
+	TypeNaturalLanguageInterface = "NaturalLanguageInterface"
+)
