@@ -45,7 +45,7 @@ func (Protocol) Probe(ctx context.Context, v *client.Visit) []client.Agent {
 	for _, f := range found {
 		var agents []client.Agent
 		if f.current != nil && !a2a.IsCard(f.current.JSON, true) {
-			v.Report(f.current.URL.String(), errNoCard)
+			v.Report(f.current.URL.String(), client.WithCode(client.ProblemWrongKind, errNoCard))
 			f.current = nil
 		}
 		if f.current != nil {
@@ -89,13 +89,17 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 	address := doc.URL.String()
 
 	card := a2a.ReadCard(doc.JSON, doc.URL)
-	for _, fault := range card.Faults {
-		v.Report(address, errors.New(fault))
+	for _, problem := range card.Problems {
+		code := client.ProblemInvalid
+		if problem.OfVersion {
+			code = client.ProblemVersion
+		}
+		v.Report(address, client.WithCode(code, errors.New(problem.Message)))
 	}
 
 	signed := prove(ctx, v.Resolver, doc.JSON)
 	if signed.err != nil {
-		v.Report(address, signed.err)
+		v.Report(address, client.WithCode(client.ProblemProof, signed.err))
 	} else if signed.covered != nil {
 		card = a2a.ReadCard(signed.covered, doc.URL)
 	}
@@ -126,7 +130,7 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 	for _, s := range card.Skills {
 		action, err := actionOf(c, s, details.Skills[s.ID])
 		if err != nil {
-			v.Report(address, fmt.Errorf("the schema of %.100q: %w", s.ID, err))
+			v.ReportAction(address, s.ID, client.WithCode(client.ProblemSchema, fmt.Errorf("the schema of %.100q: %w", s.ID, err)))
 		}
 		if err = cmp.Or(unusable, err); err != nil {
 			action.Unavailable = err.Error()

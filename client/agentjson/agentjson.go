@@ -39,7 +39,7 @@ func (p Protocol) Probe(ctx context.Context, v *client.Visit) []client.Agent {
 	}
 	d := document.Lenient[description](doc.JSON)
 	if !d.isOurs() && !d.isNative() && !d.isCard() {
-		v.Report(doc.URL.String(), foreign(doc.JSON))
+		v.Report(doc.URL.String(), client.WithCode(client.ProblemWrongKind, foreign(doc.JSON)))
 	}
 	return p.Read(ctx, v, doc)
 }
@@ -127,7 +127,7 @@ func (p Protocol) Read(_ context.Context, v *client.Visit, doc *client.Document)
 			var err error
 			if action.InputSchema, err = refs.Schema(e.Parameters); err != nil {
 				action.InputSchema, action.Unavailable = nil, "its parameters cannot be read: "+err.Error()
-				v.Report(agent.URL, fmt.Errorf("action %.100s: %w", e.Name, err))
+				v.ReportAction(agent.URL, e.Name, client.WithCode(client.ProblemSchema, fmt.Errorf("action %.100s: %w", e.Name, err)))
 			}
 		}
 		action.Runner = named

@@ -104,7 +104,7 @@ func (f *fetch) fault() error {
 	case f.err != nil:
 		return f.err
 	case f.doc.HTML:
-		return errors.New("it is a web page, not JSON or YAML")
+		return client.WithCode(client.ProblemWrongKind, errors.New("it is a web page, not JSON or YAML"))
 	}
 	return f.doc.Err
 }

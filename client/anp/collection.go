@@ -15,7 +15,7 @@ import (
 
 const maxAgents = 200
 
-var errNoCollection = errors.New(`it is not a collection of agent descriptions: it has no "items"`)
+var errNoCollection = client.WithCode(client.ProblemWrongKind, errors.New(`it is not a collection of agent descriptions: it has no "items"`))
 
 func isCollection(root node) bool {
 	items := root.list("items")
@@ -129,7 +129,7 @@ func (r *reader) listed(ctx context.Context, items []client.Agent) []client.Agen
 		err := f.fault()
 		// Being listed stands in for a description's marker.
 		if err == nil && !isDescription(nodeOf(f.doc.JSON)) && nodeOf(f.doc.JSON).get("interfaces") == nil {
-			err = errors.New("it is not an ANP agent description")
+			err = client.WithCode(client.ProblemWrongKind, errors.New("it is not an ANP agent description"))
 		}
 		if err == nil {
 			docs = append(docs, f.doc)

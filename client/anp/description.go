@@ -106,7 +106,7 @@ func (r *reader) proof(ctx context.Context, doc *client.Document, id did.DID) cl
 		}
 	}
 	if err != nil {
-		r.Report(doc.URL.String(), fmt.Errorf("its proof is not valid: %w", err))
+		r.Report(doc.URL.String(), client.WithCode(client.ProblemProof, fmt.Errorf("its proof is not valid: %w", err)))
 		return client.ProofInvalid
 	}
 	return client.ProofValid

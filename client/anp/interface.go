@@ -169,7 +169,7 @@ func (r *reader) api(doc *client.Document, content json.RawMessage, owner *descr
 	r.bytes -= len(content)
 	for _, a := range found.actions {
 		if r.bytes -= len(a.InputSchema) + len(a.Endpoint) + 256; a.Unavailable != "" {
-			r.Report(doc.URL.String(), fmt.Errorf("%.100q cannot be called: %s", a.ID, a.Unavailable))
+			r.ReportAction(doc.URL.String(), a.ID, fmt.Errorf("%.100q cannot be called: %s", a.ID, a.Unavailable))
 		}
 	}
 	return found, nil

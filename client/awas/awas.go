@@ -142,7 +142,7 @@ func (s *site) follow(ctx context.Context, from client.Provenance, base *url.URL
 	case err != nil:
 		s.visit.Report(address, err)
 	case doc.HTML:
-		s.visit.Report(address, errors.New("it is a page, not the AWAS manifest that the site links to"))
+		s.visit.Report(address, client.WithCode(client.ProblemWrongKind, errors.New("it is a page, not the AWAS manifest that the site links to")))
 	default:
 		s.manifest = s.accept(doc, doc.Err)
 	}
