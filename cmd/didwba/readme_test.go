@@ -1,13 +1,23 @@
 package main
 
 import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/testenv"
+	"github.com/didwba/didwba/internal/testenv/didsite"
+	"github.com/didwba/didwba/resolver"
+	"github.com/didwba/didwba/signer"
+	"github.com/didwba/didwba/verifier"
 )
 
 // A person waits for a server before typing the next line, and closes it in the end.
@@ -22,8 +32,8 @@ func TestReadmeQuickstart(t *testing.T) {
 	for _, program := range []string{"openssl", "python3"} {
 		testenv.Program(t, program)
 	}
-	_, section, _ := strings.Cut(string(testenv.Must(os.ReadFile("../../README.md"))), "\n## Quickstart\n")
-	section, _, _ = strings.Cut(section, "\n## ")
+
+	section := readmeSection("Quickstart")
 	script := readmePrelude
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(section, -1) {
 		script += block[1] //nolint:modernize // a handful
@@ -39,5 +49,48 @@ func TestReadmeQuickstart(t *testing.T) {
 	// The owner, the confined agent, the rotated key and the action each get the page.
 	if err != nil || strings.Count(string(stdout), "hello, agent\n") != 4 {
 		t.Fatalf("%v after:\n%s", err, stdout)
+	}
+}
+
+// TestReadmeGoExamples has the README's agent call the README's server.
+func TestReadmeGoExamples(t *testing.T) {
+	ctx := t.Context()
+	site := didsite.New(t)
+
+	alice := newUser(t)
+	id := strings.TrimSpace(alice.run(0, "", "new", site.Host+"/alice"))
+	site.Publish(testenv.Must(did.ParseDocument([]byte(alice.run(0, "", "show")))))
+
+	t.Setenv("DIDWBA_HOME", alice.home)
+	t.Setenv("DIDWBA_SOCK", "")
+	t.Setenv("DIDWBA_IDENTITY", "")
+
+	server := httptest.NewUnstartedServer(nil)
+	origin := "http://" + server.Listener.Addr().String()
+
+	v, err := verifier.New(verifier.Config{
+		Origins:   []string{origin},
+		Authorize: verifier.AnyCaller,
+		Resolver:  resolver.New(resolver.Config{RootCAs: site.Cert.Pool(), AllowPrivate: []string{"localhost"}}),
+	})
+	testenv.Check(err)
+
+	handler := v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller, _ := verifier.CallerFrom(r.Context())
+		fmt.Fprintln(w, "hello,", caller.DID)
+	}))
+
+	server.Config.Handler = handler
+	server.Start()
+	defer server.Close()
+
+	s, err := agentd.Dial(ctx, agentd.DialConfig{})
+	testenv.Check(err)
+
+	resp, err := signer.NewClient(s).Get(origin + "/weather")
+	testenv.Check(err)
+
+	if got := string(testenv.Must(io.ReadAll(resp.Body))); got != "hello, "+id+"\n" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -47,6 +47,9 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"didwba": mai
 //	shop                   set $SHOP to the URL of a new Agent Native Web shop
 //	django                 set $DJANGO to the URL of a new Django admin site
 //	guest                  set $GUEST to a program that runs didwba as the uid in its first argument
+//	redis [ARGS...]        set $REDIS to the URL of a new Redis server
+//	freeport NAME...       set each $NAME to a free port
+//	example, saveexample   use an example of the manual; see [scriptExample]
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -76,6 +79,10 @@ func TestScripts(t *testing.T) {
 			"shop":        scriptCommand(0, scriptShop),
 			"django":      scriptCommand(0, scriptDjango),
 			"guest":       scriptCommand(0, guest),
+			"redis":       scriptCommand(0, scriptRedis),
+			"freeport":    scriptCommand(1, scriptFreePort),
+			"example":     scriptCommand(2, scriptExample),
+			"saveexample": scriptCommand(4, scriptSaveExample),
 			"await":       scriptCommand(2, scriptAwait),
 			"needs":       scriptCommand(1, func(ts *testscript.TestScript, args []string) { testenv.Program(testOf(ts), args[0]) }),
 		},
