@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/godbus/dbus/v5"
 )
@@ -41,24 +40,37 @@ type SecretService struct {
 // macOS and Windows, where the only keyring is the user's own.
 func Keyring(t testing.TB) *SecretService {
 	t.Helper()
+
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
 		t.Skip("this system has no keyring but the user's own")
 	}
-	s := &SecretService{t: t, home: ShortDir(t), stop: func() {}}
+
+	service := &SecretService{t: t, home: ShortDir(t), stop: func() {}}
+	service.startBus()
+
+	t.Cleanup(func() {
+		service.stop()
+		service.bus.Close()
+	})
+
+	service.Restart()
+
+	return service
+}
+
+func (s *SecretService) startBus() {
 	config := filepath.Join(s.home, "bus.conf")
 	Check(os.WriteFile(config, []byte(busConfig), 0o600))
-	t.Cleanup(s.spawn("", "dbus-daemon", "--nofork", "--config-file="+config, "--address="+s.address()))
+
+	stopBus := s.spawn("", "dbus-daemon", "--nofork", "--config-file="+config, "--address="+s.address())
+	s.t.Cleanup(stopBus)
+
 	s.await("the bus to listen", func() bool {
 		var err error
 		s.bus, err = dbus.Connect(s.address())
+
 		return err == nil
 	})
-	t.Cleanup(func() {
-		s.stop()
-		s.bus.Close()
-	})
-	s.Restart()
-	return s
 }
 
 // Env returns the NAME=value pairs that lead a child process to this keyring.
@@ -70,29 +82,36 @@ func (s *SecretService) Env() []string {
 // is not for parallel tests.
 func (s *SecretService) Use() {
 	s.t.Setenv("DBUS_SESSION_BUS_ADDRESS", s.address())
-	// godbus keeps one connection for the process, and dials anew once it is closed.
-	forget := func() {
-		if shared, err := dbus.SessionBus(); err == nil {
-			shared.Close()
-		}
+
+	closeSharedConnection()
+	s.t.Cleanup(closeSharedConnection)
+}
+
+// closeSharedConnection makes godbus read the bus's address again. It keeps one connection
+// for the whole process, and dials anew only when that one is closed.
+func closeSharedConnection() {
+	if shared, err := dbus.SessionBus(); err == nil {
+		shared.Close()
 	}
-	forget()
-	s.t.Cleanup(forget)
 }
 
 // Lock locks the keyring, until [SecretService.Restart].
 func (s *SecretService) Lock() {
-	Check(s.bus.Object(secretsName, "/org/freedesktop/secrets").
-		Call("org.freedesktop.Secret.Service.Lock", 0, []dbus.ObjectPath{loginCollection}).Err)
+	service := s.bus.Object(secretsName, "/org/freedesktop/secrets")
+	call := service.Call("org.freedesktop.Secret.Service.Lock", 0, []dbus.ObjectPath{loginCollection})
+
+	Check(call.Err)
 }
 
 // Stop ends the keyring and leaves its bus running.
 func (s *SecretService) Stop() {
 	s.stop()
+
 	s.await("the keyring to leave the bus", func() bool {
-		var owned bool
-		Check(s.bus.BusObject().Call("org.freedesktop.DBus.NameHasOwner", 0, secretsName).Store(&owned))
-		return !owned
+		var onBus bool
+		Check(s.bus.BusObject().Call("org.freedesktop.DBus.NameHasOwner", 0, secretsName).Store(&onBus))
+
+		return !onBus
 	})
 }
 
@@ -100,8 +119,11 @@ func (s *SecretService) Stop() {
 func (s *SecretService) Restart() {
 	s.Stop()
 	s.stop = s.spawn("throwaway", "gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
+
 	s.await("the keyring to unlock", func() bool {
-		locked, err := s.bus.Object(secretsName, loginCollection).GetProperty("org.freedesktop.Secret.Collection.Locked")
+		collection := s.bus.Object(secretsName, loginCollection)
+		locked, err := collection.GetProperty("org.freedesktop.Secret.Collection.Locked")
+
 		return err == nil && locked.Value() == false
 	})
 }
@@ -110,14 +132,16 @@ func (s *SecretService) address() string {
 	return "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(s.home, "bus"))
 }
 
-// spawn starts a program that sees nothing of the user's session.
+// spawn starts a program that sees nothing of the user's desktop session.
 func (s *SecretService) spawn(stdin, program string, args ...string) (stop func()) {
 	ctx, kill := context.WithCancel(context.Background())
 	s.t.Cleanup(kill)
+
 	cmd := exec.CommandContext(ctx, Program(s.t, program), args...) //nolint:gosec // fixed programs
 	cmd.Env = append(s.Env(), "HOME="+s.home, "XDG_RUNTIME_DIR="+s.home)
 	cmd.Stdin = strings.NewReader(stdin)
 	Check(cmd.Start())
+
 	return func() {
 		kill()
 		_ = cmd.Wait() // "killed", or already waited for
@@ -125,9 +149,7 @@ func (s *SecretService) spawn(stdin, program string, args ...string) (stop func(
 }
 
 func (s *SecretService) await(what string, done func() bool) {
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.t.Fatal("gave up waiting for " + what)
-		}
+	if !poll(done) {
+		s.t.Fatal("gave up waiting for " + what)
 	}
 }

@@ -51,5 +51,6 @@ func (r *Relay) pass(t testing.TB, client net.Conn) {
 		defer server.Close()
 		_, _ = io.Copy(server, client) // either side may hang up
 	}()
+
 	_, _ = io.Copy(client, server)
 }

@@ -24,7 +24,7 @@ import (
 type agent struct {
 	*a2a.Client
 	sdk    peers.SDK
-	face   string
+	endpoint   string
 	card   *a2a.Card
 	key    crypto.PublicKey
 	action *client.Action
@@ -35,10 +35,10 @@ func TestOurClientWithOfficialServers(t *testing.T) {
 		t.Run(string(sdk), func(t *testing.T) {
 			t.Parallel()
 			origin, key := peers.Serve(t, sdk)
-			for face, binding := range map[string]string{"rpc-1.0": "JSONRPC", "rpc-0.3": "JSONRPC", "rest-1.0": "HTTP+JSON", "rest-0.3": "HTTP+JSON"} {
-				t.Run(face, func(t *testing.T) {
-					a := open(t, origin+"/"+face)
-					a.sdk, a.face, a.key = sdk, face, key
+			for endpoint, binding := range map[string]string{"rpc-1.0": "JSONRPC", "rpc-0.3": "JSONRPC", "rest-1.0": "HTTP+JSON", "rest-0.3": "HTTP+JSON"} {
+				t.Run(endpoint, func(t *testing.T) {
+					a := open(t, origin+"/"+endpoint)
+					a.sdk, a.endpoint, a.key = sdk, endpoint, key
 					t.Run("polled", func(t *testing.T) { a.converse(t, false) })
 					t.Run("streamed", func(t *testing.T) { a.converse(t, true) })
 					t.Run("cancel", a.cancel)
@@ -46,7 +46,7 @@ func TestOurClientWithOfficialServers(t *testing.T) {
 					t.Run("push", a.push)
 					t.Run("list", a.list)
 					t.Run("cards", a.cards)
-					if in := a.Interface(); in.Binding != binding || !strings.HasSuffix(face, in.Version) {
+					if in := a.Interface(); in.Binding != binding || !strings.HasSuffix(endpoint, in.Version) {
 						t.Errorf("spoke %+v", in)
 					}
 				})
@@ -141,7 +141,7 @@ func (a agent) files(t *testing.T) {
 		{File: &a2a.File{MediaType: "image/png", Content: []byte{0xfb, 0xff, 0}}},
 		{File: &a2a.File{MediaType: "text/csv", URL: "https://files.test/a.csv"}},
 	}
-	if a.face != "rest-0.3" { // its files have no name
+	if a.endpoint != "rest-0.3" { // its files have no name
 		parts[2].File.Name = "a.png"
 	} else if a.sdk == peers.Go { // which wants base64 inside the base64, against the proto file
 		parts[2].File.Content = base64.StdEncoding.AppendEncode(nil, parts[2].File.Content)
@@ -178,7 +178,7 @@ func (a agent) push(t *testing.T) {
 func (a agent) list(t *testing.T) {
 	filter := a2a.Filter{State: a2a.Failed, PageSize: 1}
 	one, next, err := a.Tasks(t.Context(), filter)
-	if strings.HasSuffix(a.face, "0.3") {
+	if strings.HasSuffix(a.endpoint, "0.3") {
 		if !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("0.3 gave %v", err)
 		}
@@ -198,7 +198,7 @@ func (a agent) cards(t *testing.T) {
 	if got, err := a.ExtendedCard(t.Context()); err != nil || got.Name != "extended peer" {
 		t.Errorf("the extended card is %+v, %v", got, err)
 	}
-	if strings.HasSuffix(a.face, "1.0") {
+	if strings.HasSuffix(a.endpoint, "1.0") {
 		if got, err := a2a.VerifyCard(a.card, a.key); err != nil || !reflect.DeepEqual(got.Interfaces, a.card.Interfaces) {
 			t.Errorf("the signed card is %+v, %v", got, err)
 		}

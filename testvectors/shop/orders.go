@@ -1,96 +1,144 @@
 package shop
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
-	"strconv"
 
-	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/verifier"
 )
 
+// A preview is a write that has been shown to a caller, and not yet made.
 type preview struct {
-	action, caller, summary string
-	confirm                 bool
-	base, cart, orders      int
-	patch                   []object
+	action            string
+	caller            string
+	summary           string
+	needsConfirmation bool
+	// baseSequence is the number of events when the preview was made.
+	baseSequence int
+
+	// The state after the write, and the patch that leads to it.
+	cart   int
+	orders int
+	patch  []object
 }
 
+// A commit is the body and the idempotency key of a request to make a write.
 type commit struct {
 	PreviewID    string `json:"preview_id"`
 	Confirmation bool
-	key          string
+
+	key string
 }
 
 func callerOf(r *http.Request) string {
 	caller, _ := verifier.CallerFrom(r.Context())
+
 	return caller.DID.String()
 }
 
 func (s *Shop) capabilities(*http.Request) (int, object) {
-	schema := func(name, kind string) object {
-		return object{"type": "object", "required": []string{name}, "properties": object{name: object{"type": kind}}}
+	addToCart := object{
+		"name":         "cart.add",
+		"description":  "Add kettles.",
+		"risk":         "low",
+		"input_schema": schemaOfOne("quantity", "integer"),
+		"available":    true,
 	}
-	checkout := object{"name": "checkout.place", "risk": "high", "requires_confirmation": true, "input_schema": schema("address", "string"), "available": s.cart > 0}
+
+	checkout := object{
+		"name":                  "checkout.place",
+		"risk":                  "high",
+		"requires_confirmation": true,
+		"input_schema":          schemaOfOne("address", "string"),
+		"available":             s.cart > 0,
+	}
 	if s.cart == 0 {
 		checkout["unavailable_reason"] = "the cart is empty"
 	}
-	return http.StatusOK, object{"protocol": "agent-resource-web", "capabilities": []string{"preview-commit"}, "actions": []object{
-		{"name": "cart.add", "description": "Add kettles.", "risk": "low", "input_schema": schema("quantity", "integer"), "available": true}, checkout,
-	}}
+
+	return http.StatusOK, object{
+		"protocol":     "agent-resource-web",
+		"capabilities": []string{"preview-commit"},
+		"actions":      []object{addToCart, checkout},
+	}
 }
 
-func (s *Shop) state(r *http.Request) (int, object) {
-	whole := object{"cart": object{"kettles": s.cart}, "orders": object{"count": s.orders}}
-	scope := r.URL.Query().Get("scope")
-	state := whole[scope]
-	if scope == "all" {
-		state = whole
-	} else if state == nil {
-		return refuse(http.StatusBadRequest, "INVALID_SCOPE")
+// schemaOfOne returns the schema of an object with one required member.
+func schemaOfOne(name, jsonType string) object {
+	return object{
+		"type":       "object",
+		"required":   []string{name},
+		"properties": object{name: object{"type": jsonType}},
 	}
-	return http.StatusOK, object{"sequence": len(s.events), "scope": scope, "state": state}
 }
 
 func (s *Shop) preview(r *http.Request) (int, object) {
-	var body struct {
+	var request struct {
 		Arguments struct {
 			Quantity int    `json:"quantity,omitempty"`
 			Address  string `json:"address,omitempty"`
 		}
 	}
-	if !read(r, &body) {
+	if err := readBody(r, &request); err != nil {
 		return refuse(http.StatusBadRequest, "INVALID_ARGUMENT")
 	}
-	p := &preview{action: r.PathValue("name"), caller: callerOf(r), base: len(s.events), orders: s.orders, confirm: s.fails(Escalate)}
+
+	planned := &preview{
+		action:            r.PathValue("name"),
+		caller:            callerOf(r),
+		needsConfirmation: s.fails(Escalate),
+		baseSequence:      len(s.events),
+		orders:            s.orders,
+	}
+
 	switch {
-	case p.action == "cart.add":
-		p.cart, p.summary = s.cart+body.Arguments.Quantity, fmt.Sprint("kettles added: ", body.Arguments.Quantity)
+	case planned.action == "cart.add":
+		planned.cart = s.cart + request.Arguments.Quantity
+		planned.summary = fmt.Sprint("kettles added: ", request.Arguments.Quantity)
 	case s.cart == 0:
 		return refuse(http.StatusConflict, "EMPTY_CART")
 	default:
-		p.orders, p.confirm, p.summary = s.orders+1, true, fmt.Sprint("charged ", s.cart*price)
+		planned.orders++
+		planned.needsConfirmation = true
+		planned.summary = fmt.Sprint("charged ", s.cart*price)
 	}
-	p.patch = []object{{"op": "replace", "path": "/cart/kettles", "value": p.cart}, {"op": "replace", "path": "/orders/count", "value": p.orders}}
+
+	planned.patch = []object{
+		{"op": "replace", "path": "/cart/kettles", "value": planned.cart},
+		{"op": "replace", "path": "/orders/count", "value": planned.orders},
+	}
+
 	id := fmt.Sprint("preview:", len(s.previews)+1)
-	s.previews[id] = p
+	s.previews[id] = planned
+
 	return http.StatusCreated, object{
-		"preview_id": id, "action": p.action, "arguments": body.Arguments, "requires_confirmation": p.confirm,
-		"effect": object{"summary": p.summary, "patch": p.patch}, "digest": "of " + id,
+		"preview_id":            id,
+		"action":                planned.action,
+		"arguments":             request.Arguments,
+		"requires_confirmation": planned.needsConfirmation,
+		"effect":                object{"summary": planned.summary, "patch": planned.patch},
+		"digest":                "of " + id,
 	}
 }
 
+// commit answers a request to commit, with whichever faults are switched on.
 func (s *Shop) commit(r *http.Request) (int, object) {
-	c := commit{key: r.Header.Get("Idempotency-Key")}
-	if !read(r, &c) || len(c.key) < 8 || len(c.key) > 200 {
+	request := commit{key: r.Header.Get("Idempotency-Key")}
+
+	err := readBody(r, &request)
+	if err != nil || len(request.key) < 8 || len(request.key) > 200 {
 		return refuse(http.StatusBadRequest, "INVALID_ARGUMENT")
 	}
-	if s.sent[c]++; s.fails(Busy) {
+
+	s.attempts[request]++
+
+	if s.fails(Busy) {
 		return refuse(http.StatusTooManyRequests, "BUSY")
 	}
-	status, answer := s.commitOnce(c, callerOf(r))
+
+	status, answer := s.commitOnce(request, callerOf(r))
+
 	switch {
 	case s.fails(DropCommit):
 		panic(http.ErrAbortHandler)
@@ -99,84 +147,60 @@ func (s *Shop) commit(r *http.Request) (int, object) {
 	case s.fails(WrongDigest):
 		answer["preview_digest"] = "of another"
 	}
+
 	return status, answer
 }
 
-func (s *Shop) commitOnce(c commit, caller string) (int, object) {
-	p, id := s.previews[c.PreviewID], "receipt:"+c.PreviewID
-	switch earlier, replay := s.keys[c.key]; {
-	case replay && earlier != c:
+// commitOnce makes a write, or returns the receipt of the same request made earlier.
+func (s *Shop) commitOnce(request commit, caller string) (int, object) {
+	planned := s.previews[request.PreviewID]
+	receiptID := "receipt:" + request.PreviewID
+	earlier, isReplay := s.committed[request.key]
+
+	switch {
+	case isReplay && earlier != request:
 		return refuse(http.StatusConflict, "IDEMPOTENCY_CONFLICT")
-	case p == nil:
+	case planned == nil:
 		return refuse(http.StatusNotFound, "PREVIEW_NOT_FOUND")
-	case p.caller != caller:
+	case planned.caller != caller:
 		return refuse(http.StatusForbidden, "PREVIEW_PRINCIPAL_MISMATCH")
-	case replay:
-		receipt := maps.Clone(s.receipts[id])
+	case isReplay:
+		receipt := maps.Clone(s.receipts[receiptID])
 		receipt["replayed"] = true
+
 		return http.StatusOK, receipt
 	case s.fails(Expire):
 		return refuse(http.StatusConflict, "PREVIEW_EXPIRED")
-	case p.confirm && !c.Confirmation:
+	case planned.needsConfirmation && !request.Confirmation:
 		return refuse(http.StatusConflict, "CONFIRMATION_REQUIRED")
-	case p.base != len(s.events):
+	case planned.baseSequence != len(s.events):
 		return refuse(http.StatusConflict, "STALE_PREVIEW")
 	}
-	s.cart, s.orders, s.keys[c.key] = p.cart, p.orders, c
-	s.events = append(s.events, object{"base_sequence": p.base, "sequence": p.base + 1, "type": p.action, "patch": p.patch, "caused_by_receipt": id})
-	close(s.changed)
-	s.changed = make(chan struct{})
-	s.receipts[id] = object{
-		"receipt_id": id, "status": "committed", "sequence": p.base + 1, "action": p.action, "summary": p.summary,
-		"effect": object{"patch": p.patch}, "preview_id": c.PreviewID, "preview_digest": "of " + c.PreviewID,
+
+	s.cart = planned.cart
+	s.orders = planned.orders
+	s.committed[request.key] = request
+	s.announce(planned, receiptID)
+
+	s.receipts[receiptID] = object{
+		"receipt_id":     receiptID,
+		"status":         "committed",
+		"sequence":       planned.baseSequence + 1,
+		"action":         planned.action,
+		"summary":        planned.summary,
+		"effect":         object{"patch": planned.patch},
+		"preview_id":     request.PreviewID,
+		"preview_digest": "of " + request.PreviewID,
 	}
-	return http.StatusCreated, maps.Clone(s.receipts[id])
+
+	return http.StatusCreated, maps.Clone(s.receipts[receiptID])
 }
 
 func (s *Shop) receipt(r *http.Request) (int, object) {
-	if receipt := s.receipts[r.PathValue("id")]; receipt != nil {
-		return http.StatusOK, receipt
+	receipt, ok := s.receipts[r.PathValue("id")]
+	if !ok {
+		return refuse(http.StatusNotFound, "RECEIPT_NOT_FOUND")
 	}
-	return refuse(http.StatusNotFound, "RECEIPT_NOT_FOUND")
-}
 
-func (s *Shop) stream(w http.ResponseWriter, r *http.Request) {
-	since, _ := strconv.Atoi(r.URL.Query().Get("since"))
-	s.mu.Lock()
-	present, forgotten := len(s.events), s.fails(Forget)
-	s.mu.Unlock()
-	if forgotten {
-		http.Error(w, `{"error": {"code": "RESYNC_REQUIRED"}}`, http.StatusConflict)
-		return
-	} else if since > present {
-		http.Error(w, `{"error": {"code": "INVALID_SEQUENCE"}}`, http.StatusBadRequest)
-		return
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprintf(w, ": hello\n\nevent: ready\ndata: {\"current_sequence\": %d}\n\n", present)
-	for {
-		changed, cut := s.backlog(w, &since)
-		if http.NewResponseController(w).Flush() != nil || cut || r.URL.Query().Has("once") {
-			return
-		}
-		select {
-		case <-changed:
-		case <-r.Context().Done():
-			return
-		}
-	}
-}
-
-func (s *Shop) backlog(w http.ResponseWriter, since *int) (changed <-chan struct{}, cut bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for ; *since < len(s.events) && !cut; *since++ {
-		if !s.fails(SkipEvent) {
-			fmt.Fprintf(w, "id: %d\nevent: patch\ndata: %s\n\n", *since+1, testenv.Must(json.Marshal(s.events[*since])))
-		}
-		if cut = s.fails(CutStream); cut {
-			fmt.Fprint(w, "event: patch\ndata: {\"base_seq")
-		}
-	}
-	return s.changed, cut
+	return http.StatusOK, receipt
 }

@@ -37,59 +37,63 @@ const (
 	Forget      Fault = "forget"     // the events that were asked for are gone
 )
 
+// An object is JSON that is written out by hand. The shop shares no types with our client,
+// so that a mistake in those types cannot hide in both.
 type object = map[string]any
 
-// A Shop serves one request at a time, but for its streams.
+// A Shop serves one request at a time, except for its event streams.
 type Shop struct {
 	URL string
 
-	mu       sync.Mutex
-	faults   map[Fault]int
-	cart     int
-	orders   int
-	events   []object
-	changed  chan struct{}
+	mu sync.Mutex
+	// faults counts how often each fault is still to happen.
+	faults map[Fault]int
+
+	cart   int // kettles
+	orders int
+
+	events []object
+	// changed is closed and replaced at each new event.
+	changed chan struct{}
+
 	previews map[string]*preview
 	receipts map[string]object
-	keys     map[string]commit
-	sent     map[commit]int
+	// committed holds the successful commits by their idempotency keys.
+	committed map[string]commit
+	// attempts counts the requests for each commit, successful or not.
+	attempts map[commit]int
 }
 
-// Start serves a shop over TLS until the test ends. It also takes orders from a script:
+// Start serves a shop over TLS until the test ends. A script can control it over HTTP:
 // /test/fail/FAULT/TIMES is [Shop.Fail], and /test/orders is [Shop.Orders].
 func Start(t testing.TB, cert *loopback.Certificate, callers verifier.Resolver) *Shop {
-	var s *Shop
+	var shop *Shop
+
 	server := testenv.Must(cert.Serve(func(origin string) (http.Handler, error) {
-		s = new(Shop)
-		return s.Handler(origin, callers), nil
+		shop = new(Shop)
+
+		return shop.Handler(origin, callers), nil
 	}))
 	t.Cleanup(server.Close)
-	return s
+
+	return shop
 }
 
 // Handler opens a zero Shop at an origin.
 func (s *Shop) Handler(origin string, callers verifier.Resolver) http.Handler {
-	s.URL, s.faults, s.changed, s.sent = origin, map[Fault]int{}, make(chan struct{}), map[commit]int{}
-	s.previews, s.receipts, s.keys = map[string]*preview{}, map[string]object{}, map[string]commit{}
-	v := testenv.Must(verifier.New(verifier.Config{Origins: []string{origin}, Authorize: verifier.AnyCaller, Resolver: callers, Logger: slog.New(slog.DiscardHandler)}))
-
-	private := http.NewServeMux()
-	private.Handle("POST /api/query", s.answer(query))
-	private.Handle("GET /api/state", s.answer(s.state))
-	private.HandleFunc("GET /api/events", s.stream)
-	private.Handle("POST /api/actions/{name}/preview", s.answer(s.preview))
-	private.Handle("POST /api/commits", s.answer(s.commit))
-	private.Handle("GET /api/receipts/{id}", s.answer(s.receipt))
-	signed := v.Middleware(private)
+	*s = Shop{
+		URL:       origin,
+		faults:    map[Fault]int{},
+		changed:   make(chan struct{}),
+		previews:  map[string]*preview{},
+		receipts:  map[string]object{},
+		committed: map[string]commit{},
+		attempts:  map[commit]int{},
+	}
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") == "Bearer "+Token {
-			private.ServeHTTP(w, r)
-		} else {
-			signed.ServeHTTP(w, r)
-		}
-	})
+	mux.Handle("/api/", authenticated(origin, callers, s.privateRoutes()))
+
 	mux.Handle("GET /agent/manifest.json", s.answer(s.manifest))
 	mux.Handle("GET /api/capabilities", s.answer(s.capabilities))
 	mux.Handle("GET /api/media/{id}", s.answer(s.media))
@@ -97,17 +101,54 @@ func (s *Shop) Handler(origin string, callers verifier.Resolver) http.Handler {
 	mux.HandleFunc("GET /api/media/{id}/content", s.content)
 	mux.HandleFunc("GET /products/kettle", page)
 	mux.Handle("POST /ask", s.answer(ask))
+
 	mux.HandleFunc("/test/fail/{fault}/{times}", func(_ http.ResponseWriter, r *http.Request) {
-		s.Fail(Fault(r.PathValue("fault")), testenv.Must(strconv.Atoi(r.PathValue("times"))))
+		times := testenv.Must(strconv.Atoi(r.PathValue("times")))
+		s.Fail(Fault(r.PathValue("fault")), times)
 	})
-	mux.HandleFunc("/test/orders", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, s.Orders()) })
+	mux.HandleFunc("/test/orders", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, s.Orders())
+	})
+
 	return mux
+}
+
+func (s *Shop) privateRoutes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /api/query", s.answer(query))
+	mux.Handle("GET /api/state", s.answer(s.state))
+	mux.HandleFunc("GET /api/events", s.stream)
+	mux.Handle("POST /api/actions/{name}/preview", s.answer(s.preview))
+	mux.Handle("POST /api/commits", s.answer(s.commit))
+	mux.Handle("GET /api/receipts/{id}", s.answer(s.receipt))
+
+	return mux
+}
+
+// authenticated admits a request that is signed by any DID, or that has [Token].
+func authenticated(origin string, callers verifier.Resolver, next http.Handler) http.Handler {
+	signatures := testenv.Must(verifier.New(verifier.Config{
+		Origins:   []string{origin},
+		Authorize: verifier.AnyCaller,
+		Resolver:  callers,
+		Logger:    slog.New(slog.DiscardHandler),
+	}))
+	ifSigned := signatures.Middleware(next)
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer "+Token {
+			next.ServeHTTP(w, r)
+		} else {
+			ifSigned.ServeHTTP(w, r)
+		}
+	})
 }
 
 // Fail makes a fault happen at its next few chances.
 func (s *Shop) Fail(fault Fault, times int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	s.faults[fault] = times
 }
 
@@ -115,6 +156,7 @@ func (s *Shop) Fail(fault Fault, times int) {
 func (s *Shop) Orders() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+
 	return s.orders
 }
 
@@ -122,24 +164,32 @@ func (s *Shop) Orders() int {
 func (s *Shop) Commits(previewID string) (requests, different int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for c, n := range s.sent {
-		if c.PreviewID == previewID {
-			requests, different = requests+n, different+1
+
+	for attempt, count := range s.attempts {
+		if attempt.PreviewID == previewID {
+			requests += count
+			different++
 		}
 	}
+
 	return requests, different
 }
 
+// fails reports whether a fault is to happen now, and counts this chance. The caller holds mu.
 func (s *Shop) fails(fault Fault) bool {
 	s.faults[fault]--
+
 	return s.faults[fault] >= 0
 }
 
+// answer turns a function that returns a status and a body into a handler that holds mu.
 func (s *Shop) answer(handle func(*http.Request) (int, object)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+
 		status, body := handle(r)
+
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
 		_ = json.NewEncoder(w).Encode(body) // the caller may have left
@@ -150,20 +200,28 @@ func refuse(status int, code string) (int, object) {
 	return status, object{"error": object{"code": code, "message": "the shop says no"}}
 }
 
-// read refuses unknown keys, as the contract does.
-func read(r *http.Request, v any) bool {
+// readBody decodes a request's JSON. It refuses unknown members, as the contract demands.
+func readBody(r *http.Request, value any) error {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
-	return decoder.Decode(v) == nil
+
+	return decoder.Decode(value)
 }
 
 func (s *Shop) manifest(*http.Request) (int, object) {
-	endpoints := object{"nlweb_ask": s.URL + "/ask", "mcp": object{"transport": "stdio", "command": "false"}}
+	endpoints := object{
+		"nlweb_ask": s.URL + "/ask",
+		"mcp":       object{"transport": "stdio", "command": "false"},
+	}
+
 	for _, name := range []string{"capabilities", "query", "state", "events", "actions", "commits"} {
 		endpoints[name] = s.URL + "/api/" + name
 	}
+
 	return http.StatusOK, object{
-		"protocol": "agent-resource-web", "protocol_version": "0.1", "endpoints": endpoints,
-		"authentication": object{"type": "http", "scheme": "bearer", "token_environment_variable": "SHOP_TOKEN"},
+		"protocol":         "agent-resource-web",
+		"protocol_version": "0.1",
+		"endpoints":        endpoints,
+		"authentication":   object{"type": "http", "scheme": "bearer", "token_environment_variable": "SHOP_TOKEN"},
 	}
 }

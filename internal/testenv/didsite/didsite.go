@@ -14,31 +14,43 @@ import (
 	"github.com/didwba/didwba/internal/testenv"
 )
 
-// A Site serves what it is given, by path.
+// A Site is a web server that serves what a test gives it, by path.
 type Site struct {
-	Cert    *loopback.Certificate
-	Host    string // localhost:PORT
+	Cert *loopback.Certificate
+	// Host is localhost:PORT.
+	Host string
+	// Fetches counts the requests.
 	Fetches atomic.Int32
-	routes  sync.Map
+
+	handlers sync.Map
 }
 
 // New starts a site that ends with the test.
 func New(t testing.TB) *Site {
-	s := &Site{Cert: testenv.Must(loopback.NewCertificate())}
-	s.Host = testenv.Serve(t, s.Cert, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.Fetches.Add(1)
-		if handler, ok := s.routes.Load(r.URL.Path); ok {
-			handler.(http.HandlerFunc)(w, r)
-		} else {
-			http.NotFound(w, r)
-		}
-	})).Host
-	return s
+	site := &Site{Cert: testenv.Must(loopback.NewCertificate())}
+	site.Host = testenv.Serve(t, site.Cert, http.HandlerFunc(site.serve)).Host
+
+	return site
 }
 
-// Handle answers for the path of a URL.
+func (s *Site) serve(w http.ResponseWriter, r *http.Request) {
+	s.Fetches.Add(1)
+
+	handler, ok := s.handlers.Load(r.URL.Path)
+	if !ok {
+		http.NotFound(w, r)
+
+		return
+	}
+
+	handler.(http.HandlerFunc).ServeHTTP(w, r)
+}
+
+// Handle sets the handler for the path of a URL.
 func (s *Site) Handle(address string, handler http.HandlerFunc) {
-	s.routes.Store(testenv.Must(url.Parse(address)).Path, handler)
+	parsed := testenv.Must(url.Parse(address))
+
+	s.handlers.Store(parsed.Path, handler)
 }
 
 // Put serves body at the path of a URL.
@@ -46,42 +58,62 @@ func (s *Site) Put(address string, body []byte) {
 	s.Handle(address, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) })
 }
 
-// Publish serves doc, and returns it.
-func (s *Site) Publish(doc *did.Document) *did.Document {
-	s.Put(doc.ID().URL(), doc.JSON())
-	return doc
+// Publish serves a document at the URL of its DID, and returns the document.
+func (s *Site) Publish(document *did.Document) *did.Document {
+	s.Put(document.ID().URL(), document.JSON())
+
+	return document
 }
 
 // Create publishes a new e1 identity at a path.
 func (s *Site) Create(path string) *did.Identity {
 	identity := testenv.Must(did.Create(did.Template{Location: s.Host + "/" + path}))
 	s.Publish(identity.Document)
+
 	return identity
 }
 
-// AddRecovery publishes i's document with a new recovery key.
-func (s *Site) AddRecovery(i *did.Identity) did.Credential {
-	key := testenv.Must(did.NewCredential(i.Document.ID(), "recovery"))
-	i.Document = s.Publish(testenv.Must(i.Document.Revise(did.Revision{Assertion: []did.Method{key.Method()}}, i.Binding)))
+// AddRecovery adds a new recovery key to an identity's document, and publishes that.
+func (s *Site) AddRecovery(identity *did.Identity) did.Credential {
+	key := testenv.Must(did.NewCredential(identity.Document.ID(), "recovery"))
+	revision := did.Revision{Assertion: []did.Method{key.Method()}}
+
+	identity.Document = testenv.Must(identity.Document.Revise(revision, identity.Binding))
+	s.Publish(identity.Document)
+
 	return key
 }
 
-// Supersede publishes old's document as deactivated in favour of next, which may be
-// zero. A zero prover leaves it unproved. old keeps its active document.
-func (s *Site) Supersede(old *did.Identity, next did.DID, prover did.Credential) *did.Document {
-	revision := did.Revision{Deactivate: true, Successor: next}
-	if prover.Key != nil {
-		return s.Publish(testenv.Must(old.Document.Revise(revision, prover)))
+// Supersede publishes a deactivated version of old's document, and leaves old itself unchanged.
+// With a zero successor the document names none, and with a zero prover it has no proof.
+func (s *Site) Supersede(old *did.Identity, successor did.DID, prover did.Credential) *did.Document {
+	revision := did.Revision{Deactivate: true, Successor: successor}
+
+	if prover.Key == nil {
+		proved := testenv.Must(old.Document.Revise(revision, old.Binding))
+
+		return s.Publish(withoutProof(proved))
 	}
-	var members map[string]json.RawMessage
-	testenv.Check(json.Unmarshal(testenv.Must(old.Document.Revise(revision, old.Binding)).JSON(), &members))
-	delete(members, "proof")
-	return s.Publish(testenv.Must(did.ParseDocument(testenv.Must(json.Marshal(members)))))
+
+	return s.Publish(testenv.Must(old.Document.Revise(revision, prover)))
 }
 
-// Rotate publishes a successor of old, named by prover as in [Site.Supersede].
+func withoutProof(document *did.Document) *did.Document {
+	var members map[string]json.RawMessage
+	testenv.Check(json.Unmarshal(document.JSON(), &members))
+
+	delete(members, "proof")
+	text := testenv.Must(json.Marshal(members))
+
+	return testenv.Must(did.ParseDocument(text))
+}
+
+// Rotate publishes a successor of old, and then calls [Site.Supersede].
 func (s *Site) Rotate(old *did.Identity, prover did.Credential) *did.Identity {
-	next := testenv.Must(old.Document.Succeed())
-	s.Supersede(old, s.Publish(next.Document).ID(), prover)
-	return next
+	successor := testenv.Must(old.Document.Succeed())
+
+	s.Publish(successor.Document)
+	s.Supersede(old, successor.Document.ID(), prover)
+
+	return successor
 }

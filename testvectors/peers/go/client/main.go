@@ -24,38 +24,64 @@ import (
 type throughProxy string
 
 func (base throughProxy) RoundTrip(r *http.Request) (*http.Response, error) {
-	out := r.Clone(r.Context())
-	out.URL, out.Host = must(url.Parse(string(base)+r.URL.RequestURI())), ""
-	return http.DefaultTransport.RoundTrip(out)
+	proxied := r.Clone(r.Context())
+	proxied.URL = must(url.Parse(string(base) + r.URL.RequestURI()))
+	proxied.Host = ""
+
+	return http.DefaultTransport.RoundTrip(proxied)
 }
 
 func main() {
-	ctx, version, origin := context.Background(), os.Args[1], os.Args[2]
+	ctx := context.Background()
+	version := os.Args[1]
+	origin := os.Args[2]
+
+	var data map[string]any
+	must(0, json.Unmarshal([]byte(os.Args[3]), &data))
+
 	signing := &http.Client{Transport: throughProxy(os.Getenv("PROXY"))}
-	cards, transport := agentcard.NewResolver(nil), a2aclient.WithJSONRPCTransport(signing)
+	transport := a2aclient.WithJSONRPCTransport(signing)
+
+	cards := agentcard.NewResolver(nil)
+	cards.Verifier = cardVerifier(os.Getenv("CARD_KEY"))
+
 	if version == "0.3" {
-		cards.CardParser, transport = a2av0.NewAgentCardParser(), a2av0.WithJSONRPCTransport(a2av0.JSONRPCTransportConfig{Client: signing})
+		cards.CardParser = a2av0.NewAgentCardParser()
+		transport = a2av0.WithJSONRPCTransport(a2av0.JSONRPCTransportConfig{Client: signing})
 	}
-	if der := os.Getenv("CARD_KEY"); der != "" {
-		cards.Verifier = a2acrypto.NewVerifier(a2acrypto.VerifierConfig{KeyResolver: a2acrypto.KeyResolverFunc(func(_ context.Context, id string) (crypto.PublicKey, error) {
-			fmt.Println("key", id)
-			return x509.ParsePKIXPublicKey(must(base64.StdEncoding.DecodeString(der)))
-		})})
-	}
+
 	card := must(cards.Resolve(ctx, origin))
 	for _, skill := range card.Skills {
 		fmt.Println("skill", skill.ID)
 	}
-	var data map[string]any
-	must(0, json.Unmarshal([]byte(os.Args[3]), &data))
+
 	client := must(a2aclient.NewFromCard(ctx, card, a2aclient.WithDefaultsDisabled(), transport))
-	answer := must(client.SendMessage(ctx, &a2a.SendMessageRequest{Message: a2a.NewMessage(a2a.MessageRoleUser, a2a.NewDataPart(data))}))
+	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewDataPart(data))
+	answer := must(client.SendMessage(ctx, &a2a.SendMessageRequest{Message: message}))
+
 	fmt.Println(answer.(*a2a.Message).Parts[0].Text())
 }
 
-func must[T any](v T, err error) T {
+// cardVerifier checks signatures with a key in base64 DER, and prints the key id that a card
+// names. With no key it returns nil, and cards are not checked.
+func cardVerifier(encodedKey string) *a2acrypto.Verifier {
+	if encodedKey == "" {
+		return nil
+	}
+
+	findKey := func(_ context.Context, keyID string) (crypto.PublicKey, error) {
+		fmt.Println("key", keyID)
+
+		return x509.ParsePKIXPublicKey(must(base64.StdEncoding.DecodeString(encodedKey)))
+	}
+
+	return a2acrypto.NewVerifier(a2acrypto.VerifierConfig{KeyResolver: a2acrypto.KeyResolverFunc(findKey)})
+}
+
+func must[T any](value T, err error) T {
 	if err != nil {
 		log.Fatal(err)
 	}
-	return v
+
+	return value
 }
