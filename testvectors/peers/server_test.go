@@ -23,11 +23,11 @@ import (
 // An agent is one version and binding of one SDK's server.
 type agent struct {
 	*a2a.Client
-	sdk    peers.SDK
-	endpoint   string
-	card   *a2a.Card
-	key    crypto.PublicKey
-	action *client.Action
+	sdk      peers.SDK
+	endpoint string
+	card     *a2a.Card
+	key      crypto.PublicKey
+	action   *client.Action
 }
 
 func TestOurClientWithOfficialServers(t *testing.T) {
@@ -66,7 +66,9 @@ func open(t *testing.T, address string) agent {
 }
 
 func (a agent) call(t *testing.T, call client.Call, text string) (*client.Result, error) {
-	if call.Approve = func(context.Context, client.Consent) error { return nil }; text != "" {
+	call.Approve = func(context.Context, client.Consent) error { return nil }
+
+	if text != "" {
 		call.Arguments = client.Arguments{"text": document.Quote(text)}
 	}
 	return a.action.Call(t.Context(), call)
