@@ -2,69 +2,60 @@ package verifier
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
-	"time"
 
-	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/wire"
 )
 
-const (
-	// A body is read in pieces, so it takes memory only as it arrives. The first
-	// piece is outside the shared memory: large bodies can never keep a small one out.
-	pieceSize = 64 << 10
-
-	// The least rate is progressSize bytes in each timeout.
-	progressSize              = 16 << 10
-	progressTimeout           = 30 * time.Second
-	progressTimeoutInShortage = 5 * time.Second
-)
-
-var (
-	errPastLimit = errors.New("the body is past its limit")
-	errTooSlow   = fmt.Errorf("less than %d KiB of the body arrived in %s", progressSize>>10, progressTimeout)
-)
-
-// checkBody reads r's body, checks it against its digest and puts it back, so
-// that a handler never sees a byte that was not signed.
-func (v *Verifier) checkBody(r *http.Request, c *claim) *Refusal {
+// checkBody reads r's body into memory, checks it against its digest and puts it back,
+// so that a handler never sees a byte that was not signed.
+func (v *Verifier) checkBody(r *http.Request, claimed *claim) *Refusal {
 	var pieces [][]byte
 	if r.Body != nil && r.Body != http.NoBody {
-		if refusal := v.readBody(r, c); refusal != nil {
+		if refusal := v.readBody(r, claimed); refusal != nil {
 			return refusal
 		}
 
-		pieces = c.body.pieces
-		r.Body = c.body.reader()
-		r.ContentLength = c.body.size
+		pieces = claimed.body.pieces
+		r.Body = claimed.body.reader()
+		r.ContentLength = claimed.body.size
 		r.TransferEncoding = nil
 	}
 
-	if r.Header[wire.HeaderContentDigest] != nil {
-		if err := wire.CheckDigest(r.Header, pieces...); err != nil {
-			return unauthorized(InvalidContentDigest, err.Error())
-		}
+	if r.Header[wire.HeaderContentDigest] == nil {
+		return nil
+	}
+
+	if err := wire.CheckDigest(r.Header, pieces...); err != nil {
+		return unauthorized(InvalidContentDigest, err.Error())
 	}
 
 	return nil
 }
 
-// readBody sets c.body, which its caller must release after a refusal too.
-func (v *Verifier) readBody(r *http.Request, c *claim) *Refusal {
-	covered := c.signature.Covers(wire.ContentDigest)
-	upload := upload{memory: v.bodyMemory, caller: c.caller.DID, declared: r.ContentLength}
-	if covered { // if not, the limit is zero: a chunked body shows itself only now
-		upload.limit = v.config.MaxBodySize
+// readBody reads r's body into claimed.body, which must be released even after a refusal.
+func (v *Verifier) readBody(r *http.Request, claimed *claim) *Refusal {
+	// If the signature covers no digest, the body must be empty. A chunked request
+	// declares no length, so that can be checked only by reading.
+	var limit int64
+	covered := claimed.signature.Covers(wire.ContentDigest)
+	if covered {
+		limit = v.config.MaxBodySize
 	}
 
-	c.body = new(heldBody)
-	err := upload.read(r.Context(), r.Body, c.body)
+	incoming := upload{
+		memory:       v.bodyMemory,
+		caller:       claimed.caller.DID,
+		declaredSize: r.ContentLength,
+		limit:        limit,
+	}
+	claimed.body = new(heldBody)
+	err := incoming.read(r.Context(), r.Body, claimed.body)
 
 	switch {
 	case err == nil:
@@ -72,7 +63,7 @@ func (v *Verifier) readBody(r *http.Request, c *claim) *Refusal {
 	case errors.Is(err, errPastLimit) && !covered:
 		return uncoveredBody()
 	case errors.Is(err, errPastLimit):
-		return v.tooLarge()
+		return v.bodyTooLarge()
 	case errors.Is(err, errBodyMemory):
 		return unavailable(err)
 	case errors.Is(err, errTooSlow), errors.Is(err, errReclaimed), errors.Is(err, os.ErrDeadlineExceeded):
@@ -82,126 +73,33 @@ func (v *Verifier) readBody(r *http.Request, c *claim) *Refusal {
 	}
 }
 
-// An upload is a body on its way into memory.
-type upload struct {
-	memory   *bodyMemory
-	caller   did.DID
-	declared int64 // its Content-Length, or -1
-	limit    int64
-
-	// When it last met the least rate, and its size then.
-	progressAt   time.Time
-	progressSize int64
+func uncoveredBody() *Refusal {
+	return unauthorized(InvalidRequest, "the request has a body, so the signature must cover content-digest")
 }
 
-// read fills body from src. A body that declares itself large gets its memory before
-// the first read, so a caller that sent "Expect: 100-continue" uploads nothing in vain.
-func (u *upload) read(ctx context.Context, src io.Reader, body *heldBody) error {
-	if u.declared > pieceSize {
-		u.limit = min(u.limit, u.declared)
-		if err := u.reserve(ctx, body); err != nil {
-			return err
-		}
-	}
+func (v *Verifier) bodyTooLarge() *Refusal {
+	detail := fmt.Sprintf("a signed body may have at most %d bytes", v.config.MaxBodySize)
 
-	expected := u.declared
-	if expected < 0 {
-		expected = 4 << 10 // a guess
-	}
-	piece := make([]byte, 0, min(expected, u.limit, pieceSize)+1) // with room to see the end
-
-	for {
-		n, err := src.Read(piece[len(piece):cap(piece)])
-		piece = piece[:len(piece)+n]
-		body.size += int64(n)
-
-		_, capped := errors.AsType[*http.MaxBytesError](err) // by an outer handler
-		switch {
-		case body.size > u.limit || capped:
-			return errPastLimit
-		case err == io.EOF: //nolint:errorlint // a Reader ends with exactly this
-			return body.finish(piece)
-		case err != nil:
-			return err
-		}
-
-		if err := u.checkRate(body); err != nil {
-			return err
-		}
-
-		if len(piece) == cap(piece) {
-			if piece, err = u.makeRoom(ctx, body, piece); err != nil {
-				return err
-			}
-		}
-	}
+	return refuse(http.StatusRequestEntityTooLarge, InvalidRequest, detail)
 }
 
-// reserve takes all the memory that the body may need.
-func (u *upload) reserve(ctx context.Context, body *heldBody) (err error) {
-	body.lease, err = u.memory.reserve(ctx, ownerOf(u.caller), u.limit-pieceSize)
-	u.progressAt = time.Time{} // the wait is not the caller's fault
-
-	return err
-}
-
-// checkRate holds a body to the least rate. One that arrives in a single read does
-// not even look at the clock.
-func (u *upload) checkRate(body *heldBody) error {
-	if body.size == u.declared {
-		return nil
-	}
-
-	now := time.Now()
-	if !u.progressAt.IsZero() && body.size-u.progressSize < progressSize {
-		if now.Sub(u.progressAt) > progressTimeout {
-			return errTooSlow
-		}
-
-		return nil
-	}
-
-	u.progressAt = now
-	u.progressSize = body.size
-
-	if body.lease == nil {
-		return nil
-	}
-
-	return body.lease.progress(nil)
-}
-
-// makeRoom returns the piece to read into, after one that is full.
-func (u *upload) makeRoom(ctx context.Context, body *heldBody, full []byte) ([]byte, error) {
-	if body.size <= pieceSize {
-		return append(make([]byte, 0, pieceSize+1), full...), nil
-	}
-
-	if body.lease == nil { // it did not declare its length
-		if err := u.reserve(ctx, body); err != nil {
-			return nil, err
-		}
-	}
-
-	if err := body.lease.progress(full); err != nil {
-		return nil, err
-	}
-
-	return make([]byte, 0, pieceSize), nil
-}
-
-// A heldBody is a body in memory.
+// A heldBody is a request's body in memory.
 type heldBody struct {
-	pieces net.Buffers // reading drops each in turn
+	pieces net.Buffers // Reading drops each piece in turn.
 	size   int64
-	lease  *lease // nil for a small body
+	lease  *lease // nil for a body that fits in one piece
 }
 
-func (b *heldBody) finish(lastPiece []byte) (err error) {
+// finish gathers the pieces of a body that has arrived in full.
+func (b *heldBody) finish(lastPiece []byte) error {
 	if b.lease != nil {
-		if b.pieces, err = b.lease.complete(max(b.size-pieceSize, 0)); err != nil {
+		sharedSize := max(b.size-pieceSize, 0)
+
+		earlierPieces, err := b.lease.complete(sharedSize)
+		if err != nil {
 			return err
 		}
+		b.pieces = earlierPieces
 	}
 
 	b.pieces = append(b.pieces, lastPiece)
@@ -209,36 +107,34 @@ func (b *heldBody) finish(lastPiece []byte) (err error) {
 	return nil
 }
 
-// large reports whether b, which may be nil, has shared memory to release.
-func (b *heldBody) large() bool { return b != nil && b.lease != nil }
+// holdsSharedMemory reports whether b, which may be nil, has a lease to release.
+func (b *heldBody) holdsSharedMemory() bool {
+	return b != nil && b.lease != nil
+}
 
-// release gives b's memory back. It may be called again.
+// release gives b's shared memory back. It may be called more than once, and on nil.
 func (b *heldBody) release() {
-	if b.large() {
+	if b.holdsSharedMemory() {
 		b.lease.release()
 	}
 }
 
+// reader returns the body for the handler to read.
 func (b *heldBody) reader() io.ReadCloser {
-	if len(b.pieces) == 1 { // net/http knows this type, and can send it on in one write with its headers
+	// When a proxy forwards a bytes.Reader, net/http sends it in one write with the headers.
+	if len(b.pieces) == 1 {
 		return io.NopCloser(bytes.NewReader(b.pieces[0]))
 	}
+
 	return io.NopCloser(b)
 }
 
+// Read releases the body's memory after the last byte, since the response may take much longer.
 func (b *heldBody) Read(p []byte) (int, error) {
 	n, err := b.pieces.Read(p)
-	if len(b.pieces) == 0 { // the response may last much longer
+	if len(b.pieces) == 0 {
 		b.release()
 	}
+
 	return n, err
-}
-
-func uncoveredBody() *Refusal {
-	return unauthorized(InvalidRequest, "the request has a body, so the signature must cover content-digest")
-}
-
-func (v *Verifier) tooLarge() *Refusal {
-	detail := fmt.Sprintf("a signed body may have at most %d bytes", v.config.MaxBodySize)
-	return refuse(http.StatusRequestEntityTooLarge, InvalidRequest, detail)
 }

@@ -24,50 +24,59 @@ var (
 	errReclaimed  = errors.New("the body arrived too slowly while others waited for its memory")
 )
 
-// A bodyMemory is the memory that all large bodies share. A body gets all that it
-// needs before it is read, so none is refused halfway for want of more.
+// A bodyMemory is the memory that all large bodies share. A body reserves all that it
+// may need in one step, so no body is refused halfway for lack of memory.
+//
+// The methods that do not lock mu themselves expect their caller to hold it.
 type bodyMemory struct {
 	size int64
 
 	mu          sync.Mutex
 	free        int64
 	held        holdings
-	waiting     []*lease            // oldest first
+	waiting     []*lease            // not granted yet, oldest first
 	arriving    map[*lease]struct{} // granted, and not read to the end yet
 	reclaimedAt time.Time
 }
 
-// A lease is one body's part of a [bodyMemory], whose lock guards it.
+// A lease is one body's reservation in a [bodyMemory], whose lock guards its fields.
 type lease struct {
 	memory  *bodyMemory
 	owner   owner
-	granted chan struct{}
+	granted chan struct{} // closed when the memory is granted
 
 	size       int64
-	holding    bool
+	holding    bool // true from the grant until the memory is taken back
 	grantedAt  time.Time
-	progressAt time.Time
-	// When its current stride began, and how much of that has arrived.
-	strideAt   time.Time
-	strideSize int64
-	// pieces are kept here while they arrive, so that they can be dropped while their
-	// reader is blocked.
+	progressAt time.Time // when the body last met the minimum rate
+
+	// checkpointAt is when the body passed its last checkpoint, and sinceCheckpoint is
+	// how many bytes have arrived since. See bodypreempt.go.
+	checkpointAt    time.Time
+	sinceCheckpoint int64
+
+	// pieces holds the body while it arrives. They are kept here, and not by the reading
+	// goroutine, so that they can be freed while that goroutine is blocked.
 	pieces net.Buffers
 }
 
+// bodyMemorySize returns enough for four bodies of the largest size, and at least minBodyMemory.
 func bodyMemorySize(maxBodySize int64) int64 {
-	return max(minBodyMemory, 4*min(maxBodySize, math.MaxInt64/4))
+	fourBodies := 4 * min(maxBodySize, math.MaxInt64/4)
+
+	return max(minBodyMemory, fourBodies)
 }
 
 func newBodyMemory(size int64) *bodyMemory {
 	return &bodyMemory{size: size, free: size, arriving: map[*lease]struct{}{}}
 }
 
-// reserve waits briefly until size bytes are within the owner's share.
-func (m *bodyMemory) reserve(ctx context.Context, o owner, size int64) (*lease, error) {
-	l := &lease{memory: m, owner: o, size: size, granted: make(chan struct{})}
-	if m.grantOrQueue(l) {
-		return l, nil
+// reserve returns a lease of size bytes. It waits for up to maxBodyWait until so much
+// is within the holder's share.
+func (m *bodyMemory) reserve(ctx context.Context, holder owner, size int64) (*lease, error) {
+	wanted := &lease{memory: m, owner: holder, size: size, granted: make(chan struct{})}
+	if m.grantOrQueue(wanted) {
+		return wanted, nil
 	}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, maxBodyWait, errBodyMemory)
@@ -77,56 +86,56 @@ func (m *bodyMemory) reserve(ctx context.Context, o owner, size int64) (*lease, 
 		m.reclaimSlow()
 
 		select {
-		case <-l.granted:
-			return l, nil
+		case <-wanted.granted:
+			return wanted, nil
 		case <-ctx.Done():
-			l.release()
+			wanted.release()
 			return nil, context.Cause(ctx)
 		case <-time.After(reclaimInterval):
 		}
 	}
 }
 
-func (m *bodyMemory) grantOrQueue(l *lease) (granted bool) {
+func (m *bodyMemory) grantOrQueue(wanted *lease) (granted bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
-	if m.fits(l) {
-		m.grant(l)
+	if m.fits(wanted) {
+		m.grant(wanted)
 		return true
 	}
 
-	m.waiting = append(m.waiting, l)
+	m.waiting = append(m.waiting, wanted)
 
 	return false
 }
 
-func (m *bodyMemory) fits(l *lease) bool {
-	return withinShare(m.held.byCaller[l.owner.caller], m.held.byDomain[l.owner.domain], m.free-l.size)
+// fits reports whether a lease is within the share of its owner.
+func (m *bodyMemory) fits(wanted *lease) bool {
+	callerHolds := m.held.byCaller[wanted.owner.caller]
+	domainHolds := m.held.byDomain[wanted.owner.domain]
+
+	return withinShare(callerHolds, domainHolds, m.free-wanted.size)
 }
 
-func (m *bodyMemory) grant(l *lease) {
-	m.free -= l.size
-	m.held.add(l.owner, l.size)
-	m.arriving[l] = struct{}{}
+func (m *bodyMemory) grant(wanted *lease) {
+	m.free -= wanted.size
+	m.held.add(wanted.owner, wanted.size)
+	m.arriving[wanted] = struct{}{}
 
-	l.holding = true
-	l.grantedAt = time.Now()
-	l.progressAt = l.grantedAt
-	l.strideAt = l.grantedAt
-	close(l.granted)
+	now := time.Now()
+	wanted.holding = true
+	wanted.grantedAt = now
+	wanted.progressAt = now
+	wanted.checkpointAt = now
+
+	close(wanted.granted)
 }
 
-// grantWaiting serves first the domains and then the callers that hold least, and of
-// those the smallest body.
+// grantWaiting grants waiting leases for as long as one fits.
 func (m *bodyMemory) grantWaiting() {
 	for {
-		next := -1
-		for i, l := range m.waiting {
-			if m.fits(l) && (next < 0 || m.goesBefore(l, m.waiting[next])) {
-				next = i
-			}
-		}
+		next := m.nextToGrant()
 		if next < 0 {
 			return
 		}
@@ -136,15 +145,38 @@ func (m *bodyMemory) grantWaiting() {
 	}
 }
 
+// nextToGrant returns the index of the waiting lease to grant next, or -1 if none fits.
+func (m *bodyMemory) nextToGrant() int {
+	best := -1
+	for i, candidate := range m.waiting {
+		if !m.fits(candidate) {
+			continue
+		}
+		if best < 0 || m.goesBefore(candidate, m.waiting[best]) {
+			best = i
+		}
+	}
+
+	return best
+}
+
+// goesBefore prefers the lease whose domain holds less, then the one whose caller holds
+// less, and then the smaller one.
 func (m *bodyMemory) goesBefore(a, b *lease) bool {
 	byDomain := m.compareDomains(a, b)
 	byCaller := cmp.Compare(m.held.byCaller[a.owner.caller], m.held.byCaller[b.owner.caller])
+	bySize := cmp.Compare(a.size, b.size)
 
-	return cmp.Or(byDomain, byCaller, cmp.Compare(a.size, b.size)) < 0
+	return cmp.Or(byDomain, byCaller, bySize) < 0
 }
 
-// reclaimSlow ends the bodies that are below the least rate for a time of shortage, and
-// then those that must yield.
+// compareDomains orders leases by how much their domains hold, least first.
+func (m *bodyMemory) compareDomains(a, b *lease) int {
+	return cmp.Compare(m.held.byDomain[a.owner.domain], m.held.byDomain[b.owner.domain])
+}
+
+// reclaimSlow frees memory for waiting bodies. It first ends the bodies that are below
+// the minimum rate, and then preempts lagging ones.
 func (m *bodyMemory) reclaimSlow() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -155,34 +187,39 @@ func (m *bodyMemory) reclaimSlow() {
 	}
 	m.reclaimedAt = now
 
-	for l := range m.arriving {
-		if now.Sub(l.progressAt) >= progressTimeoutInShortage {
-			m.takeBack(l)
+	for body := range m.arriving {
+		if now.Sub(body.progressAt) >= contendedProgressTimeout {
+			m.takeBack(body)
 		}
 	}
-
 	m.grantWaiting()
-	m.displaceLagging(now)
-	m.grantWaiting() // a displaced body may have freed more than was needed
+
+	m.preemptLagging(now)
+	m.grantWaiting() // A preempted body may have freed more than was needed.
 }
 
-func (m *bodyMemory) takeBack(l *lease) {
-	m.resize(l, 0)
-	delete(m.arriving, l)
+// takeBack frees all memory of a granted lease. A body that is still arriving then
+// fails with errReclaimed.
+func (m *bodyMemory) takeBack(granted *lease) {
+	m.shrink(granted, 0)
+	delete(m.arriving, granted)
 
-	l.holding = false
-	l.pieces = nil
+	granted.holding = false
+	granted.pieces = nil
 }
 
-// resize makes a granted lease smaller.
-func (m *bodyMemory) resize(l *lease, size int64) {
-	m.free += l.size - size
-	m.held.add(l.owner, size-l.size)
-	l.size = size
+// shrink reduces a granted lease to size bytes.
+func (m *bodyMemory) shrink(granted *lease, size int64) {
+	freed := granted.size - size
+
+	m.free += freed
+	m.held.add(granted.owner, -freed)
+	granted.size = size
 }
 
-// progress notes that more has arrived, with a piece if one is complete.
-func (l *lease) progress(piece []byte) error {
+// recordProgress notes that more of the body has arrived. The argument is a piece that
+// has become full, or nil.
+func (l *lease) recordProgress(fullPiece []byte) error {
 	l.memory.mu.Lock()
 	defer l.memory.mu.Unlock()
 
@@ -191,28 +228,29 @@ func (l *lease) progress(piece []byte) error {
 	}
 
 	l.progressAt = time.Now()
-	if piece != nil {
-		l.pieces = append(l.pieces, piece)
-		l.countStride(len(piece), l.progressAt)
+	if fullPiece != nil {
+		l.pieces = append(l.pieces, fullPiece)
+		l.countTowardCheckpoint(len(fullPiece), l.progressAt)
 	}
 
 	return nil
 }
 
-// complete returns the pieces of a body that has arrived, and keeps at most size bytes.
+// complete returns the pieces of a body that has arrived, and shrinks the lease to at
+// most size bytes. The lease can no longer be reclaimed.
 func (l *lease) complete(size int64) (net.Buffers, error) {
-	m := l.memory
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	memory := l.memory
+	memory.mu.Lock()
+	defer memory.mu.Unlock()
 
 	if !l.holding {
 		return nil, errReclaimed
 	}
 
-	delete(m.arriving, l)
+	delete(memory.arriving, l)
 	if size < l.size {
-		m.resize(l, size)
-		m.grantWaiting()
+		memory.shrink(l, size)
+		memory.grantWaiting()
 	}
 
 	pieces := l.pieces
@@ -221,19 +259,19 @@ func (l *lease) complete(size int64) (net.Buffers, error) {
 	return pieces, nil
 }
 
-// release gives the memory back, or ends the wait for it. It may be called again.
+// release gives the memory back, or ends the wait for it. It may be called more than once.
 func (l *lease) release() {
-	m := l.memory
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	memory := l.memory
+	memory.mu.Lock()
+	defer memory.mu.Unlock()
 
 	if l.holding {
-		m.takeBack(l)
-		m.grantWaiting()
+		memory.takeBack(l)
+		memory.grantWaiting()
 		return
 	}
 
-	if i := slices.Index(m.waiting, l); i >= 0 {
-		m.waiting = slices.Delete(m.waiting, i, i+1)
+	if i := slices.Index(memory.waiting, l); i >= 0 {
+		memory.waiting = slices.Delete(memory.waiting, i, i+1)
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/didwba/didwba/verifier/internal/issuer"
 )
 
-// A claim is what a request says about itself, before any of it is believed.
+// A claim is what a request says about itself. None of it can be trusted until
+// [Verifier.authenticate] has passed.
 type claim struct {
 	caller  Caller
 	origin  wire.Origin
@@ -21,75 +22,107 @@ type claim struct {
 	nonce   string
 	message wire.Message
 
-	signature wire.Signature // for ViaSignature
-	legacy    *wire.Legacy   // for ViaLegacy
-	token     *issuer.Token  // for ViaToken
+	// One of these is the credential, according to caller.Via.
+	signature wire.Signature
+	legacy    *wire.Legacy
+	token     *issuer.Token
 
-	key  did.PublicKey // set once the claim is proved
-	body *heldBody     // set once it is admitted, if it has one
+	// key is the caller's key from its document. Authentication sets it.
+	key did.PublicKey
+	// body is the request's body in memory. It is nil until the last check reads one.
+	body *heldBody
 }
 
-func (v *Verifier) readClaim(r *http.Request, c *claim) *Refusal {
+// readClaim matches the request's host with an origin, and parses its credential.
+func (v *Verifier) readClaim(r *http.Request, claimed *claim) *Refusal {
 	host := cmp.Or(r.Host, r.URL.Host)
-	var ok bool
-	if c.origin, ok = wire.MatchOrigin(v.origins, host, r.TLS != nil); !ok {
-		return unauthorized(InvalidRequest, fmt.Sprintf("this server does not answer for the host %.100q; send to and sign for %s", host, v.origins[0]))
+
+	origin, ok := wire.MatchOrigin(v.origins, host, r.TLS != nil)
+	if !ok {
+		const format = "this server does not answer for the host %.100q; send to and sign for %s"
+		return unauthorized(InvalidRequest, fmt.Sprintf(format, host, v.origins[0]))
 	}
-	c.message = wire.Message{Method: r.Method, Scheme: c.origin.Scheme, Host: host, URI: wire.RequestTarget(r), Header: r.Header}
+
+	claimed.origin = origin
+	claimed.message = wire.Message{
+		Method: r.Method,
+		Scheme: origin.Scheme,
+		Host:   host,
+		URI:    wire.RequestTarget(r),
+		Header: r.Header,
+	}
+
 	if r.Header[wire.HeaderSignatureInput] != nil || r.Header[wire.HeaderSignature] != nil {
-		return v.readSignature(r, c)
+		return v.readSignature(r, claimed)
 	}
+
 	authorization := r.Header.Get(wire.HeaderAuthorization)
 	if _, ok := wire.CutScheme(authorization, wire.Scheme); ok {
-		return v.readLegacy(authorization, c)
+		return v.readLegacy(authorization, claimed)
 	}
 	if token, ok := wire.CutScheme(authorization, "Bearer"); ok {
-		return v.readToken(token, c)
+		return v.readToken(token, claimed)
 	}
+
 	return unauthorized(InvalidRequest, "the request is not signed")
 }
 
-func (v *Verifier) readSignature(r *http.Request, c *claim) *Refusal {
-	var err error
-	if c.signature, err = wire.ParseSignature(r.Header); err != nil {
+// readSignature parses an RFC 9421 signature, and checks that it covers the request.
+func (v *Verifier) readSignature(r *http.Request, claimed *claim) *Refusal {
+	signature, err := wire.ParseSignature(r.Header)
+	if err != nil {
 		return unauthorized(InvalidRequest, err.Error())
 	}
-	s := &c.signature
+
+	coversDigest := signature.Covers(wire.ContentDigest)
+
 	switch {
-	case !s.Covers(wire.Method) || !s.Covers(wire.TargetURI):
+	case !signature.Covers(wire.Method) || !signature.Covers(wire.TargetURI):
 		return unauthorized(InvalidRequest, "the signature must cover @method and @target-uri")
-	case r.ContentLength > 0 && !s.Covers(wire.ContentDigest):
+	case r.ContentLength > 0 && !coversDigest:
 		return uncoveredBody()
-	case s.Covers(wire.ContentDigest) && r.Header[wire.HeaderContentDigest] == nil:
+	case coversDigest && r.Header[wire.HeaderContentDigest] == nil:
 		return unauthorized(InvalidRequest, "the signature covers content-digest, but that header is missing")
-	case s.Nonce == "":
+	case signature.Nonce == "":
 		return unauthorized(InvalidNonce, "the signature must have a nonce")
 	case r.ContentLength > v.config.MaxBodySize:
-		return v.tooLarge()
+		return v.bodyTooLarge()
 	}
-	c.created, c.nonce = unix(s.Created), s.Nonce
-	return c.setCaller(s.KeyID, ViaSignature)
+
+	claimed.signature = signature
+	claimed.created = clampedUnixTime(signature.Created)
+	claimed.nonce = signature.Nonce
+
+	return claimed.setCaller(signature.KeyID, ViaSignature)
 }
 
-func (v *Verifier) readLegacy(header string, c *claim) *Refusal {
+// readLegacy parses an "Authorization: DIDWba" header.
+func (v *Verifier) readLegacy(header string, claimed *claim) *Refusal {
 	if !v.config.AllowLegacy {
 		return unauthorized(InvalidRequest, "the legacy DIDWba header is not accepted here; send an RFC 9421 signature")
 	}
-	var err error
-	if c.legacy, err = wire.ParseLegacy(header); errors.Is(err, wire.ErrLegacyTimestamp) {
+
+	legacy, err := wire.ParseLegacy(header)
+	switch {
+	case errors.Is(err, wire.ErrLegacyTimestamp):
 		return unauthorized(InvalidTimestamp, err.Error())
-	} else if err != nil {
+	case err != nil:
 		return unauthorized(InvalidRequest, "Authorization: "+err.Error())
-	}
-	if strings.Contains(c.legacy.DID, "#") {
+	case strings.Contains(legacy.DID, "#"):
 		return unauthorized(InvalidDID, "the did field must not have a #fragment")
 	}
-	c.created, c.nonce = c.legacy.Time, c.legacy.Nonce
-	return c.setCaller(c.legacy.DID+"#"+c.legacy.Fragment, ViaLegacy)
+
+	claimed.legacy = legacy
+	claimed.created = legacy.Time
+	claimed.nonce = legacy.Nonce
+
+	return claimed.setCaller(legacy.DID+"#"+legacy.Fragment, ViaLegacy)
 }
 
+// setCaller takes the caller's DID from a key id of the form DID#fragment.
 func (c *claim) setCaller(keyID string, via Via) *Refusal {
 	name, fragment, _ := strings.Cut(keyID, "#")
+
 	id, err := did.Parse(name)
 	if err != nil {
 		return unauthorized(InvalidDID, err.Error())
@@ -97,9 +130,8 @@ func (c *claim) setCaller(keyID string, via Via) *Refusal {
 	if fragment == "" {
 		return unauthorized(InvalidRequest, "keyid must be a DID followed by a #fragment")
 	}
+
 	c.caller = Caller{DID: id, KeyID: keyID, Via: via}
+
 	return nil
 }
-
-// unix keeps a hostile 15-digit time within what time.Time can subtract.
-func unix(seconds int64) time.Time { return time.Unix(min(max(seconds, 0), 1<<33), 0) }

@@ -9,95 +9,105 @@ import (
 	"github.com/didwba/didwba/did"
 )
 
-// maxWindows takes about 100 MiB when full.
+// maxWindows is the most quota windows that can be open. So many take about 100 MiB.
 const maxWindows = 1 << 20
 
 var errWindowsFull = errors.New("the quota store, or the share of the caller's domain in it, is full")
 
-// counters are the open windows of all quotas, for the in-memory store. One lock
-// lets a request be counted in several or in none.
+// counters holds the windows of all quotas for the in-memory store. It has a single
+// lock, so that a request is counted in all of its quotas or in none. Like a nonce, an
+// open window is never evicted, since that would reset its quota.
 type counters struct {
-	limit int
+	limit int // the most windows
 
 	mu      sync.Mutex
-	open    map[uint64]window
-	held    map[uint64]int64 // how many windows a domain has, by the hash of its name
+	windows map[uint64]window // by the hash of a windowName
+	held    map[uint64]int64  // the number of windows of each domain, by the hash of its name
 	sweptAt time.Time
 }
 
+// A window counts the requests of one quota until its end.
 type window struct {
 	end    time.Time
 	used   int
-	domain uint64 // of the caller that opened it
+	domain uint64 // the hash of the domain whose caller opened the window
 }
 
+// A windowName identifies the counter of a quota.
 type windowName struct {
-	caller did.DID // zero in a pool
+	caller did.DID // zero for a pool
 	pool   string
 	per    time.Duration
 }
 
-func (w *counters) count(seed maphash.Seed, c Charge) error {
-	keys := make([]uint64, 0, 4)
-	for _, q := range c.Quotas {
-		name := windowName{pool: q.Pool, per: q.Per}
-		if q.Pool == "" {
-			name.caller = c.Caller
+// count counts a request in all quotas of its charge, or returns an error and counts it in none.
+func (c *counters) count(seed maphash.Seed, charge Charge) error {
+	keys := make([]uint64, 0, 4) // keys[i] is the key of charge.Quotas[i].
+	for _, quota := range charge.Quotas {
+		name := windowName{pool: quota.Pool, per: quota.Per}
+		if quota.Pool == "" {
+			name.caller = charge.Caller
 		}
+
 		keys = append(keys, maphash.Comparable(seed, name))
 	}
 
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 
-	w.sweep(c.Now)
+	c.sweep(charge.Now)
 
-	if over := w.longestFull(keys, c); over != nil {
-		return over
+	if exceeded := c.longestExceeded(keys, charge); exceeded != nil {
+		return exceeded
 	}
-	if err := w.addMissing(seed, keys, c.Caller); err != nil {
+	if err := c.addMissingWindows(seed, keys, charge.Caller); err != nil {
 		return err
 	}
 
-	for i, q := range c.Quotas {
-		current := w.open[keys[i]]
-		if !c.Now.Before(current.end) {
-			current.end = c.Now.Add(q.Per)
+	for i, quota := range charge.Quotas {
+		current := c.windows[keys[i]]
+		if !charge.Now.Before(current.end) {
+			current.end = charge.Now.Add(quota.Per)
 			current.used = 0
 		}
 
 		current.used++
-		w.open[keys[i]] = current
+		c.windows[keys[i]] = current
 	}
 
 	return nil
 }
 
-// longestFull returns the used-up quota that has the longest wait, or nil.
-func (w *counters) longestFull(keys []uint64, c Charge) (over *QuotaError) {
-	for i, q := range c.Quotas {
-		current := w.open[keys[i]]
+// longestExceeded returns the used-up quota with the longest wait, or nil if none is used up.
+func (c *counters) longestExceeded(keys []uint64, charge Charge) *QuotaError {
+	var longest *QuotaError
 
-		left := current.end.Sub(c.Now)
-		if left <= 0 {
+	for i, quota := range charge.Quotas {
+		current := c.windows[keys[i]]
+
+		wait := current.end.Sub(charge.Now)
+		if wait <= 0 { // The window has closed, so this request would open a new one.
 			current.used = 0
-			left = q.Per
+			wait = quota.Per
 		}
 
-		if current.used >= q.Limit && (over == nil || left > over.RetryAfter) {
-			over = &QuotaError{q, left}
+		if current.used < quota.Limit {
+			continue
+		}
+		if longest == nil || wait > longest.RetryAfter {
+			longest = &QuotaError{Quota: quota, RetryAfter: wait}
 		}
 	}
 
-	return over
+	return longest
 }
 
-// addMissing makes room for the windows that do not exist yet, within the share of the
-// caller's domain. It never drops an open window, since that would reset its quota.
-func (w *counters) addMissing(seed maphash.Seed, keys []uint64, caller did.DID) error {
+// addMissingWindows adds the windows that do not exist yet, if all of them fit in the
+// share of the caller's domain.
+func (c *counters) addMissingWindows(seed maphash.Seed, keys []uint64, caller did.DID) error {
 	missing := 0
 	for _, key := range keys {
-		if _, known := w.open[key]; !known {
+		if _, ok := c.windows[key]; !ok {
 			missing++
 		}
 	}
@@ -105,48 +115,50 @@ func (w *counters) addMissing(seed maphash.Seed, keys []uint64, caller did.DID) 
 		return nil
 	}
 
-	// One DID has only a few windows, so only its domain's count.
+	// One DID has only a few windows, so they are counted by domain and not by caller.
 	domain := maphash.String(seed, ownerOf(caller).domain)
-	if !withinShare(0, w.held[domain], int64(w.limit-len(w.open)-missing)) {
+	leftFree := c.limit - len(c.windows) - missing
+	if !withinShare(0, c.held[domain], int64(leftFree)) {
 		return errWindowsFull
 	}
 
 	for _, key := range keys {
-		if _, known := w.open[key]; !known {
-			w.open[key] = window{domain: domain}
-			addTo(w.held, domain, 1)
+		if _, ok := c.windows[key]; !ok {
+			c.windows[key] = window{domain: domain}
+			addTo(c.held, domain, 1)
 		}
 	}
 
 	return nil
 }
 
-// sweep drops closed windows, once a minute.
-func (w *counters) sweep(now time.Time) {
-	if w.open == nil {
-		w.open = map[uint64]window{}
-		w.held = map[uint64]int64{}
+// sweep drops the windows that have closed, at most once a minute. Its first call makes the maps.
+func (c *counters) sweep(now time.Time) {
+	if c.windows == nil {
+		c.windows = map[uint64]window{}
+		c.held = map[uint64]int64{}
 	}
 
-	if now.Sub(w.sweptAt) < time.Minute {
+	if now.Sub(c.sweptAt) < time.Minute {
 		return
 	}
-	w.sweptAt = now
+	c.sweptAt = now
 
-	for key, old := range w.open {
+	for key, old := range c.windows {
 		if !now.Before(old.end) {
-			delete(w.open, key)
-			addTo(w.held, old.domain, -1)
+			delete(c.windows, key)
+			addTo(c.held, old.domain, -1)
 		}
 	}
 }
 
-func (w *counters) ready(now time.Time) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+// ready returns an error if there is no room for another window.
+func (c *counters) ready(now time.Time) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 
-	w.sweep(now)
-	if len(w.open) >= w.limit {
+	c.sweep(now)
+	if len(c.windows) >= c.limit {
 		return errWindowsFull
 	}
 

@@ -13,21 +13,30 @@ import (
 var errStoreFull = errors.New("the replay store, or the caller's share of it, is full")
 
 const (
-	// noncesPerCore lasts 19,900 requests a second, and takes up to 300 MiB when full.
+	// noncesPerCore is enough for 19,900 requests a second, and takes up to 300 MiB when full.
 	noncesPerCore = 1 << 23
-	shards        = 64
-	// Nonces are kept by the minute, so that expiry drops a whole map at once.
+	// shards is the number of parts of the store, each with a lock of its own.
+	shards = 64
+	// generationSpan is how long one generation takes new nonces.
 	generationSpan = time.Minute
 )
 
-// maxNonces grows with the cores, as the rate of checked signatures does.
-func maxNonces() int { return noncesPerCore * min(max(runtime.GOMAXPROCS(0), 2), 128) }
+// maxNonces returns the capacity of the default store. It grows with the number of
+// cores, as the rate at which signatures can be checked does.
+func maxNonces() int {
+	cores := min(max(runtime.GOMAXPROCS(0), 2), 128)
 
-// A memoryStore keeps 64-bit hashes of nonces, under a seed that callers do not
-// know. A collision, one in 10¹² at 16 million nonces, refuses and never admits.
+	return cores * noncesPerCore
+}
+
+// A memoryStore is the default [Store]. It is not built on a cache library, because a
+// cache evicts live entries when it is full, and an evicted nonce could be replayed.
+//
+// It keeps 64-bit hashes of nonces, under a seed that callers do not know. With 16 million
+// nonces stored, one request in 10¹² collides. A collision refuses, and never admits.
 type memoryStore struct {
 	seed     maphash.Seed
-	perShard int
+	perShard int // the most nonces that one shard holds
 	shards   [shards]shard
 	counters counters
 }
@@ -37,61 +46,88 @@ type shard struct {
 	generations []generation // oldest first
 }
 
+// A generation holds the nonces of one minute, so that expiry drops a whole map at once.
 type generation struct {
-	end    time.Time // nothing is added after this
+	end    time.Time // No nonce is added after this time.
 	nonces map[uint64]struct{}
-	held   holdings // of the nonces that were added while the shard was crowded
+	held   holdings // counts only the nonces that were added while the shard was half full
 }
 
+// newMemoryStore returns a store for at most limit nonces.
 func newMemoryStore(limit int) *memoryStore {
-	return &memoryStore{seed: maphash.MakeSeed(), perShard: limit / shards, counters: counters{limit: maxWindows}}
+	return &memoryStore{
+		seed:     maphash.MakeSeed(),
+		perShard: limit / shards,
+		counters: counters{limit: maxWindows},
+	}
 }
 
-func (m *memoryStore) Spend(_ context.Context, c Charge) error {
-	if c.Nonce != "" {
-		if err := m.spendNonce(c); err != nil {
+// Spend implements [Store].
+func (m *memoryStore) Spend(_ context.Context, charge Charge) error {
+	if charge.Nonce != "" {
+		if err := m.spendNonce(charge); err != nil {
 			return err
 		}
 	}
-	if len(c.Quotas) == 0 {
+
+	if len(charge.Quotas) == 0 {
 		return nil
 	}
-	return m.counters.count(m.seed, c)
+
+	return m.counters.count(m.seed, charge)
 }
 
-func (m *memoryStore) spendNonce(c Charge) error {
-	key := maphash.Comparable(m.seed, [2]string{c.Caller.String(), c.Nonce})
-	s := &m.shards[key%shards]
+func (m *memoryStore) spendNonce(charge Charge) error {
+	key := maphash.Comparable(m.seed, [2]string{charge.Caller.String(), charge.Nonce})
+	shard := &m.shards[key%shards]
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	shard.mu.Lock()
+	defer shard.mu.Unlock()
 
-	live := s.dropExpired(c.Now)
-	for i := range s.generations {
-		if _, used := s.generations[i].nonces[key]; used {
-			return ErrReplay
-		}
+	live := shard.dropExpired(charge.Now)
+	if shard.contains(key) {
+		return ErrReplay
 	}
 
-	newest := s.newest(c.Now)
+	current := shard.currentGeneration(charge.Now)
 
-	// Shares count only once half is used, so that they cost an ordinary request nothing.
+	// Shares apply only once the shard is half full, so they cost an ordinary request nothing.
 	if live >= m.perShard/2 {
-		spender := ownerOf(c.Caller)
-		if !s.hasRoomFor(spender, m.perShard-live-1) {
+		spender := ownerOf(charge.Caller)
+		if !shard.hasRoomFor(spender, m.perShard-live-1) {
 			return errStoreFull
 		}
-		newest.held.add(spender, 1)
+
+		current.held.add(spender, 1)
 	}
 
-	newest.nonces[key] = struct{}{}
+	current.nonces[key] = struct{}{}
 
 	return nil
 }
 
-// dropExpired returns how many nonces are left.
+// ready returns an error if a new caller could find the store full.
+func (m *memoryStore) ready(now time.Time) error {
+	for i := range m.shards {
+		shard := &m.shards[i]
+
+		shard.mu.Lock()
+		live := shard.dropExpired(now)
+		shard.mu.Unlock()
+
+		if live >= m.perShard {
+			return errStoreFull
+		}
+	}
+
+	return m.counters.ready(now)
+}
+
+// dropExpired drops the generations that have expired, and returns how many nonces are left.
 func (s *shard) dropExpired(now time.Time) (live int) {
-	s.generations = slices.DeleteFunc(s.generations, func(g generation) bool { return now.Sub(g.end) > NonceLifetime })
+	s.generations = slices.DeleteFunc(s.generations, func(old generation) bool {
+		return now.Sub(old.end) > NonceLifetime
+	})
 
 	for i := range s.generations {
 		live += len(s.generations[i].nonces)
@@ -100,40 +136,40 @@ func (s *shard) dropExpired(now time.Time) (live int) {
 	return live
 }
 
-// newest returns the generation that takes new nonces.
-func (s *shard) newest(now time.Time) *generation {
-	if len(s.generations) == 0 || now.After(s.generations[len(s.generations)-1].end) {
-		// Signatures age by the wall clock, so nonces must too.
-		end := now.Round(0).Add(generationSpan)
-		s.generations = append(s.generations, generation{end: end, nonces: map[uint64]struct{}{}})
+func (s *shard) contains(key uint64) bool {
+	for i := range s.generations {
+		if _, ok := s.generations[i].nonces[key]; ok {
+			return true
+		}
 	}
+
+	return false
+}
+
+// currentGeneration returns the generation that takes new nonces, and starts one if needed.
+func (s *shard) currentGeneration(now time.Time) *generation {
+	if len(s.generations) > 0 {
+		newest := &s.generations[len(s.generations)-1]
+		if !now.After(newest.end) {
+			return newest
+		}
+	}
+
+	// Round(0) drops the monotonic reading. Signatures age by the wall clock, so nonces must too.
+	end := now.Round(0).Add(generationSpan)
+	s.generations = append(s.generations, generation{end: end, nonces: map[uint64]struct{}{}})
 
 	return &s.generations[len(s.generations)-1]
 }
 
-func (s *shard) hasRoomFor(o owner, leftFree int) bool {
+// hasRoomFor reports whether spender may add a nonce that leaves room for leftFree more.
+func (s *shard) hasRoomFor(spender owner, leftFree int) bool {
 	var callerHolds, domainHolds int64
-	for _, g := range s.generations {
-		callerHolds += g.held.byCaller[o.caller]
-		domainHolds += g.held.byDomain[o.domain]
+	for i := range s.generations {
+		held := &s.generations[i].held
+		callerHolds += held.byCaller[spender.caller]
+		domainHolds += held.byDomain[spender.domain]
 	}
 
 	return withinShare(callerHolds, domainHolds, int64(leftFree))
-}
-
-// ready returns an error if a new caller would find no room.
-func (m *memoryStore) ready(now time.Time) error {
-	for i := range m.shards {
-		s := &m.shards[i]
-
-		s.mu.Lock()
-		live := s.dropExpired(now)
-		s.mu.Unlock()
-
-		if live >= m.perShard {
-			return errStoreFull
-		}
-	}
-
-	return m.counters.ready(now)
 }

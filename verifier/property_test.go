@@ -107,7 +107,8 @@ func TestAnyCoveredChangeIsRefused(t *testing.T) {
 			signed, send := drawSigned(t)
 			m := signed
 			m.header = signed.header.Clone()
-			if change(&m, drawMessage(t)); reflect.DeepEqual(m, signed) {
+			change(&m, drawMessage(t))
+			if reflect.DeepEqual(m, signed) {
 				t.Skip("nothing changed")
 			}
 			if _, passed := send(m); passed {

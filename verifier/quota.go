@@ -1,60 +1,85 @@
 package verifier
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// A Rate is a number of requests in a window of time. The window opens with
-// the first request, and a new one with the first request after its end.
+// A Rate allows Limit requests in each window of the length Per. A window opens with
+// the first request, and the next one opens with the first request after its end.
 type Rate struct {
 	Limit int
 	Per   time.Duration
 }
 
-type unit struct {
-	name string
-	span time.Duration
+// A rateUnit is a length of window that has a name.
+type rateUnit struct {
+	name   string
+	length time.Duration
 }
 
-func units() [3]unit {
-	return [...]unit{{"second", time.Second}, {"minute", time.Minute}, {"hour", time.Hour}}
+func rateUnits() []rateUnit {
+	return []rateUnit{
+		{name: "second", length: time.Second},
+		{name: "minute", length: time.Minute},
+		{name: "hour", length: time.Hour},
+	}
 }
 
 // ParseRate reads N/second, N/minute or N/hour.
-func ParseRate(s string) (Rate, error) {
-	count, name, _ := strings.Cut(s, "/")
+func ParseRate(text string) (Rate, error) {
+	count, unitName, _ := strings.Cut(text, "/")
+
 	limit, err := strconv.ParseInt(strings.TrimSpace(count), 10, 32)
-	for _, u := range units() {
-		if err == nil && limit > 0 && strings.EqualFold(strings.TrimSpace(name), u.name) {
-			return Rate{int(limit), u.span}, nil
+	if err != nil || limit <= 0 {
+		return Rate{}, notARate(text)
+	}
+
+	for _, unit := range rateUnits() {
+		if strings.EqualFold(strings.TrimSpace(unitName), unit.name) {
+			return Rate{Limit: int(limit), Per: unit.length}, nil
 		}
 	}
-	return Rate{}, fmt.Errorf("%.40q is not a rate: want a positive number per second, minute or hour, such as 60/minute", s)
+
+	return Rate{}, notARate(text)
 }
 
+func notARate(text string) error {
+	const want = "a positive number per second, minute or hour, such as 60/minute"
+
+	return fmt.Errorf("%.40q is not a rate: want %s", text, want)
+}
+
+// String returns the rate in a form such as "60/minute".
 func (r Rate) String() string {
-	for _, u := range units() {
-		if r.Per == u.span {
-			return fmt.Sprintf("%d/%s", r.Limit, u.name)
+	for _, unit := range rateUnits() {
+		if r.Per == unit.length {
+			return fmt.Sprintf("%d/%s", r.Limit, unit.name)
 		}
 	}
+
 	return fmt.Sprintf("%d/%s", r.Limit, r.Per)
 }
 
-// A Quota is a rate with those who are held to it. There is one count for each
-// Pool and Per, so a changed Limit applies to the window that is open.
+// A Quota applies a rate to one caller or to a pool of callers. There is one counter
+// for each Pool and Per, so a changed Limit applies to the window that is already open.
 type Quota struct {
-	// Pool names the callers who share the quota, such as "domain example.com". The
-	// caller is told it. If empty, each DID has the quota to itself.
+	// Pool names the callers who share the quota, such as "domain example.com". A
+	// refused caller is told this name. If Pool is empty, each DID has its own counter.
 	Pool string
 	Rate
 }
 
-func (q Quota) String() string { return q.Rate.String() + " for " + cmp.Or(q.Pool, "this DID") }
+// String returns the quota in a form such as "60/minute for domain example.com".
+func (q Quota) String() string {
+	if q.Pool == "" {
+		return q.Rate.String() + " for this DID"
+	}
+
+	return q.Rate.String() + " for " + q.Pool
+}
 
 // A QuotaError says which quota is used up, and for how long.
 type QuotaError struct {
@@ -62,4 +87,7 @@ type QuotaError struct {
 	RetryAfter time.Duration
 }
 
-func (e *QuotaError) Error() string { return "the quota of " + e.Quota.String() + " is used up" }
+// Error returns the text that the refused caller is told.
+func (e *QuotaError) Error() string {
+	return "the quota of " + e.Quota.String() + " is used up"
+}

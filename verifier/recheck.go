@@ -7,22 +7,24 @@ import (
 	"github.com/didwba/didwba/resolver"
 )
 
-// Recheck is for a request that lasts, such as a stream or a WebSocket. It returns a refusal
-// once the caller's document would not let its key make a new request. It uses the resolver's
-// cache, so it may be called every second.
+// Recheck is for a long-lived request, such as a stream or a WebSocket. It returns a
+// refusal once the caller's document would no longer let the same key make a new
+// request. It uses the resolver's cache, so it may be called every second.
 //
-// It returns nil for a request with no caller, and when it cannot tell: the resolver is busy,
-// or the request's context ends first.
+// Recheck returns nil for a request with no caller. It also returns nil when it cannot
+// tell, because the resolver is busy or the request's context has ended.
 func (v *Verifier) Recheck(verified *http.Request) *Refusal {
 	ctx := verified.Context()
 
-	admitted, hasCaller := ctx.Value(admissionKey{}).(*admission)
+	admitted, hasCaller := admissionFrom(ctx)
 	if !hasCaller {
 		return nil
 	}
 
 	doc, err := v.config.Resolver.Resolve(ctx, admitted.caller.DID)
-	if err != nil && (ctx.Err() != nil || errors.Is(err, resolver.ErrBusy)) {
+
+	cannotTell := err != nil && (ctx.Err() != nil || errors.Is(err, resolver.ErrBusy))
+	if cannotTell {
 		return nil
 	}
 

@@ -11,10 +11,10 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// A Code is the protocol's name for a refusal.
+// A Code is the protocol's name for a kind of refusal.
 type Code string
 
-// The codes of did:wba. The last two are this package's own.
+// These are the codes that did:wba defines.
 const (
 	InvalidRequest            Code = "invalid_request"
 	InvalidContentDigest      Code = "invalid_content_digest"
@@ -23,26 +23,31 @@ const (
 	InvalidVerificationMethod Code = "invalid_verification_method"
 	InvalidSignature          Code = "invalid_signature"
 	InvalidNonce              Code = "invalid_nonce"
-	InvalidAccessToken        Code = "invalid_access_token" //nolint:gosec // a name, not a token
+	InvalidAccessToken        Code = "invalid_access_token" //nolint:gosec // This is a name, not a token.
 	DIDSuperseded             Code = "did_superseded"
 	ForbiddenDID              Code = "forbidden_did"
-	QuotaExceeded             Code = "quota_exceeded"
-	Unavailable               Code = "temporarily_unavailable"
 )
 
-// A Refusal is why a request was not admitted.
+// These codes are this package's own.
+const (
+	QuotaExceeded Code = "quota_exceeded"
+	Unavailable   Code = "temporarily_unavailable"
+)
+
+// A Refusal says why a request was not admitted.
 type Refusal struct {
+	// Status is the HTTP status of the response.
 	Status int
 	Code   Code
-	// Detail is what the caller is told: what it can fix. It may quote the query.
+	// Detail tells the caller what it can fix. It may quote the request's query.
 	Detail string
-	// Cause, which may be nil, is for the operator alone.
+	// Cause is for the operator alone, and is never sent. It may be nil.
 	Cause error
-	// Claimed is who the request said it came from. It may be zero, or a lie.
+	// Claimed is the caller that the request named. It may be zero, or forged.
 	Claimed Caller
 
 	realm      string
-	nonce      string // to sign next
+	nonce      string // the challenge for the caller's next signature, if there is one
 	successor  did.DID
 	retryAfter time.Duration
 }
@@ -56,33 +61,76 @@ func unauthorized(code Code, detail string) *Refusal {
 }
 
 func unavailable(cause error) *Refusal {
-	r := refuse(http.StatusServiceUnavailable, Unavailable, "the request cannot be checked now; try again shortly")
-	r.retryAfter = time.Second
-	return r.because(cause)
+	const detail = "the request cannot be checked now; try again shortly"
+
+	refusal := refuse(http.StatusServiceUnavailable, Unavailable, detail)
+	refusal.retryAfter = time.Second
+
+	return refusal.because(cause)
 }
 
+// because sets the refusal's cause, and returns the refusal.
 func (r *Refusal) because(cause error) *Refusal {
 	r.Cause = cause
+
 	return r
 }
 
-// Reason returns the text for a log: the whole cause, and no query.
+// Reason returns the text for a log. It has the whole cause, and never the query.
 func (r *Refusal) Reason() string {
 	if r.Cause != nil {
 		return r.Cause.Error()
 	}
+
 	return r.Detail
 }
 
-type refusalJSON struct {
-	Code   int    `json:"code"`
+// Write sends the refusal as a response. It leaves Cause out.
+func (r *Refusal) Write(w http.ResponseWriter) {
+	r.setHeaders(w.Header())
+	w.WriteHeader(r.Status)
+
+	_ = json.NewEncoder(w).Encode(r.body()) // This fails only if the caller has gone.
+}
+
+func (r *Refusal) setHeaders(header http.Header) {
+	// The three values share one allocation, since strangers can cause many refusals.
+	values := []string{"application/json", "nosniff", "no-store"}
+	header["Content-Type"] = values[0:1:1]
+	header["X-Content-Type-Options"] = values[1:2:2]
+	header["Cache-Control"] = values[2:3:3]
+
+	switch r.Status {
+	case http.StatusUnauthorized:
+		params := wire.FormatParamList(
+			"realm", r.realm,
+			"error", string(r.Code),
+			"error_description", r.Detail,
+			"nonce", r.nonce,
+		)
+		header[wire.HeaderChallenge] = []string{wire.Scheme + " " + params}
+		header[wire.HeaderAccept] = []string{wire.AcceptSignature}
+	case http.StatusRequestTimeout:
+		// Otherwise net/http would wait for the rest of the body before it responds.
+		header.Set("Connection", "close")
+	}
+
+	if r.retryAfter > 0 {
+		seconds := (r.retryAfter + time.Second - 1) / time.Second // rounded up
+		header.Set("Retry-After", strconv.Itoa(int(seconds)))
+	}
+}
+
+// refusalBody is the JSON body of every refusal but [DIDSuperseded].
+type refusalBody struct {
+	Status int    `json:"code"`
 	Error  Code   `json:"error"`
 	Detail string `json:"error_description"`
 	Nonce  string `json:"nonce,omitempty"`
 }
 
-// supersededJSON follows the method specification, whose "code" is a string.
-type supersededJSON struct {
+// supersededBody follows the method specification, in which "code" is a string.
+type supersededBody struct {
 	Code      Code    `json:"code"`
 	Error     Code    `json:"error"`
 	Detail    string  `json:"error_description"`
@@ -91,37 +139,17 @@ type supersededJSON struct {
 	Subject   string  `json:"stableSubjectId"`
 }
 
-// Write sends the refusal as a response. It leaves Cause out.
-func (r *Refusal) Write(w http.ResponseWriter) {
-	r.setHeaders(w.Header())
-
-	var body any = refusalJSON{r.Status, r.Code, r.Detail, r.nonce}
-	if r.Code == DIDSuperseded {
-		subject := strings.TrimPrefix(r.Claimed.DID.Stable().String(), "did:wba:")
-		body = supersededJSON{r.Code, r.Code, r.Detail, r.Claimed.DID, r.successor, subject}
+func (r *Refusal) body() any {
+	if r.Code != DIDSuperseded {
+		return refusalBody{Status: r.Status, Error: r.Code, Detail: r.Detail, Nonce: r.nonce}
 	}
 
-	w.WriteHeader(r.Status)
-	_ = json.NewEncoder(w).Encode(body) // a caller that has gone needs no answer
-}
-
-func (r *Refusal) setHeaders(h http.Header) {
-	values := []string{"application/json", "nosniff", "no-store"} // one allocation for the three
-	h["Content-Type"] = values[0:1:1]
-	h["X-Content-Type-Options"] = values[1:2:2]
-	h["Cache-Control"] = values[2:3:3]
-
-	switch r.Status {
-	case http.StatusUnauthorized:
-		params := wire.FormatParamList(
-			"realm", r.realm, "error", string(r.Code), "error_description", r.Detail, "nonce", r.nonce)
-		h[wire.HeaderChallenge] = []string{wire.Scheme + " " + params}
-		h[wire.HeaderAccept] = []string{wire.AcceptSignature}
-	case http.StatusRequestTimeout:
-		h.Set("Connection", "close") // or net/http would wait for the rest of the body first
-	}
-
-	if r.retryAfter > 0 {
-		h.Set("Retry-After", strconv.Itoa(int((r.retryAfter+time.Second-1)/time.Second)))
+	return supersededBody{
+		Code:      r.Code,
+		Error:     r.Code,
+		Detail:    r.Detail,
+		Requested: r.Claimed.DID,
+		Current:   r.successor,
+		Subject:   strings.TrimPrefix(r.Claimed.DID.Stable().String(), "did:wba:"),
 	}
 }

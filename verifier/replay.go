@@ -1,12 +1,12 @@
 package verifier
 
-// A restart empties the in-memory store, and Redis can be emptied too. Two rules keep
-// a nonce spent all the same:
+// A restart empties the in-memory store, and Redis can lose its data too. Two rules
+// keep a nonce spent even so:
 //
 //   - A signature dated before the store's last loss gets a challenge.
 //   - A signature never passes before its date, unless the journal has its nonce.
 //
-// So whatever passed before a loss is either dated before it, or in the journal.
+// Whatever passed before a loss is therefore dated before the loss, or is in the journal.
 
 import (
 	"context"
@@ -18,76 +18,55 @@ import (
 	"github.com/didwba/didwba/verifier/internal/issuer"
 )
 
-// maxHold is the longest lead that a request waits out. A longer one gets a challenge.
+// maxHold is the longest that a request waits for the date of its signature. A
+// signature dated further ahead gets a challenge.
 const maxHold = 5 * time.Second
 
 var errDraining = errors.New("the signature is dated ahead, and the next process would not know that it has passed")
 
-// processStart is when any earlier process of this server had stopped at the latest.
-var processStart = time.Now()
-
-// awaitOwnSecond lets the second end in which this process started. Signatures are
-// dated to the second, so the process before may have admitted one of that date.
-func awaitOwnSecond(now time.Time) {
-	if now.Unix() == processStart.Unix() {
-		time.Sleep(now.Truncate(time.Second).Add(time.Second).Sub(now))
-	}
-}
-
-// useMemoryStore starts an empty store, with the journal's nonces in it.
-func (v *Verifier) useMemoryStore() error {
-	store := newMemoryStore(maxNonces())
-	v.config.Store = store
-
-	if v.config.InsecureSkipRestartCheck {
+// spend uses up the claim's nonce, and counts the request in its quotas.
+func (v *Verifier) spend(ctx context.Context, claimed *claim, quotas []Quota) *Refusal {
+	hasNonce := claimed.token == nil
+	if !hasNonce && len(quotas) == 0 {
 		return nil
 	}
 
-	awaitOwnSecond(v.config.Now())
+	// The time is checked again, because resolving may have taken long enough for the
+	// store to drop the nonce of an earlier copy of this request.
 	now := v.config.Now()
-	v.startedAt = now.Truncate(issuer.Precision)
-	v.storeIsVolatile = true
-
-	if v.config.Journal == nil {
-		return nil
+	if refusal := claimed.checkTime(now); refusal != nil {
+		return refusal
 	}
 
-	recorded, err := v.config.Journal.DatedFrom(context.Background(), now.Truncate(time.Second))
-	if err != nil {
-		return fmt.Errorf("verifier: reading the journal: %w", err)
+	charge := Charge{Caller: claimed.caller.DID, Nonce: claimed.nonce, Quotas: quotas, Now: now}
+	if !hasNonce {
+		return v.charge(ctx, charge)
 	}
 
-	for _, spent := range recorded {
-		err := store.spendNonce(Charge{Caller: spent.Caller, Nonce: spent.Nonce, Now: now})
-		if err != nil && !errors.Is(err, ErrReplay) {
-			return fmt.Errorf("verifier: reading the journal: %w", err)
-		}
+	if v.config.ServerNonces && !v.issuedRecently(claimed.nonce, now) {
+		return v.challenge("this server issues the nonces")
+	}
+	if !v.storeIsVolatile {
+		return v.charge(ctx, charge)
 	}
 
-	return nil
+	date, precision := claimed.date()
+	charge.Date = date
+
+	if date.Before(v.startedAt.Truncate(precision)) {
+		return v.challenge("the signature is dated before this server started, so it could be a replay")
+	}
+	if date.After(now) {
+		return v.spendAhead(ctx, charge)
+	}
+
+	return v.charge(ctx, charge)
 }
 
-// Drain tells a verifier with the default store that another process is taking over.
-// That process would not learn of a signature dated ahead, so from here on such a
-// signature gets a 503. Give Drain to [http.Server.RegisterOnShutdown].
-func (v *Verifier) Drain() { v.draining.Store(true) }
-
-// Ready returns nil if the store would take a request, or else why not.
-func (v *Verifier) Ready(ctx context.Context) error {
-	switch store := v.config.Store.(type) {
-	case *memoryStore:
-		return store.ready(v.config.Now())
-	case interface{ Ping(context.Context) error }:
-		return store.Ping(ctx)
-	default:
-		return nil
-	}
-}
-
-// date returns the claim's date, and how precise that is. The answer to a challenge is
-// dated by the challenge's nonce, so the caller's clock does not count. Only what was
-// signed decides, so that every process gives one signature the same date.
-func (c *claim) date() (_ time.Time, precision time.Duration) {
+// date returns the date of the signature, and the precision of that date. The answer to
+// a challenge is dated by the challenge's nonce, so the caller's clock does not matter.
+// The date depends only on signed values, so every process gives a signature the same one.
+func (c *claim) date() (date time.Time, precision time.Duration) {
 	issued, isChallenge := issuer.NonceDate(c.nonce)
 	if isChallenge && issued.Sub(c.created).Abs() <= 2*NonceLifetime {
 		return issued, issuer.Precision
@@ -96,66 +75,35 @@ func (c *claim) date() (_ time.Time, precision time.Duration) {
 	return c.created, time.Second
 }
 
-// spend uses up the claim's nonce and its part of the quotas.
-func (v *Verifier) spend(ctx context.Context, c *claim, quotas []Quota) *Refusal {
-	if c.token != nil && len(quotas) == 0 {
-		return nil
-	}
-
-	// Resolving takes time, in which the first copy's nonce could be forgotten.
-	now := v.config.Now()
-	if refusal := c.checkTime(now); refusal != nil {
-		return refusal
-	}
-
-	charge := Charge{Caller: c.caller.DID, Nonce: c.nonce, Quotas: quotas, Now: now}
-	if c.token != nil {
-		return v.charge(ctx, charge)
-	}
-
-	if v.config.ServerNonces && !v.issuedRecently(c.nonce, now) {
-		return v.challenge("this server issues the nonces")
-	}
-	if !v.storeIsVolatile {
-		return v.charge(ctx, charge)
-	}
-
-	date, precision := c.date()
-	charge.Date = date
-
-	switch {
-	case date.Before(v.startedAt.Truncate(precision)):
-		return v.challenge("the signature is dated before this server started, so it could be a replay")
-	case date.After(now):
-		return v.spendAhead(ctx, charge)
-	default:
-		return v.charge(ctx, charge)
-	}
-}
-
-// spendAhead spends a nonce whose date has not come yet.
+// spendAhead spends the nonce of a signature that is dated in the future.
 func (v *Verifier) spendAhead(ctx context.Context, charge Charge) *Refusal {
 	_, inMemory := v.config.Store.(*memoryStore)
 
-	// A replica's journal may go down together with a shared store. A short lead is
-	// over before the store is back, and a long one is not.
-	mayRecord := v.config.Journal != nil && (inMemory || charge.Date.Sub(charge.Now) <= maxHold)
+	// With a shared store, this replica and its journal may go down together with the
+	// store. A date that is near has passed before the store is back. A later date has
+	// not, so the journal cannot be relied on for it.
+	dateIsNear := charge.Date.Sub(charge.Now) <= maxHold
+	useJournal := v.config.Journal != nil && (inMemory || dateIsNear)
 
 	var refusal *Refusal
-	if mayRecord {
+	if useJournal {
 		refusal = v.chargeAndRecord(ctx, charge)
 	} else {
 		refusal = v.holdAndCharge(ctx, charge)
 	}
+	if refusal != nil {
+		return refusal
+	}
 
-	if refusal == nil && inMemory && v.draining.Load() {
+	if inMemory && v.draining.Load() {
 		return unavailable(errDraining)
 	}
 
-	return refusal
+	return nil
 }
 
-// holdAndCharge waits first, since the store could lose the nonce during the wait.
+// holdAndCharge waits for the signature's date, and then spends the nonce. In the
+// other order, the store could lose the nonce during the wait.
 func (v *Verifier) holdAndCharge(ctx context.Context, charge Charge) *Refusal {
 	if refusal := v.hold(ctx, charge.Date); refusal != nil {
 		return refusal
@@ -166,17 +114,24 @@ func (v *Verifier) holdAndCharge(ctx context.Context, charge Charge) *Refusal {
 	return v.charge(ctx, charge)
 }
 
-// chargeAndRecord asks the store first, so that a replay costs no write.
+// chargeAndRecord spends the nonce, and then writes it to the journal. The store is
+// asked first, so that a replay costs no write.
 func (v *Verifier) chargeAndRecord(ctx context.Context, charge Charge) *Refusal {
 	refusal := v.charge(ctx, charge)
-	if refusal != nil && refusal.Code != QuotaExceeded { // a request past its quota has spent its nonce too
+
+	// A request that is past its quota has spent its nonce too.
+	nonceIsSpent := refusal == nil || refusal.Code == QuotaExceeded
+	if !nonceIsSpent {
 		return refusal
 	}
 
 	err := v.config.Journal.Record(ctx, SpentNonce{Caller: charge.Caller, Nonce: charge.Nonce, Date: charge.Date})
+
 	switch {
-	case err == nil || refusal != nil:
+	case refusal != nil:
 		return refusal
+	case err == nil:
+		return nil
 	case errors.Is(err, ErrReplay):
 		return replayed()
 	default:
@@ -185,15 +140,17 @@ func (v *Verifier) chargeAndRecord(ctx context.Context, charge Charge) *Refusal 
 	}
 }
 
-// hold waits until date, or returns a challenge if that is too far off.
+// hold waits until date, or returns a challenge if date is too far away.
 func (v *Verifier) hold(ctx context.Context, date time.Time) *Refusal {
 	wait := date.Sub(v.config.Now())
 	if wait > maxHold {
-		return v.challenge(fmt.Sprintf("the signature is dated %s ahead of this server's clock", wait.Round(time.Second)))
+		lead := wait.Round(time.Second)
+		return v.challenge(fmt.Sprintf("the signature is dated %s ahead of this server's clock", lead))
 	}
 
-	// A verifier that this process makes within the signature's second would take it for
-	// fresh. That second is waited out too, except for a lead that is mere jitter.
+	// If this process made a new verifier within the signature's second, that verifier
+	// would accept the signature again. So the request waits for that second to end too,
+	// unless the lead is small enough to be ordinary clock jitter.
 	if wait >= time.Second {
 		wait += time.Second
 	}
@@ -206,16 +163,16 @@ func (v *Verifier) hold(ctx context.Context, date time.Time) *Refusal {
 	}
 }
 
-// charge turns the store's answer into the caller's.
+// charge passes a charge to the store, and turns the store's error into a refusal.
 func (v *Verifier) charge(ctx context.Context, charge Charge) *Refusal {
 	err := v.config.Store.Spend(ctx, charge)
 	if err == nil {
 		return nil
 	}
 
-	if over, ok := errors.AsType[*QuotaError](err); ok {
-		refusal := refuse(http.StatusTooManyRequests, QuotaExceeded, over.Error())
-		refusal.retryAfter = max(over.RetryAfter, time.Second)
+	if exceeded, ok := errors.AsType[*QuotaError](err); ok {
+		refusal := refuse(http.StatusTooManyRequests, QuotaExceeded, exceeded.Error())
+		refusal.retryAfter = max(exceeded.RetryAfter, time.Second)
 
 		return refusal
 	}
@@ -230,17 +187,24 @@ func (v *Verifier) charge(ctx context.Context, charge Charge) *Refusal {
 	}
 }
 
+// issuedRecently reports whether nonce is from a challenge of this server that has
+// not expired.
 func (v *Verifier) issuedRecently(nonce string, now time.Time) bool {
 	issued, ours := v.issuer.Load().NonceTime(nonce)
+
 	return ours && now.Sub(issued) <= maxAge
 }
 
 // challenge asks for a new signature, which only the key's holder can make.
-func (v *Verifier) challenge(why string) *Refusal {
-	refusal := unauthorized(InvalidNonce, why+"; sign again with the challenge's nonce")
-	refusal.nonce = v.issuer.Load().Nonce(v.config.Now())
+func (v *Verifier) challenge(reason string) *Refusal {
+	refusal := unauthorized(InvalidNonce, reason+"; sign again with the challenge's nonce")
+	refusal.nonce = v.newNonce()
 
 	return refusal
+}
+
+func (v *Verifier) newNonce() string {
+	return v.issuer.Load().Nonce(v.config.Now())
 }
 
 func replayed() *Refusal {

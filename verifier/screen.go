@@ -9,31 +9,7 @@ import (
 	"github.com/didwba/didwba/did"
 )
 
-// screenFor returns the default of [Config.MayAdmit]: a question to authorize if it
-// is one of this module's, or else nil.
-//
-// Ours take a nil request to mean "any request", and then fetch nothing. Anyone
-// else's must see only authenticated callers. A func has no type to tell the two
-// apart, so its name does. A name that is not known costs fetches and nothing more.
-func screenFor(authorize Authorizer) func(did.DID) error {
-	fullName := runtime.FuncForPC(reflect.ValueOf(authorize).Pointer()).Name()
-	thisPackage := reflect.TypeFor[Verifier]().PkgPath()
-
-	switch strings.TrimSuffix(fullName, "-fm") { // the compiler's mark of a method value
-	case thisPackage + ".allowList.authorize",
-		thisPackage + ".allowedPrefix.authorize",
-		thisPackage + "/policy.(*Policy).Authorize",
-		thisPackage + "/policy.(*Policy).Admit":
-		return func(id did.DID) error {
-			_, err := authorize(Caller{DID: id}, nil)
-			return err
-		}
-	default:
-		return nil
-	}
-}
-
-// screen refuses a DID that no rule could admit, before it costs a fetch.
+// screen refuses a DID that no rule could admit, before its document costs a fetch.
 func (v *Verifier) screen(id did.DID) *Refusal {
 	if v.config.MayAdmit == nil {
 		return nil
@@ -45,4 +21,45 @@ func (v *Verifier) screen(id did.DID) *Refusal {
 	}
 
 	return nil
+}
+
+// defaultMayAdmit returns the default of [Config.MayAdmit], which may be nil.
+//
+// This module's authorizers can be asked about a DID alone: they take a nil request
+// to mean "any request". An authorizer from elsewhere must never be asked that way,
+// because [Authorizer] promises it an authenticated caller and a request.
+func defaultMayAdmit(authorize Authorizer) func(did.DID) error {
+	if !acceptsNilRequest(authorize) {
+		return nil
+	}
+
+	return func(id did.DID) error {
+		_, err := authorize(Caller{DID: id}, nil)
+		return err
+	}
+}
+
+// acceptsNilRequest reports whether authorize is one of this module's authorizers.
+//
+// It goes by the function's name, because no type can tell. Config.Authorize has a
+// func type so that it takes a function literal, and a method value such as a policy's
+// Authorize has that same type and gives no access to its receiver.
+//
+// A name that is not recognised admits nobody extra: the DID is then refused by
+// Authorize, after its document has been fetched. Tests fail if a name below is stale.
+func acceptsNilRequest(authorize Authorizer) bool {
+	function := runtime.FuncForPC(reflect.ValueOf(authorize).Pointer())
+	name := strings.TrimSuffix(function.Name(), "-fm") // The compiler marks a method value so.
+
+	thisPackage := reflect.TypeFor[Verifier]().PkgPath()
+
+	switch name {
+	case thisPackage + ".allowList.authorize",
+		thisPackage + ".allowedPrefix.authorize",
+		thisPackage + "/policy.(*Policy).Authorize",
+		thisPackage + "/policy.(*Policy).Admit":
+		return true
+	default:
+		return false
+	}
 }

@@ -5,8 +5,9 @@ import (
 	"github.com/didwba/didwba/internal/domain"
 )
 
-// An owner is whom a part of a shared resource is counted against. One domain can
-// make many DIDs, and many honest callers share one domain, so both count.
+// An owner is the user of a part of a shared resource, such as the replay store or the
+// memory for bodies. One domain can make many DIDs, and many honest callers may share
+// one domain, so use is counted both by DID and by registrable domain.
 type owner struct {
 	caller did.DID
 	domain string
@@ -16,24 +17,25 @@ func ownerOf(caller did.DID) owner {
 	return owner{caller: caller, domain: domain.Registrable(caller.Hostname())}
 }
 
-// holdings are the parts of a shared resource that callers and domains have.
-// The zero value has none.
+// holdings records how much of a shared resource each caller and each domain holds.
+// The zero value is ready to use.
 type holdings struct {
 	byCaller map[did.DID]int64
 	byDomain map[string]int64
 }
 
-// add counts amount against an owner. A negative amount gives back.
-func (h *holdings) add(o owner, amount int64) {
+// add counts amount against an owner. A negative amount is given back.
+func (h *holdings) add(holder owner, amount int64) {
 	if h.byCaller == nil {
 		h.byCaller = map[did.DID]int64{}
 		h.byDomain = map[string]int64{}
 	}
 
-	addTo(h.byCaller, o.caller, amount)
-	addTo(h.byDomain, o.domain, amount)
+	addTo(h.byCaller, holder.caller, amount)
+	addTo(h.byDomain, holder.domain, amount)
 }
 
+// addTo adds amount to an entry, and deletes the entry if it becomes zero.
 func addTo[Key comparable](amounts map[Key]int64, key Key, amount int64) {
 	amounts[key] += amount
 	if amounts[key] == 0 {
@@ -41,13 +43,15 @@ func addTo[Key comparable](amounts map[Key]int64, key Key, amount int64) {
 	}
 }
 
-// newcomerFactor lets a domain's callers take their first parts until the domain has
-// fifteen sixteenths of what others have left.
+// newcomerFactor is the larger share for callers that hold nothing yet. They are served
+// until their domain holds fifteen times as much as is free.
 const newcomerFactor = 15
 
-// withinShare reports whether a caller and a domain that hold so much may take more,
-// if that would leave so much free. A share shrinks as the resource fills, so however
-// many take theirs, some is left for the next.
+// withinShare reports whether a caller may take more of a resource. The arguments are what
+// the caller and its domain hold now, and what would be free afterwards.
+//
+// A domain may hold as much as is left free. Its share thus shrinks as the resource fills,
+// and however many domains take theirs, some is left for the next.
 func withinShare(callerHolds, domainHolds, leftFree int64) bool {
 	switch {
 	case leftFree < 0:

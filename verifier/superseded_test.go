@@ -17,7 +17,7 @@ func TestCurrentDIDCostsNoWalk(t *testing.T) {
 		t.Helper()
 		site.Fetches.Store(0)
 		g.alice = caller
-		var body supersededJSON
+		var body supersededBody
 		if err := json.Unmarshal(g.expect(draft{}, 409, DIDSuperseded).Body.Bytes(), &body); err != nil || body.Current != current || site.Fetches.Load() != fetches {
 			t.Errorf("got %+v (%v) after %d fetches, want %s after %d", body, err, site.Fetches.Load(), current, fetches)
 		}

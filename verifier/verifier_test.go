@@ -90,7 +90,8 @@ func TestOrderOfChecks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var steps []string
 			step := func(name string) error {
-				if steps = append(steps, name); name == tc.stopAt {
+				steps = append(steps, name)
+				if name == tc.stopAt {
 					return errPrivate
 				}
 				return nil

@@ -245,7 +245,8 @@ func TestTargetIsWhatArrived(t *testing.T) {
 	}
 	for path, want := range map[string]bool{"/admin/status": true, "/public/%2e%2e/admin": false} {
 		unsent := testenv.Must(http.NewRequest(http.MethodGet, "https://a.test"+path, nil))
-		if unsent.Method = ""; p.Open(unsent) != want {
+		unsent.Method = ""
+		if p.Open(unsent) != want {
 			t.Errorf("%s with no RequestURI: want open %t", path, want)
 		}
 	}

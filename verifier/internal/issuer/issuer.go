@@ -1,6 +1,6 @@
 // Package issuer makes and checks what a server hands to its callers: access
-// tokens and challenge nonces. Neither needs state, so replicas that share a
-// secret accept each other's. Call [New].
+// tokens and challenge nonces. Neither needs stored state, so replicas that share
+// a secret accept each other's. Call [New] first.
 package issuer
 
 import (
@@ -12,32 +12,50 @@ import (
 	"github.com/maypok86/otter/v2"
 )
 
-// MinSecretSize is the least length of a secret, in bytes.
-const MinSecretSize = 32
+// minSecretSize is the minimum length of a secret, in bytes.
+const minSecretSize = 32
 
-// An Issuer holds the keys of one list of secrets. It is safe for concurrent use.
+// An Issuer holds the keys derived from one list of secrets. It is safe for concurrent use.
 type Issuer struct {
-	tokenKeys, nonceKeys [][]byte // the first makes, and all check
-	checked              *otter.Cache[string, *Token]
+	// Each list has one key for each secret. The first key issues, and all are accepted.
+	tokenKeys [][]byte
+	nonceKeys [][]byte
+
+	// checked caches the tokens whose signatures have been verified, by their text.
+	checked *otter.Cache[string, *Token]
 }
 
-// New returns an issuer that issues under the first secret and accepts all.
-// Nonces are accepted only by issuers with the same nonceScope.
+// New returns an issuer that issues under the first secret and accepts all of them.
+// A nonce is accepted only by an issuer with the same nonceScope.
 func New(secrets [][]byte, nonceScope string) (*Issuer, error) {
 	if len(secrets) == 0 {
 		return nil, errors.New("there is no secret")
 	}
-	i := &Issuer{checked: newTokenCache()}
-	for n, secret := range secrets {
-		if len(secret) < MinSecretSize {
-			return nil, fmt.Errorf("secret %d is shorter than %d bytes", n+1, MinSecretSize)
+
+	issuer := &Issuer{checked: newTokenCache()}
+
+	for i, secret := range secrets {
+		if len(secret) < minSecretSize {
+			return nil, fmt.Errorf("secret %d is shorter than %d bytes", i+1, minSecretSize)
 		}
-		tokenKey, errToken := hkdf.Key(sha256.New, secret, nil, "didwba token 1", sha256.Size)
-		nonceKey, errNonce := hkdf.Key(sha256.New, secret, nil, "didwba nonce 1 "+nonceScope, sha256.Size)
-		if err := errors.Join(errToken, errNonce); err != nil {
+
+		tokenKey, err := deriveKey(secret, "didwba token 1")
+		if err != nil {
 			return nil, err
 		}
-		i.tokenKeys, i.nonceKeys = append(i.tokenKeys, tokenKey), append(i.nonceKeys, nonceKey)
+
+		nonceKey, err := deriveKey(secret, "didwba nonce 1 "+nonceScope)
+		if err != nil {
+			return nil, err
+		}
+
+		issuer.tokenKeys = append(issuer.tokenKeys, tokenKey)
+		issuer.nonceKeys = append(issuer.nonceKeys, nonceKey)
 	}
-	return i, nil
+
+	return issuer, nil
+}
+
+func deriveKey(secret []byte, purpose string) ([]byte, error) {
+	return hkdf.Key(sha256.New, secret, nil, purpose, sha256.Size)
 }

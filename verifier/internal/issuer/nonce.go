@@ -11,62 +11,78 @@ import (
 	"time"
 )
 
-// Precision is that of a nonce's date.
+// Precision is the precision of a nonce's date.
 const Precision = time.Millisecond
 
-// A nonce is its date in seconds and milliseconds, random bytes and a MAC of all
-// that, in hex: the official SDKs break on some punctuation.
+// A nonce is a body followed by the body's MAC. The body is a date, in seconds and
+// milliseconds, and six random bytes. All is written in hex, because the official SDKs
+// break on some punctuation.
 const (
 	secondsSize = 8
 	dateSize    = secondsSize + 2
 	bodySize    = dateSize + 6
 	macSize     = 16
 
-	// The high bytes of the seconds are zero, which a random nonce's are not.
+	// noncePrefix is the high digits of the seconds, which are zero. It tells a challenge's
+	// nonce from one that a client chose at random.
 	noncePrefix = "0000000"
 )
 
 // Nonce returns a new nonce for a challenge.
 func (i *Issuer) Nonce(now time.Time) string {
-	body := make([]byte, bodySize, bodySize+macSize)
-	binary.BigEndian.PutUint64(body, uint64(now.Unix()))                         //nolint:gosec // NonceDate undoes it
-	binary.BigEndian.PutUint16(body[secondsSize:], uint16(now.UnixMilli()%1000)) //nolint:gosec // below 1000
+	seconds := uint64(now.Unix())                  //nolint:gosec // NonceDate converts it back.
+	milliseconds := uint16(now.UnixMilli() % 1000) //nolint:gosec // It is below 1000.
+
+	body := make([]byte, bodySize)
+	binary.BigEndian.PutUint64(body, seconds)
+	binary.BigEndian.PutUint16(body[secondsSize:], milliseconds)
 	rand.Read(body[dateSize:])
 
-	return seal(i.nonceKeys[0], body)
+	return encodeWithMAC(i.nonceKeys[0], body)
 }
 
-// NonceDate returns the date in a nonce that has the form of a challenge's. It needs
-// no secret, so it does not prove who made the nonce.
-func NonceDate(nonce string) (_ time.Time, ok bool) {
+// NonceDate returns the date in a nonce that has the form of a challenge's. It checks
+// no MAC, so it does not prove who made the nonce.
+func NonceDate(nonce string) (date time.Time, ok bool) {
 	if len(nonce) != hex.EncodedLen(bodySize+macSize) || !strings.HasPrefix(nonce, noncePrefix) {
 		return time.Time{}, false
 	}
 
-	seconds, err := strconv.ParseInt(nonce[:hex.EncodedLen(secondsSize)], 16, 64)
+	secondsEnd := hex.EncodedLen(secondsSize)
+	dateEnd := hex.EncodedLen(dateSize)
+
+	seconds, err := strconv.ParseInt(nonce[:secondsEnd], 16, 64)
 	if err != nil {
 		return time.Time{}, false
 	}
 
-	milliseconds, err := strconv.ParseUint(nonce[hex.EncodedLen(secondsSize):hex.EncodedLen(dateSize)], 16, 16)
+	milliseconds, err := strconv.ParseUint(nonce[secondsEnd:dateEnd], 16, 16)
 	if err != nil {
 		return time.Time{}, false
 	}
 
-	return time.Unix(seconds, 0).Add(time.Duration(milliseconds%1000) * time.Millisecond), true
+	fraction := time.Duration(milliseconds%1000) * time.Millisecond
+
+	return time.Unix(seconds, 0).Add(fraction), true
 }
 
-// NonceTime returns when a nonce was issued, if it is one of ours.
-func (i *Issuer) NonceTime(nonce string) (_ time.Time, ours bool) {
+// NonceTime returns when a nonce was issued, if it was made under one of the issuer's secrets.
+func (i *Issuer) NonceTime(nonce string) (issued time.Time, ours bool) {
 	issued, ok := NonceDate(nonce)
 	if !ok {
 		return time.Time{}, false
 	}
 
-	body, _ := hex.DecodeString(nonce[:hex.EncodedLen(bodySize)]) // if cut short, no seal matches
+	body, err := hex.DecodeString(nonce[:hex.EncodedLen(bodySize)])
+	if err != nil {
+		return time.Time{}, false
+	}
+
 	for _, key := range i.nonceKeys {
-		// The text is compared, so that no second spelling can be spent again.
-		if hmac.Equal([]byte(seal(key, body)), []byte(nonce)) {
+		// The texts are compared, and not the bytes. Otherwise the same nonce could be
+		// spent a second time in upper case.
+		expected := encodeWithMAC(key, body)
+		if hmac.Equal([]byte(expected), []byte(nonce)) {
 			return issued, true
 		}
 	}
@@ -74,8 +90,10 @@ func (i *Issuer) NonceTime(nonce string) (_ time.Time, ours bool) {
 	return time.Time{}, false
 }
 
-func seal(key, body []byte) string {
+// encodeWithMAC returns the nonce that has this body.
+func encodeWithMAC(key, body []byte) string {
 	mac := hmac.New(sha256.New, key)
 	mac.Write(body)
+
 	return hex.EncodeToString(body) + hex.EncodeToString(mac.Sum(nil)[:macSize])
 }
