@@ -21,8 +21,14 @@ routes:
 	if err != nil {
 		log.Fatal(err)
 	}
+
 	// Wrap a handler in this verifier's Middleware.
-	if _, err := verifier.New(verifier.Config{Origins: []string{"https://api.example.com"}, Authorize: p.Authorize, Open: p.Open}); err != nil {
+	_, err = verifier.New(verifier.Config{
+		Origins:   []string{"https://api.example.com"},
+		Authorize: p.Authorize,
+		Open:      p.Open,
+	})
+	if err != nil {
 		log.Fatal(err)
 	}
 

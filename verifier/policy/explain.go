@@ -1,41 +1,39 @@
 package policy
 
-import (
-	"context"
+import "github.com/didwba/didwba/did"
 
-	"github.com/didwba/didwba/did"
-)
-
-// An Outcome is what becomes of a request.
+// An Outcome is what a policy does with a request.
 type Outcome string
 
-// The outcomes.
 const (
-	// OutcomeOpen passes the request on with no caller, signed or not.
-	OutcomeOpen  Outcome = "open"
+	// OutcomeOpen passes the request on with no caller, whether or not it is signed.
+	OutcomeOpen Outcome = "open"
+	// OutcomeAllow admits the caller.
 	OutcomeAllow Outcome = "allow"
-	OutcomeDeny  Outcome = "deny"
+	// OutcomeDeny refuses the request.
+	OutcomeDeny Outcome = "deny"
 )
 
-// A Decision is an outcome with its grounds.
+// A Decision is an outcome with the reasons for it.
 type Decision struct {
 	Outcome Outcome `json:"outcome"`
-	// Level is the caller's, if it has one and the request is not open.
+	// Level is the caller's level, if the caller has one and the request is not open.
 	Level string `json:"level,omitempty"`
-	// Rules are those that matched: the caller's first, then the routes.
+	// Rules are the rules that matched: first the caller's pattern, then the routes.
 	Rules []Rule `json:"rules"`
-	// Quotas are what an allowed request spends.
+	// Quotas are the quotas in which an allowed request is counted.
 	Quotas []Quota `json:"quotas"`
-	Reason string  `json:"reason"`
-	// Predecessors are the listed DIDs whose level the caller takes instead, if a
-	// verified chain leads from one to it. The outcome is that with no such chain.
+	// Reason is a sentence for people to read.
+	Reason string `json:"reason"`
+	// Predecessors are the listed DIDs whose level the caller would inherit, if a verified
+	// chain led from one of them to the caller. Outcome assumes that there is no such chain.
 	Predecessors []Rule `json:"predecessors,omitempty"`
 }
 
 // A Kind is the part of a policy that a rule is from.
 type Kind string
 
-// The kinds of rule.
+// A rule is a pattern of the deny list, a pattern of a level, or a route.
 const (
 	KindDeny  Kind = "deny"
 	KindLevel Kind = "level"
@@ -47,64 +45,98 @@ type Rule struct {
 	Kind Kind `json:"kind"`
 	// Text is a pattern as written, or a route's methods and path.
 	Text string `json:"text"`
-	// Level is what a pattern gives or a route needs. An open route has none.
+	// Level is the level that a pattern gives or a route needs. An open route has none.
 	Level string `json:"level,omitempty"`
 	// Line is the line in the file, or 0 for a pattern of [Config.Allow].
 	Line int `json:"line,omitempty"`
 }
 
-// A Quota is a [verifier.Quota] in words.
+// A Quota is one of the verifier's quotas, written for people to read.
 type Quota struct {
-	// Pool names the callers who share the quota. If empty, the DID has it to itself.
+	// Pool names the callers who share the quota. If it is empty, each DID has its own.
 	Pool string `json:"pool,omitempty"`
+	// Rate has a form such as "60/minute".
 	Rate string `json:"rate"`
 }
 
-// Explain returns what [Policy.Open] and then [Policy.Authorize] make of a
-// request. A zero id is an unsigned request. The target is as in a request line:
-// a path with any query, or a URL. It fetches nothing, and so follows no chain.
+// Explain returns what [Policy.Open] and then [Policy.Authorize] decide about a request.
+// A zero id stands for an unsigned request. The target is as in a request line: a path with
+// an optional query, or a URL. Explain fetches nothing, and so follows no chain of successors.
 func (p *Policy) Explain(id did.DID, method, target string) Decision {
-	d := Decision{Outcome: OutcomeOpen, Rules: []Rule{}, Quotas: []Quota{}, Reason: "the route is open, so the request is not authenticated"}
-	if !p.routes.open(method, target) {
-		d.addCaller(p, id, method, target)
-	}
-	matched, _ := p.routes.match(nil, method, target) // an error is the reason already, or comes after it
-	for _, r := range matched {
-		if r != nil {
-			d.Rules = append(d.Rules, r.rule())
+	decision := Decision{Rules: []Rule{}, Quotas: []Quota{}}
+	p.explainOutcome(&decision, id, method, target)
+
+	// If matching fails, the decision is already to deny, and has its reason.
+	matched, _ := p.routes.match(nil, method, target)
+	for _, route := range matched {
+		if route != nil {
+			decision.Rules = append(decision.Rules, route.rule())
 		}
 	}
-	return d
+
+	return decision
 }
 
-func (d *Decision) addCaller(p *Policy, id did.DID, method, target string) {
-	e, err := p.admit(context.Background(), nil, id, method, target)
-	if denied := e != nil && e.level == nil; !denied && !id.IsZero() {
-		for _, old := range p.predecessors(id, canonical(id)) {
-			d.Predecessors = append(d.Predecessors, Rule{KindLevel, old.text, old.level.name, old.line})
-		}
-	}
-	switch {
-	case e == nil:
-	case e.level == nil:
-		d.Rules = append(d.Rules, Rule{KindDeny, e.text, "", e.line})
-	default:
-		d.Level = e.level.name
-		d.Rules = append(d.Rules, Rule{KindLevel, e.text, d.Level, e.line})
-	}
-	if err != nil {
-		d.Outcome, d.Reason = OutcomeDeny, err.Error()
+func (p *Policy) explainOutcome(decision *Decision, id did.DID, method, target string) {
+	if p.routes.isOpen(method, target) {
+		decision.Outcome = OutcomeOpen
+		decision.Reason = "the route is open, so the request is not authenticated"
 		return
 	}
-	d.Outcome, d.Reason = OutcomeAllow, "the DID has the level "+d.Level+", and the request needs none higher"
-	for _, q := range e.level.permit(id).Quotas {
-		d.Quotas = append(d.Quotas, Quota{q.Pool, q.Rate.String()})
+
+	if err := p.explainCaller(decision, id, method, target); err != nil {
+		decision.Outcome = OutcomeDeny
+		decision.Reason = err.Error()
+		return
 	}
+
+	decision.Outcome = OutcomeAllow
+	decision.Reason = "the DID has the level " + decision.Level + ", and the request needs none higher"
+}
+
+// explainCaller adds the caller's pattern, level, predecessors and quotas to a decision.
+// Its error is the reason to deny the request.
+func (p *Policy) explainCaller(decision *Decision, id did.DID, method, target string) error {
+	matched, err := p.match(id)
+	if matched != nil {
+		decision.Rules = append(decision.Rules, matched.rule())
+	}
+
+	isDenied := matched != nil && matched.isDenial()
+	if !isDenied {
+		for _, listed := range p.predecessors(id) {
+			decision.Predecessors = append(decision.Predecessors, listed.pattern.rule())
+		}
+	}
+
+	if err != nil {
+		return err
+	}
+	decision.Level = matched.level.name
+
+	if err := p.checkRoutes(matched.level, method, target); err != nil {
+		return err
+	}
+
+	for _, quota := range matched.level.permit(id).Quotas {
+		decision.Quotas = append(decision.Quotas, Quota{Pool: quota.Pool, Rate: quota.Rate.String()})
+	}
+
+	return nil
+}
+
+func (p *pattern) rule() Rule {
+	if p.isDenial() {
+		return Rule{Kind: KindDeny, Text: p.text, Line: p.line}
+	}
+
+	return Rule{Kind: KindLevel, Text: p.text, Level: p.level.name, Line: p.line}
 }
 
 func (r *route) rule() Rule {
 	if r.isOpen() {
-		return Rule{KindRoute, r.String(), "", r.line}
+		return Rule{Kind: KindRoute, Text: r.String(), Line: r.line}
 	}
-	return Rule{KindRoute, r.String(), r.needs.name, r.line}
+
+	return Rule{Kind: KindRoute, Text: r.String(), Level: r.needs.name, Line: r.line}
 }

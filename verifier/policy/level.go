@@ -6,40 +6,77 @@ import (
 	"github.com/didwba/didwba/verifier"
 )
 
-// defaultLevel is the level of the patterns in Config.Allow.
+// defaultLevel is the level of the patterns in [Config.Allow].
 const defaultLevel = "default"
 
+// A level is a named class of callers, with its quotas.
 type level struct {
-	name string
-	rank int // 0 is the highest
-	pool string
-	rates
+	name  string
+	rank  int    // 0 is the highest
+	pool  string // the name of the quota pool that all callers of the level share
+	rates rates
 }
 
-// rates are the quotas of a level. A zero rate is no quota.
-type rates struct{ perDID, perDomain, perLevel verifier.Rate }
-
-func (p *Policy) addLevel(name string, r rates) *level {
-	l := &level{name: name, rank: len(p.levels), pool: "level " + name, rates: r}
-	p.levels = append(p.levels, l)
-	return l
+// rates holds the quotas of a level. A zero rate means no quota.
+type rates struct {
+	perDID    verifier.Rate
+	perDomain verifier.Rate
+	perLevel  verifier.Rate
 }
 
+// Levels returns the names of the levels, highest first.
+func (p *Policy) Levels() []string {
+	names := make([]string, len(p.levels))
+	for i, level := range p.levels {
+		names[i] = level.name
+	}
+
+	return names
+}
+
+// addLevel adds a level below all others.
+func (p *Policy) addLevel(name string, quotas rates) *level {
+	added := &level{name: name, rank: len(p.levels), pool: "level " + name, rates: quotas}
+	p.levels = append(p.levels, added)
+
+	return added
+}
+
+// levelNamed returns the level with this name, or nil.
+func (p *Policy) levelNamed(name string) *level {
+	for _, level := range p.levels {
+		if level.name == name {
+			return level
+		}
+	}
+
+	return nil
+}
+
+func (l *level) outranks(other *level) bool {
+	return l.rank < other.rank
+}
+
+// permit returns the terms on which a caller of this level is admitted.
 func (l *level) permit(id did.DID) verifier.Permit {
-	permit := verifier.Permit{Level: l.name}
 	if l.rates == (rates{}) {
-		return permit
+		return verifier.Permit{Level: l.name}
 	}
-	permit.Quotas = make([]verifier.Quota, 0, 3)
-	if l.perDID.Limit > 0 {
-		permit.Quotas = append(permit.Quotas, verifier.Quota{Rate: l.perDID})
+
+	quotas := make([]verifier.Quota, 0, 3)
+
+	if l.rates.perDID.Limit > 0 {
+		quotas = append(quotas, verifier.Quota{Rate: l.rates.perDID})
 	}
-	if l.perDomain.Limit > 0 {
+
+	if l.rates.perDomain.Limit > 0 {
 		pool := "domain " + domain.Registrable(id.Hostname()) + " at " + l.pool
-		permit.Quotas = append(permit.Quotas, verifier.Quota{Pool: pool, Rate: l.perDomain})
+		quotas = append(quotas, verifier.Quota{Pool: pool, Rate: l.rates.perDomain})
 	}
-	if l.perLevel.Limit > 0 {
-		permit.Quotas = append(permit.Quotas, verifier.Quota{Pool: l.pool, Rate: l.perLevel})
+
+	if l.rates.perLevel.Limit > 0 {
+		quotas = append(quotas, verifier.Quota{Pool: l.pool, Rate: l.rates.perLevel})
 	}
-	return permit
+
+	return verifier.Permit{Level: l.name, Quotas: quotas}
 }

@@ -1,13 +1,14 @@
 package policy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
-	"github.com/didwba/didwba/resolver"
+	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/verifier"
 )
 
@@ -16,162 +17,261 @@ const (
 	maxLevelName = 64
 )
 
-// load fills in a new policy from the file, and from the rest of c.
-func (p *Policy) load(c Config) error {
-	root, err := parseYAML(c.File)
-	if err != nil {
-		return err
-	}
-	r := new(reader)
-	top := r.members(root, "the policy", "version", "levels", "deny", "quotas", "routes", "follow_successors")
-	if n := top["version"]; n != nil && r.text(n, "version") != "1" {
-		r.failf(n, "version must be 1")
-	}
-	inFile := top["follow_successors"] != nil && parsed(r, top["follow_successors"], "follow_successors", parseBool)
-	if inFile || c.FollowSuccessors {
-		p.lineage = &lineage{c.Resolver, map[string][]predecessor{}}
-		if c.Resolver == nil {
-			p.lineage.follower = resolver.New(resolver.Config{})
-		}
-	}
-	defaults := r.rates(top["quotas"], rates{}, "did", "domain")
-	if c.Quota != (verifier.Rate{}) {
-		defaults.perDID = c.Quota
-	}
-	for _, n := range r.list(top["levels"], "levels") {
-		p.loadLevel(r, n, defaults)
-	}
-	if err := p.allow(c.Allow, defaults); err != nil {
-		return err
-	}
-	r.patterns(r.members(top["deny"], "deny", "dids", "domains"), func(_ *yaml.Node, k key, e *entry) {
-		p.denied.deny(k, e)
-	})
-	for _, n := range r.list(top["routes"], "routes") {
-		p.loadRoute(r, n)
-	}
-	return r.err
+// A loader builds a policy from the nodes of its file.
+type loader struct {
+	reader
+	policy *Policy
+	// defaultRates are the quotas of every level that does not set its own.
+	defaultRates rates
 }
 
-func (p *Policy) allow(patterns []string, defaults rates) error {
-	l := p.level(defaultLevel)
-	if l == nil && len(patterns) > 0 {
-		l = p.addLevel(defaultLevel, defaults)
+// load builds a policy from the file and from the rest of config.
+func load(config Config) (*Policy, error) {
+	decoded, err := textfile.ReadAnyEncoding(bytes.NewReader(config.File), "the policy", MaxFileSize)
+	if err != nil {
+		return nil, err
 	}
+	text := string(decoded)
+
+	root, err := parseYAML(text)
+	if err != nil {
+		return nil, likeliestCause(text, err)
+	}
+
+	file := &loader{policy: new(Policy)}
+	top := file.members(root, "the policy", "version", "levels", "deny", "quotas", "routes", "follow_successors")
+
+	file.checkVersion(top["version"])
+
+	followSuccessors := file.flag(top["follow_successors"], "follow_successors")
+	if followSuccessors || config.FollowSuccessors {
+		file.policy.successors = newSuccessors(config.Resolver)
+	}
+
+	file.defaultRates = file.loadRates(top["quotas"], rates{}, "did", "domain")
+	if config.Quota != (verifier.Rate{}) {
+		file.defaultRates.perDID = config.Quota
+	}
+
+	for _, node := range file.list(top["levels"], "levels") {
+		file.loadLevel(node)
+	}
+
+	// The default level must exist before the routes are read, since a route may name it.
+	if err := file.loadAllowPatterns(config.Allow); err != nil {
+		return nil, err
+	}
+
+	file.loadDenyList(top["deny"])
+
+	for _, node := range file.list(top["routes"], "routes") {
+		file.loadRoute(node)
+	}
+
+	if file.err != nil {
+		return nil, likeliestCause(text, file.err)
+	}
+
+	return file.policy, nil
+}
+
+// likeliestCause prefers an invisible fault to err. A wrong kind of space makes YAML read
+// the file with another structure, and the error about that structure would only confuse.
+func likeliestCause(text string, err error) error {
+	if fault := invisibleFault(text); fault != nil {
+		return fault
+	}
+
+	return err
+}
+
+func (l *loader) checkVersion(node *yaml.Node) {
+	if node != nil && l.text(node, "version") != "1" {
+		l.failf(node, "version must be 1")
+	}
+}
+
+func (l *loader) loadLevel(node *yaml.Node) {
+	members := l.members(node, "a level", "name", "dids", "domains", "quotas")
+	if members["name"] == nil {
+		l.failf(node, "a level needs a name")
+		return
+	}
+
+	name := parsed(&l.reader, members["name"], "the level name", parseLevelName)
+
+	switch {
+	case l.policy.levelNamed(name) != nil:
+		l.failf(members["name"], "there is already a level named %s", name)
+	case len(l.policy.levels) == maxLevels:
+		l.failf(node, "more than %d levels", maxLevels)
+	}
+
+	quotas := l.loadRates(members["quotas"], l.defaultRates, "did", "domain", "level")
+	added := l.policy.addLevel(name, quotas)
+
+	l.eachPattern(members, func(node *yaml.Node, key patternKey, listed *pattern) {
+		listed.level = added
+
+		first := l.policy.allow(key, listed)
+		if first.level != added {
+			l.failf(node, "%s is already in the level %s, on line %d", listed.text, first.level.name, first.line)
+		}
+	})
+}
+
+// loadAllowPatterns gives the default level to the patterns of [Config.Allow].
+func (l *loader) loadAllowPatterns(patterns []string) error {
+	if len(patterns) == 0 {
+		return nil
+	}
+
+	granted := l.policy.levelNamed(defaultLevel)
+	if granted == nil {
+		granted = l.policy.addLevel(defaultLevel, l.defaultRates)
+	}
+
 	for _, text := range patterns {
 		text = strings.TrimSpace(text)
-		k, err := parseDIDPattern(text)
+
+		key, err := parseDIDPattern(text)
 		if err != nil {
 			return fmt.Errorf("the allow pattern %.100q: %w", text, err)
 		}
-		p.list(k, &entry{text: text, level: l})
+
+		l.policy.allow(key, &pattern{text: text, level: granted})
 	}
+
 	return nil
 }
 
-// list allows a pattern, and returns the first entry for it.
-func (p *Policy) list(k key, e *entry) *entry {
-	first := p.allowed.add(k, e)
-	if first == e {
-		p.lineage.add(k, e)
-	}
-	return first
-}
+func (l *loader) loadDenyList(node *yaml.Node) {
+	members := l.members(node, "deny", "dids", "domains")
 
-func (p *Policy) loadLevel(r *reader, n *yaml.Node, defaults rates) {
-	m := r.members(n, "a level", "name", "dids", "domains", "quotas")
-	if m["name"] == nil {
-		r.failf(n, "a level needs a name")
-		return
-	}
-	name := parsed(r, m["name"], "the level name", parseLevelName)
-	if p.level(name) != nil {
-		r.failf(m["name"], "there is already a level named %s", name)
-	} else if len(p.levels) == maxLevels {
-		r.failf(n, "more than %d levels", maxLevels)
-	}
-	l := p.addLevel(name, r.rates(m["quotas"], defaults, "did", "domain", "level"))
-	r.patterns(m, func(n *yaml.Node, k key, e *entry) {
-		e.level = l
-		if first := p.list(k, e); first.level != l {
-			r.failf(n, "%s is already in the level %s, on line %d", e.text, first.level.name, first.line)
-		}
+	l.eachPattern(members, func(_ *yaml.Node, key patternKey, denied *pattern) {
+		l.policy.denied.addDenial(key, denied)
 	})
 }
 
-func (p *Policy) loadRoute(r *reader, n *yaml.Node) {
-	m := r.members(n, "a route", "path", "methods", "level", "open")
-	if m["path"] == nil {
-		r.failf(n, "a route needs a path")
+// eachPattern calls add for each pattern in the members "dids" and "domains".
+func (l *loader) eachPattern(members mapping, add func(*yaml.Node, patternKey, *pattern)) {
+	readMember := func(name string, parse func(string) (patternKey, error)) {
+		for _, node := range l.list(members[name], name) {
+			key := parsed(&l.reader, node, "the pattern", parse)
+			if l.err != nil {
+				return
+			}
+
+			add(node, key, &pattern{text: l.text(node, "the pattern"), line: node.Line})
+		}
+	}
+
+	readMember("dids", parseDIDPattern)
+	readMember("domains", parseDomainPattern)
+}
+
+func (l *loader) loadRoute(node *yaml.Node) {
+	members := l.members(node, "a route", "path", "methods", "level", "open")
+	if members["path"] == nil {
+		l.failf(node, "a route needs a path")
 		return
 	}
-	route := &route{path: parsed(r, m["path"], "the path", parseRoutePath), line: n.Line}
-	for _, n := range r.list(m["methods"], "methods") {
-		route.methods = append(route.methods, parsed(r, n, "the method", parseMethod))
+
+	loaded := &route{line: node.Line}
+	loaded.path = parsed(&l.reader, members["path"], "the path", parseRoutePath)
+	loaded.methods = l.loadMethods(members["methods"])
+
+	hasLevel := members["level"] != nil
+	if hasLevel {
+		loaded.needs = parsed(&l.reader, members["level"], "the level", l.parseLevel)
 	}
-	if m["methods"] != nil && route.methods == nil {
-		r.failf(m["methods"], "methods is empty: leave it out for all methods")
+
+	isOpen := l.flag(members["open"], "open")
+	if isOpen == hasLevel {
+		l.failf(node, "a route needs either level: NAME or open: true, and not both")
 	}
-	if m["level"] != nil {
-		route.needs = parsed(r, m["level"], "the level", p.parseLevel)
-	}
-	if open := m["open"] != nil && parsed(r, m["open"], "open", parseBool); open == (m["level"] != nil) {
-		r.failf(n, "a route needs either level: NAME or open: true, and not both")
-	}
-	if err := p.routes.add(route); err != nil {
-		r.failf(n, "%w", err)
+
+	if err := l.policy.routes.add(loaded); err != nil {
+		l.failf(node, "%w", err)
 	}
 }
 
-// patterns calls add for each pattern in the members dids and domains.
-func (r *reader) patterns(m map[string]*yaml.Node, add func(*yaml.Node, key, *entry)) {
-	each := func(member string, parse func(string) (key, error)) {
-		for _, n := range r.list(m[member], member) {
-			if k := parsed(r, n, "the pattern", parse); r.err == nil {
-				add(n, k, &entry{text: r.text(n, "the pattern"), line: n.Line})
-			}
-		}
+// loadMethods returns nil, which means all methods, if the member is absent.
+func (l *loader) loadMethods(node *yaml.Node) []string {
+	if node == nil {
+		return nil
 	}
-	each("dids", parseDIDPattern)
-	each("domains", parseDomainPattern)
+
+	var methods []string
+	for _, item := range l.list(node, "methods") {
+		methods = append(methods, parsed(&l.reader, item, "the method", parseMethod))
+	}
+
+	if methods == nil {
+		l.failf(node, "methods is empty: leave it out for all methods")
+	}
+
+	return methods
 }
 
-// rates returns the defaults with what n overrides.
-func (r *reader) rates(n *yaml.Node, defaults rates, known ...string) rates {
-	m := r.members(n, "quotas", known...)
-	override := func(member string, rate verifier.Rate) verifier.Rate {
-		if m[member] == nil {
-			return rate
-		}
-		text := r.text(m[member], "the quota")
-		rate, err := verifier.ParseRate(text)
-		if err != nil && !strings.EqualFold(text, "none") {
-			r.failf(m[member], "%w, or none", err)
-		}
-		return rate
+// loadRates reads a "quotas" mapping with the known members. Absent ones keep their defaults.
+func (l *loader) loadRates(node *yaml.Node, defaults rates, known ...string) rates {
+	members := l.members(node, "quotas", known...)
+
+	return rates{
+		perDID:    l.loadRate(members["did"], defaults.perDID),
+		perDomain: l.loadRate(members["domain"], defaults.perDomain),
+		perLevel:  l.loadRate(members["level"], defaults.perLevel),
 	}
-	return rates{override("did", defaults.perDID), override("domain", defaults.perDomain), override("level", defaults.perLevel)}
 }
 
-// parseLevelName keeps to what is safe in a header, a log and a metric's label.
+func (l *loader) loadRate(node *yaml.Node, defaultRate verifier.Rate) verifier.Rate {
+	if node == nil {
+		return defaultRate
+	}
+
+	text := l.text(node, "the quota")
+	if strings.EqualFold(text, "none") {
+		return verifier.Rate{}
+	}
+
+	rate, err := verifier.ParseRate(text)
+	if err != nil {
+		l.failf(node, "%w, or none", err)
+	}
+
+	return rate
+}
+
+// parseLevel finds the level that a route names.
+func (l *loader) parseLevel(text string) (*level, error) {
+	named := l.policy.levelNamed(strings.ToLower(text))
+	if named == nil {
+		return nil, errors.New("levels has none of that name")
+	}
+
+	return named, nil
+}
+
+// parseLevelName accepts only what is safe in a header, a log and a metric's label.
 func parseLevelName(text string) (string, error) {
+	const allowed = "abcdefghijklmnopqrstuvwxyz0123456789-_"
+
 	name := strings.ToLower(text)
-	if len(name) > maxLevelName || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+	if len(name) > maxLevelName || strings.Trim(name, allowed) != "" {
 		return "", fmt.Errorf("want at most %d ASCII letters, digits, - and _", maxLevelName)
 	}
+
 	return name, nil
 }
 
-func (p *Policy) parseLevel(text string) (*level, error) {
-	if l := p.level(strings.ToLower(text)); l != nil {
-		return l, nil
-	}
-	return nil, errors.New("levels has none of that name")
-}
-
 func parseBool(text string) (bool, error) {
-	if !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false") {
+	switch {
+	case strings.EqualFold(text, "true"):
+		return true, nil
+	case strings.EqualFold(text, "false"):
+		return false, nil
+	default:
 		return false, errors.New("want true or false")
 	}
-	return strings.EqualFold(text, "true"), nil
 }

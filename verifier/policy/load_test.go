@@ -19,15 +19,29 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"BOM and CRLF":    "\ufeff" + replace("\n", "\r\n"),
 		"CR":              replace("\n", "\r"),
 		"UTF-16":          testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
-		"trailing spaces": replace("\n", " \t\u00a0\n\t\n\t# note\n"),
+		"trailing spaces": replace("\n", " \t\n\t\n\t# note\u00a0\n"),
 		"inner spaces":    replace(`["`, `[ " `, `"]`, ` " ]`, "/hour", " / hour", "name:", "name :  "),
-		"no-break spaces": replace(" ", "\u00a0"),
+		"no-break spaces": replace("minute\n", "minute\u00a0\n"),
 		"indented":        "  " + replace("\n", "\n  "),
 		"letter case":     replace("POST", "post", "hour", "Hour", "example", "EXAMPLE", "level: admin", "Level: Admin", "true", "TRUE", "did:wba", "DID:WBA"),
 		"markers":         "---\n" + clean + "...\n",
 		"aliases":         replace("name: admin", "name: &top admin", "level: admin", "level: *top"),
 	} {
 		t.Run(name, func(t *testing.T) { checkManual(t, compile(file)) })
+	}
+}
+
+// YAML does not take a no-break space for a space, so such a file has another structure.
+func TestNoBreakSpacesAreNamed(t *testing.T) {
+	for file, line := range map[string]int{
+		strings.ReplaceAll(manual(), " ", "\u00a0"):           1,
+		strings.ReplaceAll(manual(), "\n", " \t\u00a0\n"):     1,
+		"levels:\n- name: a\n\u00a0\u00a0quotas: {did: none}": 3, // This must not become the top-level quota.
+	} {
+		_, err := New(Config{File: []byte(file), Allow: []string{"*"}})
+		if want := fmt.Sprintf("line %d: has a no-break space", line); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%.100q: got %v, want %s", file, err, want)
+		}
 	}
 }
 
@@ -51,6 +65,7 @@ func badFiles() map[string]string {
 		"deny:\n  dids: !not x":           "line 2: YAML reads a leading ! as a tag",
 		"\n\ndeny:\n  dids: []\n x: 1\n":  "line 5: not valid YAML",
 		"deny:\n  dids: caf\xe9\nroutes:": "line 2: not UTF-8",
+		"deny:\n  dids: \x01\nroutes:":    "line 2: has a control character",
 		"deny:\n  dids:\n  -\n":           "line 3: the pattern is empty",
 		"deny: {dids: a.test}":            `line 1: the pattern "a.test": invalid DID`,
 		"deny: {dids: did:wba:a.test*}":   "a * stands alone",

@@ -8,10 +8,11 @@ import (
 	"unicode/utf8"
 )
 
-// lookalikeOf returns the punctuation that a server may take a character for, or "". These are
-// Unicode's compatibility forms, and what Windows code pages and host name rules map to the same.
-func lookalikeOf(r rune) string {
-	switch r {
+// lookalikeOf returns the ASCII punctuation that a server may take a character for, or "".
+// The list has Unicode's compatibility forms, and the characters that Windows code pages
+// or the rules for host names map to such punctuation.
+func lookalikeOf(char rune) string {
+	switch char {
 	case '\u2024', '\u3002', '\ufe12', '\ufe52', '\uff0e', '\uff61':
 		return "."
 	case '\u2025', '\ufe30':
@@ -35,8 +36,9 @@ func lookalikeOf(r rune) string {
 	}
 }
 
-// replaceLookalikes reads overlong UTF-8 as a lax decoder does, and puts plain punctuation for its
-// lookalikes. After a dot it drops what some servers ignore: invisible characters and bad bytes.
+// replaceLookalikes reads overlong UTF-8 as a lax decoder does, and replaces lookalikes with
+// plain punctuation. After a dot it drops invisible characters and invalid bytes, which some
+// servers ignore.
 func replaceLookalikes(path string) string {
 	if isASCII(path) {
 		return path
@@ -45,56 +47,65 @@ func replaceLookalikes(path string) string {
 	out := make([]byte, 0, len(path))
 
 	for rest := path; rest != ""; {
-		r, size := decodeLaxly(rest)
+		char, size := decodeLaxly(rest)
+		punctuation := lookalikeOf(char)
 		afterDot := len(out) > 0 && out[len(out)-1] == '.'
 
-		switch plain := lookalikeOf(r); {
-		case plain != "":
-			out = append(out, plain...)
-		case afterDot && (r == utf8.RuneError || unicode.Is(unicode.Cf, r)):
-		case r == utf8.RuneError:
+		switch {
+		case punctuation != "":
+			out = append(out, punctuation...)
+		case afterDot && (char == utf8.RuneError || unicode.Is(unicode.Cf, char)):
+			// The character is dropped.
+		case char == utf8.RuneError:
 			out = append(out, rest[:size]...)
 		default:
-			out = utf8.AppendRune(out, r)
+			out = utf8.AppendRune(out, char)
 		}
 
 		rest = rest[size:]
 	}
 
-	if string(out) == path {
+	if string(out) == path { // This saves an allocation.
 		return path
 	}
 
 	return string(out)
 }
 
-// decodeLaxly is [utf8.DecodeRuneInString], but takes a character that has more bytes than it needs.
-func decodeLaxly(text string) (r rune, size int) {
+// decodeLaxly is like [utf8.DecodeRuneInString], but also accepts an overlong form: a
+// character written with more bytes than it needs.
+func decodeLaxly(text string) (char rune, size int) {
 	const longestForm = 6
 
-	r, size = utf8.DecodeRuneInString(text)
-	length := bits.LeadingZeros8(^text[0])
-
-	if r != utf8.RuneError || size > 1 || length < 2 || length > longestForm || length > len(text) {
-		return r, size
+	char, size = utf8.DecodeRuneInString(text)
+	if char != utf8.RuneError || size > 1 {
+		return char, size
 	}
 
-	r = rune(text[0] & (0x7f >> length))
+	// The leading ones of the first byte give the length, and its other bits start the value.
+	length := bits.LeadingZeros8(^text[0])
+	if length < 2 || length > longestForm || length > len(text) {
+		return utf8.RuneError, 1
+	}
+	char = rune(text[0] & (0x7f >> length))
+
+	// After C0 or C1, some decoders never look at the top bits of the second byte, and so
+	// read C0 2E as a dot.
+	checksContinuation := text[0] > 0xc1
 
 	for i := 1; i < length; i++ {
-		// Some decoders never look at the top bits of the second byte, and read C0 2E as a dot.
-		if utf8.RuneStart(text[i]) && text[0] > 0xc1 {
+		if checksContinuation && utf8.RuneStart(text[i]) {
 			return utf8.RuneError, 1
 		}
 
-		r = r<<6 | rune(text[i]&0x3f)
+		char = char<<6 | rune(text[i]&0x3f)
 	}
 
-	if !utf8.ValidRune(r) {
+	if !utf8.ValidRune(char) {
 		return utf8.RuneError, 1
 	}
 
-	return r, length
+	return char, length
 }
 
 // decodeWideEscapes replaces each %uXXXX, which IIS and older Jetty decode.
@@ -102,10 +113,11 @@ func decodeWideEscapes(path string) string {
 	const width = len("%u0000")
 
 	var out strings.Builder
-	done := 0
+	copied := 0 // how much of path has been written to out
 
 	for i := 0; i+width <= len(path); i++ {
-		if path[i] != '%' || path[i+1] != 'u' && path[i+1] != 'U' {
+		startsEscape := path[i] == '%' && (path[i+1] == 'u' || path[i+1] == 'U')
+		if !startsEscape {
 			continue
 		}
 
@@ -114,16 +126,16 @@ func decodeWideEscapes(path string) string {
 			continue
 		}
 
-		out.WriteString(path[done:i])
+		out.WriteString(path[copied:i])
 		out.WriteRune(rune(code))
-		done = i + width
+		copied = i + width
 	}
 
-	if done == 0 {
+	if copied == 0 {
 		return path
 	}
 
-	out.WriteString(path[done:])
+	out.WriteString(path[copied:])
 
 	return out.String()
 }

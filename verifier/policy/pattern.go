@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -10,179 +9,155 @@ import (
 	"github.com/didwba/didwba/did"
 )
 
-// A scope is how much a pattern covers, narrowest first.
+// A scope is how much a pattern covers.
 type scope int
 
+// The scopes, narrowest first.
 const (
-	oneDID scope = iota
-	belowDID
-	oneDomain
-	belowDomain
-	oneMethod
-	everyone
+	oneDID      scope = iota // did:wba:example.com:alice
+	belowDID                 // did:wba:example.com:*
+	oneDomain                // example.com
+	belowDomain              // *.example.com
+	oneMethod                // did:wba:*
+	everyone                 // *
 )
 
-// methodLength is that of "did:wba:" and of "did:web:".
+// methodLength is the length of "did:wba:", and also of "did:web:".
 const methodLength = len("did:wba:")
 
-// A key is a pattern in the one spelling by which it is looked up.
-type key struct {
-	scope scope
-	name  string
-}
-
-// An entry is a pattern where it was written.
-type entry struct {
+// A pattern is one item of a level's callers or of the deny list, as it was written.
+type pattern struct {
 	text  string
 	line  int
 	level *level // nil on the deny list
 }
 
-// An index finds a DID's pattern with one look-up for each of the DID's segments
-// and labels, however many patterns it holds.
-type index struct {
-	by   [everyone + 1]map[string]*entry
-	size int
+func (p *pattern) isDenial() bool {
+	return p.level == nil
 }
 
-func parseDIDPattern(text string) (key, error) {
-	switch lower := strings.ToLower(text); lower {
+// A patternKey is a pattern in the one spelling by which it is looked up.
+type patternKey struct {
+	scope scope
+	name  string
+}
+
+// parseDIDPattern reads an item of "dids" or of [Config.Allow].
+func parseDIDPattern(text string) (patternKey, error) {
+	lower := strings.ToLower(text)
+
+	switch lower {
 	case "*":
-		return key{scope: everyone}, nil
+		return patternKey{scope: everyone}, nil
 	case "did:wba:*", "did:web:*":
-		return key{oneMethod, lower[:methodLength]}, nil
+		return patternKey{scope: oneMethod, name: lower[:methodLength]}, nil
 	}
-	k := key{scope: oneDID}
-	if prefix, ok := strings.CutSuffix(text, ":*"); ok {
-		k.scope, text = belowDID, prefix
+
+	name, isPrefix := strings.CutSuffix(text, ":*")
+	if strings.Contains(name, "*") {
+		return patternKey{}, errors.New("a * stands alone, or last and after a colon, as in did:wba:example.com:*")
 	}
-	if strings.Contains(text, "*") {
-		return key{}, errors.New("a * stands alone, or last and after a colon, as in did:wba:example.com:*")
+
+	if len(name) > methodLength { // People also write DID:WBA:.
+		name = strings.ToLower(name[:methodLength]) + name[methodLength:]
 	}
-	if len(text) > methodLength {
-		text = strings.ToLower(text[:methodLength]) + text[methodLength:]
-	}
-	id, err := did.Parse(text)
+
+	id, err := did.Parse(name)
 	if err != nil {
-		return key{}, err
+		return patternKey{}, err
 	}
-	k.name = canonical(id)
-	return k, nil
+
+	if isPrefix {
+		return patternKey{scope: belowDID, name: canonical(id)}, nil
+	}
+
+	return patternKey{scope: oneDID, name: canonical(id)}, nil
 }
 
-func parseDomainPattern(text string) (key, error) {
-	k := key{scope: oneDomain}
-	if parent, ok := strings.CutPrefix(text, "*."); ok {
-		k.scope, text = belowDomain, parent
+// parseDomainPattern reads an item of "domains".
+func parseDomainPattern(text string) (patternKey, error) {
+	name, isWildcard := strings.CutPrefix(text, "*.")
+	if strings.ContainsAny(name, ":%/*") {
+		const want = "want a domain such as example.com or *.example.com, with no scheme, port or path"
+		return patternKey{}, errors.New(want)
 	}
-	if strings.ContainsAny(text, ":%/*") {
-		return key{}, errors.New("want a domain such as example.com or *.example.com, with no scheme, port or path")
-	}
-	id, err := did.Parse("did:wba:" + strings.TrimSuffix(text, "."))
+
+	id, err := did.Parse("did:wba:" + strings.TrimSuffix(name, "."))
 	if err != nil {
-		return key{}, fmt.Errorf("not a domain: %w", err)
+		return patternKey{}, fmt.Errorf("not a domain: %w", err)
 	}
-	k.name = id.Hostname()
-	return k, nil
+
+	if isWildcard {
+		return patternKey{scope: belowDomain, name: id.Hostname()}, nil
+	}
+
+	return patternKey{scope: oneDomain, name: id.Hostname()}, nil
 }
 
-// canonical spells a DID with its host in lower case and no default port.
+// canonical spells a DID with its host name in lower case, "%3A" before a port, and no
+// default port. Most DIDs are written so, and then cost no allocation.
 func canonical(id did.DID) string {
-	s := id.String()
-	written, _, _ := strings.Cut(s[methodLength:], ":")
-	host := strings.TrimSuffix(strings.ToLower(written), "%3a443")
-	if host == written {
-		return s
+	text := id.String()
+	method := text[:methodLength]
+	authority := before(text[methodLength:], ":")
+	path := text[methodLength+len(authority):]
+
+	hostname := before(authority, "%")
+	port := authority[len(hostname):] // with its escaped colon, or empty
+
+	canonicalHostname := strings.ToLower(hostname)
+	canonicalPort := strings.TrimSuffix(strings.ToUpper(port), "%3A443")
+
+	if canonicalHostname == hostname && canonicalPort == port {
+		return text
 	}
-	return s[:methodLength] + host + s[methodLength+len(written):]
+
+	return method + canonicalHostname + canonicalPort + path
 }
 
-// location reduces a canonical DID to where its document is: no method, and one
-// spelling of each escape.
-func location(name string) string {
-	name = name[methodLength:]
-	host, path, _ := strings.Cut(name, ":")
+// locationOf reduces a canonical DID to where its document is. The result has no method,
+// and one spelling of each escape, so a did:web and a did:wba can have the same location.
+func locationOf(name string) string {
+	location := name[methodLength:]
+
+	host, path, _ := strings.Cut(location, ":")
 	if !strings.Contains(path, "%") {
-		return name
+		return location
 	}
+
 	segments := strings.Split(path, ":")
 	for i, segment := range segments {
-		decoded, _ := url.PathUnescape(segment) // did.Parse has checked it
+		decoded, _ := url.PathUnescape(segment) // did.Parse has checked the escapes.
 		segments[i] = url.QueryEscape(decoded)
 	}
+
 	return host + ":" + strings.Join(segments, ":")
 }
 
-// stable is [did.DID.Stable] for a location, so that it covers a did:web too.
-// A bare domain's document is at .well-known, which makes the two one place.
-func stable(location string) string {
-	const fingerprintLength = len("e1_") + 43
+// stableLocation drops the key fingerprints from the end of a location. It is like
+// [did.DID.Stable], but covers a did:web too.
+func stableLocation(location string) string {
 	for strings.Count(location, ":") >= 2 {
-		i := strings.LastIndexByte(location, ':')
-		last := location[i+1:]
-		if len(last) != fingerprintLength || last[:3] != "e1_" && last[:3] != "k1_" {
+		lastColon := strings.LastIndexByte(location, ':')
+		if !isFingerprint(location[lastColon+1:]) {
 			break
 		}
-		location = location[:i]
+
+		location = location[:lastColon]
 	}
-	if host, path, _ := strings.Cut(location, ":"); path == ".well-known" {
+
+	// A bare domain's document is at /.well-known, so the two are the same location.
+	host, path, _ := strings.Cut(location, ":")
+	if path == ".well-known" {
 		return host
 	}
+
 	return location
 }
 
-// deny files a pattern under the names that [index.denial] looks for.
-func (x *index) deny(k key, e *entry) {
-	if k.scope == oneDID || k.scope == belowDID {
-		k.name = location(k.name)
-		if k.scope == belowDID {
-			x.add(k, e)
-		}
-		k = key{oneDID, stable(k.name)} // a prefix covers its own DID too
-	}
-	x.add(k, e)
-}
+// isFingerprint reports whether a segment has the form of an e1 or k1 key fingerprint.
+func isFingerprint(segment string) bool {
+	const length = len("e1_") + 43 // a SHA-256 hash in base64url
 
-// add keeps the first entry for a key, and returns the one that it kept.
-func (x *index) add(k key, e *entry) *entry {
-	if first := x.by[k.scope][k.name]; first != nil {
-		return first
-	}
-	if x.by[k.scope] == nil {
-		x.by[k.scope] = map[string]*entry{}
-	}
-	x.by[k.scope][k.name] = e
-	x.size++
-	return e
-}
-
-// denial returns the deny pattern that covers any spelling of a canonical DID, or nil.
-func (x *index) denial(name string) *entry {
-	if x.size == 0 {
-		return nil
-	}
-	at := location(name)
-	return x.find(name, stable(at), at)
-}
-
-// grant returns the most specific pattern that covers a canonical DID, or nil.
-func (x *index) grant(name string) *entry { return x.find(name, name, name) }
-
-func (x *index) find(name, exact, prefix string) *entry {
-	if e := x.by[oneDID][exact]; e != nil {
-		return e
-	}
-	for end := len(prefix); end > 0 && x.by[belowDID] != nil; end = strings.LastIndexByte(prefix[:end], ':') {
-		if e := x.by[belowDID][prefix[:end]]; e != nil {
-			return e
-		}
-	}
-	domain := before(before(name[methodLength:], ":"), "%")
-	for s := oneDomain; domain != ""; s = belowDomain {
-		if e := x.by[s][domain]; e != nil {
-			return e
-		}
-		_, domain, _ = strings.Cut(domain, ".")
-	}
-	return cmp.Or(x.by[oneMethod][name[:methodLength]], x.by[everyone][""])
+	return len(segment) == length && (strings.HasPrefix(segment, "e1_") || strings.HasPrefix(segment, "k1_"))
 }

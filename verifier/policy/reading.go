@@ -1,5 +1,9 @@
 package policy
 
+// Servers read the same path differently: one decodes %2F, another resolves "..", a third
+// drops ";parameters". A "reading" is any path that some server may take a request's path
+// for. A request must satisfy the route of every reading.
+
 import (
 	"errors"
 	"slices"
@@ -7,7 +11,7 @@ import (
 	"strings"
 )
 
-// Strangers choose the paths, so the work on one is bounded.
+// Strangers choose the paths, so the work on one path is limited.
 const (
 	maxReadings     = 128
 	maxReadingBytes = 128 << 10 // of all readings together
@@ -21,82 +25,117 @@ var (
 // rawPath returns the path of a request target as it was written. It keeps a
 // "#", which ends the path for only some servers.
 func rawPath(target string) (string, error) {
-	path, _, _ := strings.Cut(target, "?")
-	switch {
-	case strings.HasPrefix(path, "/"):
-		return path, nil
-	case path == "*": // the server as a whole
+	target = before(target, "?")
+
+	if strings.HasPrefix(target, "/") {
+		return target, nil
+	}
+	if target == "*" { // This target means the server as a whole.
 		return "/", nil
 	}
-	scheme, rest, ok := strings.Cut(path, "://")
+
+	scheme, rest, isURL := strings.Cut(target, "://")
 	host, path, _ := strings.Cut(rest, "/")
-	if !ok || !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https") || strings.ContainsAny(host, `#\`) {
+
+	isHTTP := strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")
+	if !isURL || !isHTTP || strings.ContainsAny(host, `#\`) {
 		return "", errTarget
 	}
+
 	return "/" + path, nil
 }
 
-// readings appends to an empty slice every path that an upstream may take this
-// one for. Servers differ in which rewrites they make and in what order, and may
-// stand one behind another, so it applies each to every result until nothing is new.
+// readings appends every reading of path to all, which must be empty. Servers differ in
+// which rewrites they make and in what order, and one may stand behind another. So every
+// rewrite is applied to every result, until nothing is new.
 func readings(all []string, path string) ([]string, error) {
 	all = append(all, path)
-	size := len(path)
-	for i := 0; i < len(all); i++ {
-		if plain(all[i]) {
+	totalSize := len(path)
+
+	for i := 0; i < len(all); i++ { // The loop appends to all.
+		reading := all[i]
+		if isPlain(reading) {
 			continue
 		}
+
 		for _, rewrite := range rewrites() {
-			if size > maxReadingBytes || len(all) > maxReadings {
+			if totalSize > maxReadingBytes || len(all) > maxReadings {
 				return nil, errAmbiguous
 			}
-			if next := rewrite(all[i]); next != all[i] && !slices.Contains(all, next) {
-				all, size = append(all, next), size+len(next)
+
+			rewritten := rewrite(reading)
+			if rewritten != reading && !slices.Contains(all, rewritten) {
+				all = append(all, rewritten)
+				totalSize += len(rewritten)
 			}
 		}
 	}
+
 	return all, nil
 }
 
-// plain reports that no rewrite changes a path.
-func plain(path string) bool {
-	return plainPunctuation(path) && replaceLookalikes(path) == path
+// isPlain is a quick test for a path that no rewrite changes.
+func isPlain(path string) bool {
+	return hasPlainPunctuation(path) && replaceLookalikes(path) == path
 }
 
-// plainPunctuation is [plain] for the ASCII characters of a path.
-func plainPunctuation(path string) bool {
+// hasPlainPunctuation is [isPlain] for the ASCII characters of a path, which must be
+// empty or start with a slash.
+func hasPlainPunctuation(path string) bool {
 	for i := range len(path) {
-		switch c := path[i]; {
-		case c == '%', c == '\\', c == ';', c == '?', c == '#', c < ' ':
+		char := path[i]
+
+		switch char {
+		case '%', '\\', ';', '?', '#':
 			return false
-		case c == '/' && i > 0 && path[i-1] == '/', c == ' ' && path[i-1] == '/':
-			return false
-		case (c == '.' || c == ' ') && (i+1 == len(path) || path[i+1] == '/'):
-			return false
+		case '/':
+			if startsSegment(path, i) { // The segment is empty.
+				return false
+			}
+		case '.':
+			if endsSegment(path, i) {
+				return false
+			}
+		case ' ':
+			if startsSegment(path, i) || endsSegment(path, i) {
+				return false
+			}
+		default:
+			if char < ' ' {
+				return false
+			}
 		}
 	}
+
 	return true
 }
 
-// structural are the characters whose escapes some servers decode and others keep.
+func startsSegment(path string, i int) bool {
+	return i > 0 && path[i-1] == '/'
+}
+
+func endsSegment(path string, i int) bool {
+	return i+1 == len(path) || path[i+1] == '/'
+}
+
+// structural lists the characters whose escapes some servers decode and others keep.
 const structural = `./\;%`
 
-// rewrites each take a path that starts with a slash, and return one that is
-// shorter, has fewer backslashes or lookalikes, or is the same.
+// rewrites returns every change that some server makes to a path. Each takes a path that
+// starts with a slash. Its result is shorter, has fewer backslashes or lookalikes, or is
+// the same, so repeated rewriting comes to an end.
 func rewrites() [17]func(string) string {
 	return [...]func(string) string{
-		func(p string) string {
-			return decode(p, func(c byte) bool { return strings.IndexByte(structural, c) < 0 })
-		},
-		func(p string) string { return decode(p, func(c byte) bool { return c == '.' }) },
-		func(p string) string { return decode(p, func(c byte) bool { return c == '/' }) },
-		func(p string) string { return decode(p, func(c byte) bool { return c == '\\' }) },
-		func(p string) string { return decode(p, func(c byte) bool { return c == ';' }) },
-		func(p string) string { return decode(p, func(c byte) bool { return c == '%' }) },
-		func(p string) string { return strings.ReplaceAll(p, `\`, "/") },
-		func(p string) string { return before(p, "#") },
-		func(p string) string { return before(p, "?") },
-		func(p string) string { return before(p, "\x00") },
+		decodeAllButStructural,
+		func(path string) string { return decodeOnly(path, '.') },
+		func(path string) string { return decodeOnly(path, '/') },
+		func(path string) string { return decodeOnly(path, '\\') },
+		func(path string) string { return decodeOnly(path, ';') },
+		func(path string) string { return decodeOnly(path, '%') },
+		func(path string) string { return strings.ReplaceAll(path, `\`, "/") },
+		func(path string) string { return before(path, "#") },
+		func(path string) string { return before(path, "?") },
+		func(path string) string { return before(path, "\x00") },
 		decodeWideEscapes,
 		replaceLookalikes,
 		dropParameters,
@@ -107,70 +146,108 @@ func rewrites() [17]func(string) string {
 	}
 }
 
-// decode replaces the escapes of the wanted bytes, and leaves broken ones alone.
-func decode(path string, wanted func(byte) bool) string {
+func decodeAllButStructural(path string) string {
+	return decode(path, func(char byte) bool { return strings.IndexByte(structural, char) < 0 })
+}
+
+func decodeOnly(path string, wanted byte) string {
+	return decode(path, func(char byte) bool { return char == wanted })
+}
+
+// decode replaces the percent-escapes of the wanted bytes, and leaves broken escapes alone.
+func decode(path string, isWanted func(byte) bool) string {
+	const width = len("%00")
+
+	first := strings.IndexByte(path, '%')
+	if first < 0 {
+		return path
+	}
+
 	var out strings.Builder
-	done := 0
-	for i := strings.IndexByte(path, '%'); i >= 0 && i+2 < len(path); i++ {
+	copied := 0 // how much of path has been written to out
+
+	for i := first; i+width <= len(path); i++ {
 		if path[i] != '%' || !isHex(path[i+1]) || !isHex(path[i+2]) {
 			continue
 		}
-		if c, _ := strconv.ParseUint(path[i+1:i+3], 16, 8); wanted(byte(c)) {
-			out.Grow(len(path) - done)
-			out.WriteString(path[done:i])
-			out.WriteByte(byte(c))
-			done = i + 3
+
+		char, _ := strconv.ParseUint(path[i+1:i+width], 16, 8) // Both digits were checked above.
+		if !isWanted(byte(char)) {
+			continue
 		}
+
+		out.Grow(len(path) - copied)
+		out.WriteString(path[copied:i])
+		out.WriteByte(byte(char))
+		copied = i + width
 	}
-	if done == 0 {
+
+	if copied == 0 {
 		return path
 	}
-	out.WriteString(path[done:])
+
+	out.WriteString(path[copied:])
+
 	return out.String()
 }
 
-func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }
+func isHex(char byte) bool {
+	return ('0' <= char && char <= '9') || ('a' <= char && char <= 'f') || ('A' <= char && char <= 'F')
+}
 
-func before(s, end string) string {
-	s, _, _ = strings.Cut(s, end)
-	return s
+// before returns the text up to the first separator, or all of it if there is none.
+func before(text, separator string) string {
+	start, _, _ := strings.Cut(text, separator)
+
+	return start
 }
 
 // dropParameters reads /a;v=1/b as /a/b, as servlet containers do.
 func dropParameters(path string) string {
-	return mapSegments(path, func(s string) string { return before(s, ";") })
+	return mapSegments(path, func(segment string) string { return before(segment, ";") })
 }
 
 // trimSegments drops the spaces around a segment and the dots after a name,
 // which some routers and Windows file names ignore.
 func trimSegments(path string) string {
-	return mapSegments(path, func(s string) string {
-		s = strings.TrimFunc(s, func(r rune) bool { return r <= ' ' })
-		if name := strings.TrimRight(s, ". "); name != "" {
-			return name
+	return mapSegments(path, func(segment string) string {
+		segment = strings.TrimFunc(segment, func(char rune) bool { return char <= ' ' })
+
+		name := strings.TrimRight(segment, ". ")
+		if name == "" { // The segment is all dots, such as "..".
+			return segment
 		}
-		return s
+
+		return name
 	})
 }
 
-// mapSegments allocates only if a segment changes.
-func mapSegments(path string, f func(string) string) string {
+// mapSegments applies change to each segment. It allocates only if a segment changes.
+func mapSegments(path string, change func(string) string) string {
+	anyChanges := false
 	for segment := range strings.SplitSeq(path, "/") {
-		if f(segment) != segment {
-			segments := strings.Split(path, "/")
-			for i := range segments {
-				segments[i] = f(segments[i])
-			}
-			return strings.Join(segments, "/")
+		if change(segment) != segment {
+			anyChanges = true
+			break
 		}
 	}
-	return path
+	if !anyChanges {
+		return path
+	}
+
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		segments[i] = change(segment)
+	}
+
+	return strings.Join(segments, "/")
 }
 
 func mergeSlashes(path string) string {
 	for strings.Contains(path, "//") {
 		path = strings.ReplaceAll(path, "//", "/")
 	}
+
 	return path
 }
 
@@ -180,8 +257,10 @@ func dropAuthority(path string) string {
 	if !strings.HasPrefix(path, "//") {
 		return path
 	}
-	_, path, _ = strings.Cut(strings.TrimLeft(path, "/"), "/")
-	return "/" + path
+
+	_, afterHost, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
+
+	return "/" + afterHost
 }
 
 // resolveDots removes "." and "..". Unlike path.Clean it keeps empty segments,
@@ -190,15 +269,20 @@ func resolveDots(path string) string {
 	if !strings.Contains(path, "/.") {
 		return path
 	}
+
 	var kept []string
 	for segment := range strings.SplitSeq(path[1:], "/") {
 		switch segment {
 		case ".":
+			continue
 		case "..":
-			kept = kept[:max(len(kept)-1, 0)]
+			if len(kept) > 0 {
+				kept = kept[:len(kept)-1]
+			}
 		default:
 			kept = append(kept, segment)
 		}
 	}
+
 	return "/" + strings.Join(kept, "/")
 }

@@ -78,7 +78,7 @@ func checkPath(t interface{ Fatalf(string, ...any) }, p *Policy, raw string) {
 		}
 	}
 	for i, rewrite := range rewrites() {
-		if next := rewrite(raw); !strings.HasPrefix(next, "/") || plain(raw) && next != raw {
+		if next := rewrite(raw); !strings.HasPrefix(next, "/") || isPlain(raw) && next != raw {
 			t.Fatalf("rewrite %d makes %q of %q", i, next, raw)
 		}
 	}
