@@ -83,7 +83,8 @@ func TestAnyChangeStopsTheSend(t *testing.T) {
 				s.header.Set("Set-Cookie", swap.Replace(s.header.Get("Set-Cookie")))
 			})
 			_, err := s.Submit(t.Context(), s.submission(swap.Replace(note)), digest)
-			if wantProblem(t, err, form.CodeApprovalMismatch, ""); len(s.received()) > 0 {
+			wantProblem(t, err, form.CodeApprovalMismatch, "")
+			if len(s.received()) > 0 {
 				t.Errorf("sent %q", s.received())
 			}
 		})
@@ -117,7 +118,8 @@ func TestApprovalIsSpentOnce(t *testing.T) {
 	testenv.Check(os.WriteFile(s.config.ApprovalFile, copied, 0o600))
 	testenv.Check(os.Remove(s.config.SessionFile))
 	_, err = s.Submit(t.Context(), sub, digest)
-	if wantProblem(t, err, form.CodeSessionConflict, "another"); len(s.received()) != 1 {
+	wantProblem(t, err, form.CodeSessionConflict, "another")
+	if len(s.received()) != 1 {
 		t.Errorf("sent %q", s.received())
 	}
 }
@@ -133,7 +135,8 @@ func TestApprovalExpires(t *testing.T) {
 	later := regexp.MustCompile(`_at": "2`).ReplaceAll(testenv.Must(os.ReadFile(s.config.ApprovalFile)), []byte(`_at": "3`))
 	testenv.Check(os.WriteFile(s.config.ApprovalFile, later, 0o600))
 	_, err = s.Submit(t.Context(), s.submission(note), digest)
-	if wantProblem(t, err, form.CodeApprovalMismatch, ""); len(s.received()) > 0 {
+	wantProblem(t, err, form.CodeApprovalMismatch, "")
+	if len(s.received()) > 0 {
 		t.Errorf("sent %q", s.received())
 	}
 }
@@ -160,7 +163,8 @@ func TestCookiesAreKeptAsABrowserKeepsThem(t *testing.T) {
 	}
 	s.send(t, s.submission("{}"))
 	s.Bridge = testenv.Must(form.New(s.config))
-	if s.send(t, s.submission("{}")); s.cookies[1] != `near="a b"; root=2,3` {
+	s.send(t, s.submission("{}"))
+	if s.cookies[1] != `near="a b"; root=2,3` {
 		t.Errorf("sent the cookies %q", s.cookies)
 	}
 }
@@ -184,7 +188,8 @@ func TestFilesArePrivateAndNothingElseIsReplaced(t *testing.T) {
 			spoil(path)
 			before := testenv.Must(os.ReadFile(path))
 			_, err := s.Prepare(t.Context(), s.submission(note))
-			if wantProblem(t, err, form.CodeFile, detail); !slices.Equal(testenv.Must(os.ReadFile(path)), before) {
+			wantProblem(t, err, form.CodeFile, detail)
+			if !slices.Equal(testenv.Must(os.ReadFile(path)), before) {
 				t.Errorf("%s: the file was changed", detail)
 			}
 		}

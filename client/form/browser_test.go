@@ -70,7 +70,8 @@ func TestRefusedForms(t *testing.T) {
 			s := newSite(t, c.page)
 			s.header.Set("Content-Security-Policy", c.policy)
 			contract := testenv.Must(s.Inspect(t.Context(), s.url))
-			if wantNoSecret(t, contract); contract.Rail != "unsupported" {
+			wantNoSecret(t, contract)
+			if contract.Rail != "unsupported" {
 				t.Fatalf("the rail is %s", contract.Rail)
 			}
 			wantProblem(t, contract.Refusals[0], c.code, c.detail)

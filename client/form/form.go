@@ -1,10 +1,10 @@
-// Package form submits a site's plain HTML forms with no browser, as the HTTP Form
-// Bridge 0.1-draft. Call [New], then [Bridge.Inspect], [Bridge.Prepare] and, once
+// Package form submits a site's plain HTML forms with no browser, as the HTTP Form Bridge 0.1-draft describes.
+//
+// Call [New], then [Bridge.Inspect] to list a page's forms, [Bridge.Prepare] to preview a submission and, once
 // the preview is approved, [Bridge.Submit].
 //
-// It sends the bytes that a browser would, once, and only as approved. It never
-// says that a submission worked. No result or error holds a value, a cookie or
-// the path of a URL.
+// A bridge sends the bytes that a browser would, once, and only as approved. It never says that a submission
+// worked. No result or error holds a field's value, a cookie, or the path of a URL.
 package form
 
 import (
@@ -20,176 +20,273 @@ import (
 	"github.com/didwba/didwba/client/form/internal/weburl"
 )
 
-// Config says where a bridge keeps its state. With no files it is in memory.
+const (
+	defaultLifetime = 5 * time.Minute
+	maxLifetime     = time.Hour
+)
+
+// Config configures a [Bridge]. With no files, the bridge keeps its state in memory.
 type Config struct {
-	// HTTP is required. Its transport alone is used: the bridge has its own
-	// cookies and rules for redirects. It must add no credential.
+	// HTTP is required. Only its transport is used, since the bridge has its own cookies and its own rules for
+	// redirects. The transport must add no credential.
 	HTTP *http.Client
-	// SessionFile holds one origin's cookies.
+	// SessionFile is the path of a file that holds one origin's cookies.
 	SessionFile string
-	// ApprovalFile holds what Submit needs from Prepare. It needs a SessionFile.
+	// ApprovalFile is the path of a file that holds what Submit needs from Prepare. It needs a SessionFile.
 	ApprovalFile string
-	// Lifetime is how long a preview can be submitted: 5 minutes if zero, an hour at most.
+	// Lifetime is how long a preview can be submitted. Zero means 5 minutes, and an hour is the most.
 	Lifetime time.Duration
 }
 
-// A Bridge uses the forms of one origin, in one call at a time.
+// A Bridge uses the forms of one origin. It serves one call at a time: a second one fails with
+// [CodeSessionConflict]. Every error of its methods is a [*Problem].
 type Bridge struct {
 	transport http.RoundTripper
 	lifetime  time.Duration
 
-	busy              sync.Mutex
-	session, approval privateFile
+	// mu guards the two files within this process. See [Bridge.lock].
+	mu           sync.Mutex
+	sessionFile  privateFile
+	approvalFile privateFile
 }
 
 // New returns a bridge. It reads no file yet.
 func New(config Config) (*Bridge, error) {
-	switch {
-	case config.HTTP == nil:
+	if config.HTTP == nil {
 		return nil, errors.New("form: Config.HTTP is required")
-	case config.Lifetime < 0 || config.Lifetime > time.Hour:
-		return nil, problem(CodeBadInput, "a preview lasts an hour at most")
-	case config.ApprovalFile != "" && (config.SessionFile == "" || samePath(config.SessionFile, config.ApprovalFile)):
-		return nil, problem(CodeBadInput, "the approval file needs a session file, and they must be two files")
 	}
+	if config.Lifetime < 0 || config.Lifetime > maxLifetime {
+		return nil, problemf(CodeBadInput, "a preview lasts an hour at most")
+	}
+
+	if config.ApprovalFile != "" {
+		if config.SessionFile == "" || samePath(config.SessionFile, config.ApprovalFile) {
+			return nil, problemf(CodeBadInput, "the approval file needs a session file, and they must be two files")
+		}
+	}
+
 	return &Bridge{
-		transport: cmp.Or(config.HTTP.Transport, http.DefaultTransport),
-		lifetime:  cmp.Or(config.Lifetime, 5*time.Minute),
-		session:   privateFile{path: config.SessionFile, kind: "session"},
-		approval:  privateFile{path: config.ApprovalFile, kind: "approval"},
+		transport:    cmp.Or(config.HTTP.Transport, http.DefaultTransport),
+		lifetime:     cmp.Or(config.Lifetime, defaultLifetime),
+		sessionFile:  privateFile{path: config.SessionFile, kind: sessionKind},
+		approvalFile: privateFile{path: config.ApprovalFile, kind: approvalKind},
 	}, nil
 }
 
-// A Submission is what to send. Prepare and Submit must be given the same one.
+// A Submission says what to send. Prepare and Submit must be given the same one.
 type Submission struct {
-	URL         string // of the page
+	// URL is the address of the page that has the form.
+	URL string
+	// OperationID is the [Operation.ID] of the form and button to use.
 	OperationID string
 	// Input is a JSON object with a member for every field that a user could edit.
 	Input []byte
-	// PerFetch names further hidden fields and cookies that may change on every
-	// fetch. Submit does not read it.
+	// PerFetch names further hidden fields and cookies whose values may change on every fetch of the page.
+	// Only Prepare reads it.
 	PerFetch []string
 }
 
-// Inspect fetches a page and lists its operations. One that offers none that can
-// be sent is no error: see [Contract.Refusals].
-func (b *Bridge) Inspect(ctx context.Context, url string) (contract *Contract, err error) {
-	err = b.visit(url, func(v *visit) error {
-		page, err := v.load(ctx)
-		if err == nil {
-			contract = newContract(v.url, page)
+// Inspect fetches a page and lists its operations. If none of them can be sent, that is no error:
+// see [Contract.Refusals].
+func (b *Bridge) Inspect(ctx context.Context, url string) (*Contract, error) {
+	var contract *Contract
+
+	err := b.withSession(url, func(current *visit) error {
+		loaded, err := current.loadPage(ctx)
+		if err != nil {
+			return err
 		}
-		return err
+		contract = newContract(current.url, loaded)
+
+		return nil
 	})
+
 	return contract, err
 }
 
-// Prepare fetches the page twice, to learn which values change by themselves,
-// and previews the request. It submits nothing.
-func (b *Bridge) Prepare(ctx context.Context, s Submission) (preview *Preview, err error) {
-	values, err := htmlform.ReadValues(s.Input)
+// Prepare previews a submission, and sends nothing. It fetches the page twice, to learn which values change by
+// themselves.
+func (b *Bridge) Prepare(ctx context.Context, submission Submission) (*Preview, error) {
+	values, err := htmlform.ReadValues(submission.Input)
 	if err != nil {
 		return nil, asProblem(err)
 	}
-	err = b.visit(s.URL, func(v *visit) error {
-		if _, err := b.approval.read(&approval{}); err != nil {
-			return err // it is something else, which must not be replaced
-		}
-		first, err := v.plan(ctx, s.OperationID, values)
-		if err != nil {
-			return err
-		}
-		second, err := v.plan(ctx, s.OperationID, values)
-		if err != nil {
-			return err
-		}
-		a := newApproval(v.session, b.lifetime)
-		if a.Unbound, err = compare(first, second, s.PerFetch); err != nil {
-			return err
-		}
-		preview = newPreview(a, second)
-		a.Digest, a.PreviewID, a.PreviewDigest = preview.ApprovalBindingDigest, preview.ID, preview.Digest
-		return b.approval.write(a)
+
+	var preview *Preview
+	err = b.withSession(submission.URL, func(current *visit) (err error) {
+		preview, err = b.prepare(ctx, current, submission, values)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+
 	return preview, nil
 }
 
-// Submit fetches the page again and, if the request is still the one whose
-// [Preview.ApprovalBindingDigest] was approved, spends the approval and sends it.
-// From then on there is a receipt, also with an error.
-func (b *Bridge) Submit(ctx context.Context, s Submission, approved string) (receipt *Receipt, err error) {
-	values, err := htmlform.ReadValues(s.Input)
+// prepare does the work of Prepare, with the session locked.
+func (b *Bridge) prepare(
+	ctx context.Context, current *visit, submission Submission, values htmlform.Values,
+) (*Preview, error) {
+	// The file is replaced below, so it must hold an approval or nothing.
+	if _, err := b.approvalFile.read(&approval{}); err != nil {
+		return nil, err
+	}
+
+	first, err := current.planSubmission(ctx, submission.OperationID, values)
+	if err != nil {
+		return nil, err
+	}
+
+	second, err := current.planSubmission(ctx, submission.OperationID, values)
+	if err != nil {
+		return nil, err
+	}
+
+	tokens, err := findPerFetchTokens(first, second, submission.PerFetch)
+	if err != nil {
+		return nil, err
+	}
+
+	pending := newApproval(current.session, b.lifetime, tokens)
+	preview := newPreview(pending, second)
+	pending.Digest = preview.ApprovalBindingDigest
+	pending.PreviewID = preview.ID
+	pending.PreviewDigest = preview.Digest
+
+	if err := b.approvalFile.write(pending); err != nil {
+		return nil, err
+	}
+
+	return preview, nil
+}
+
+// Submit sends a prepared submission. approvedDigest is the [Preview.ApprovalBindingDigest] that was approved.
+//
+// Submit fetches the page again. Only if that leads to the approved request does it spend the approval and send.
+// From then on it returns a receipt, even together with an error.
+func (b *Bridge) Submit(ctx context.Context, submission Submission, approvedDigest string) (*Receipt, error) {
+	values, err := htmlform.ReadValues(submission.Input)
 	if err != nil {
 		return nil, asProblem(err)
 	}
-	err = b.visit(s.URL, func(v *visit) error {
-		var a approval
-		switch found, err := b.approval.read(&a); {
-		case err != nil:
-			return err
-		case !found:
-			return problem(CodeApprovalRequired, "there is no approval: it was used, or never prepared")
-		case !hmac.Equal([]byte(approved), []byte(a.Digest)):
-			return problem(CodeApprovalMismatch, "the digest is not that of the prepared request")
-		}
-		if err := a.usable(v.session); err != nil {
-			return err
-		}
-		fresh, err := v.plan(ctx, s.OperationID, values)
-		if err != nil {
-			return asDrift(err)
-		}
-		if a.binding(fresh) != approved {
-			return problem(CodeApprovalMismatch, "the form, a hidden value, a cookie or the input is not as approved, so nothing was sent")
-		}
-		if err := a.usable(v.session); err != nil { // the fetch took time
-			return err
-		}
-		// Raised first, and on disk: no copy of the approval survives this.
-		v.session.Generation++
-		if err := cmp.Or(b.session.write(v.session), b.approval.remove()); err != nil {
-			return err
-		}
-		receipt, err = v.dispatch(ctx, &a, fresh)
+
+	var receipt *Receipt
+	err = b.withSession(submission.URL, func(current *visit) (err error) {
+		receipt, err = b.submit(ctx, current, submission.OperationID, values, approvedDigest)
 		return err
 	})
+
 	return receipt, err
 }
 
-// visit runs use with the session locked, and then saves its cookies.
-func (b *Bridge) visit(url string, use func(*visit) error) error {
-	at, err := parseTyped(url)
+// submit does the work of Submit, with the session locked.
+func (b *Bridge) submit(
+	ctx context.Context, current *visit, operationID string, values htmlform.Values, approvedDigest string,
+) (*Receipt, error) {
+	approved, err := b.readApproval(approvedDigest)
+	if err != nil {
+		return nil, err
+	}
+	if err := approved.checkUsable(current.session); err != nil {
+		return nil, err
+	}
+
+	fresh, err := current.planSubmission(ctx, operationID, values)
+	if err != nil {
+		return nil, asMismatch(err)
+	}
+	if approved.bindingDigest(fresh) != approvedDigest {
+		return nil, problemf(CodeApprovalMismatch,
+			"the form, a hidden value, a cookie or the input is not as approved, so nothing was sent")
+	}
+
+	// The approval may have expired during the fetch.
+	if err := approved.checkUsable(current.session); err != nil {
+		return nil, err
+	}
+
+	if err := b.spendApproval(current.session); err != nil {
+		return nil, err
+	}
+
+	return current.dispatch(ctx, approved, fresh)
+}
+
+// readApproval returns the stored approval, if it is the one with a digest.
+func (b *Bridge) readApproval(approvedDigest string) (*approval, error) {
+	var stored approval
+
+	found, err := b.approvalFile.read(&stored)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, problemf(CodeApprovalRequired, "there is no approval: it was used, or never prepared")
+	}
+
+	if !hmac.Equal([]byte(approvedDigest), []byte(stored.Digest)) {
+		return nil, problemf(CodeApprovalMismatch, "the digest is not that of the prepared request")
+	}
+
+	return &stored, nil
+}
+
+// spendApproval makes the approval unusable before anything is sent. Saving the next generation of the session
+// voids every copy of the approval too. The approval is removed even if that fails.
+func (b *Bridge) spendApproval(spentIn *session) error {
+	spentIn.Generation++
+
+	saveErr := b.sessionFile.write(spentIn)
+	removeErr := b.approvalFile.remove()
+
+	return cmp.Or(saveErr, removeErr)
+}
+
+// withSession locks and loads the session for a page's URL, and calls use. It then saves the session's cookies,
+// even if use has failed.
+func (b *Bridge) withSession(url string, use func(*visit) error) error {
+	pageURL, err := parsePageURL(url)
 	if err != nil {
 		return err
 	}
+
 	unlock, err := b.lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	s := newSession(at.Origin)
-	if _, err := b.session.read(s); err != nil {
+
+	loaded := newSession(pageURL.Origin)
+	if _, err := b.sessionFile.read(loaded); err != nil {
 		return err
 	}
-	if s.Origin != at.Origin.String() {
-		return problem(CodeBadInput, "the session is for %s: use one session file for each origin", s.Origin)
+	if loaded.Origin != pageURL.Origin.String() {
+		return problemf(CodeBadInput, "the session is for %s: use one session file for each origin", loaded.Origin)
 	}
-	err = use(&visit{transport: b.transport, url: at, session: s})
-	return asProblem(cmp.Or(err, b.session.write(s)))
+
+	useErr := use(&visit{transport: b.transport, url: pageURL, session: loaded})
+	saveErr := b.sessionFile.write(loaded)
+	if useErr != nil {
+		return asProblem(useErr)
+	}
+
+	return saveErr
 }
 
-func parseTyped(url string) (weburl.URL, error) {
-	at, err := weburl.Resolve(weburl.URL{}, url)
+// parsePageURL reads the URL that the user gave, and checks that the bridge may fetch it.
+func parsePageURL(url string) (weburl.URL, error) {
+	parsed, err := weburl.Parse(url)
+	isHTTP := parsed.Origin.Scheme == "https" || parsed.Origin.Scheme == "http"
+
 	switch {
-	case err != nil || at.Origin.Scheme != "https" && at.Origin.Scheme != "http":
-		return at, problem(CodeBadInput, "the URL must be whole, from https:// on")
-	case at.UserInfo:
-		return at, problem(CodeBadInput, "the URL holds a user name or password")
-	case !at.Origin.Secure():
-		return at, problem(CodeTLSRequired, "plain HTTP is for loopback only: use https://")
+	case err != nil || !isHTTP:
+		return weburl.URL{}, problemf(CodeBadInput, "the URL must be whole, from https:// on")
+	case parsed.UserInfo:
+		return weburl.URL{}, problemf(CodeBadInput, "the URL holds a user name or password")
+	case !parsed.Origin.Secure():
+		return weburl.URL{}, problemf(CodeTLSRequired, "plain HTTP is for loopback only: use https://")
 	}
-	return at, nil
+
+	return parsed, nil
 }

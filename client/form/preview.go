@@ -4,109 +4,78 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"mime"
-	"slices"
 	"time"
 )
 
-// A Preview is a request that waits for approval. What it will do is not known.
+// A Preview describes a request that waits for approval. What the request will do at the site is not known.
 type Preview struct {
 	Header
 	ID          string `json:"preview_id"`
 	OperationID string `json:"operation_id"`
-	Label       string `json:"label"`
-	Risk        string `json:"risk"`
-	Request     struct {
+	// Label is the name of the button that the request stands for.
+	Label string `json:"label"`
+	// Risk is always unknown.
+	Risk    string `json:"risk"`
+	Request struct {
 		Method string `json:"method"`
+		// URL has digests in place of its path's segments and its query's parameters.
 		URL    string `json:"url"`
 		Origin string `json:"origin"`
 	} `json:"request"`
 	Effect struct {
+		// Status is always not_claimed.
 		Status string `json:"status"`
 	} `json:"effect"`
 	Assurance Assurance `json:"assurance"`
 	Bindings  struct {
+		// EntryNames are the names of the values that will be sent, in order.
 		EntryNames []string `json:"ordered_entry_names"`
 	} `json:"bindings"`
-	// NotBound and NotBoundCookies name the per-fetch tokens, whose fresh values are sent.
-	NotBound              []string  `json:"not_bound"`
-	NotBoundCookies       []string  `json:"not_bound_cookies"`
-	RequestDigest         string    `json:"request_digest"`
-	ApprovalBindingDigest string    `json:"approval_binding_digest"`
-	Digest                string    `json:"preview_digest"`
-	CreatedAt             time.Time `json:"created_at"`
-	ExpiresAt             time.Time `json:"expires_at"`
+	// NotBound and NotBoundCookies name the hidden fields and the cookies that change on every fetch.
+	// The approval does not cover their values, and the latest ones are sent.
+	NotBound        []string `json:"not_bound"`
+	NotBoundCookies []string `json:"not_bound_cookies"`
+	// RequestDigest covers the request's method, URL, headers and body. The receipt repeats it.
+	RequestDigest string `json:"request_digest"`
+	// ApprovalBindingDigest covers the request, the form and the session. Give it to [Bridge.Submit].
+	ApprovalBindingDigest string `json:"approval_binding_digest"`
+	// Digest identifies this preview. The receipt repeats it.
+	Digest    string    `json:"preview_digest"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
 }
 
-func newPreview(a *approval, p *plan) *Preview {
-	v := &Preview{
-		Header: newHeader("request_preview"), ID: "preview_" + rand.Text(), OperationID: p.operation.ID, Label: p.operation.Label,
-		Risk: "unknown", Assurance: p.page.assurance(), NotBound: []string{}, NotBoundCookies: append([]string{}, a.Unbound.Cookies...),
-		RequestDigest: a.requestDigest(p), ApprovalBindingDigest: a.binding(p), CreatedAt: now(), ExpiresAt: a.Expires,
+func newPreview(pending *approval, planned *plan) *Preview {
+	preview := &Preview{
+		Header:                newHeader("request_preview"),
+		ID:                    "preview_" + rand.Text(),
+		OperationID:           planned.operation.ID,
+		Label:                 planned.operation.Label,
+		Risk:                  "unknown",
+		Assurance:             newAssurance(planned.page),
+		NotBound:              []string{},
+		NotBoundCookies:       append([]string{}, pending.Unbound.Cookies...),
+		RequestDigest:         pending.requestDigest(planned),
+		ApprovalBindingDigest: pending.bindingDigest(planned),
+		CreatedAt:             timestamp(),
+		ExpiresAt:             pending.Expires,
 	}
-	v.Request.Method, v.Request.URL, v.Request.Origin = p.method, a.Key.redact(p.url), p.url.Origin.String()
-	v.Effect.Status, v.Bindings.EntryNames = "not_claimed", make([]string, len(p.entries))
-	for i, e := range p.entries {
-		v.Bindings.EntryNames[i] = e.Name
+	preview.Request.Method = planned.request.method
+	preview.Request.URL = pending.Key.redact(planned.request.url)
+	preview.Request.Origin = planned.request.url.Origin.String()
+	preview.Effect.Status = "not_claimed"
+
+	preview.Bindings.EntryNames = make([]string, len(planned.entries))
+	for i, entry := range planned.entries {
+		preview.Bindings.EntryNames[i] = entry.Name
 	}
-	for _, i := range a.Unbound.Entries {
-		v.NotBound = append(v.NotBound, p.entries[i].Name)
+	for _, i := range pending.Unbound.Entries {
+		preview.NotBound = append(preview.NotBound, planned.entries[i].Name)
 	}
-	v.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Appendf(nil, "%+v", *v)))
-	return v
-}
 
-// Dispatch says how far a request is known to have come.
-type Dispatch string
+	// This digest needs no key, since the preview holds no secret.
+	content := fmt.Appendf(nil, "%+v", *preview)
+	preview.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256(content))
 
-// The states of a dispatch.
-const (
-	NotSent            Dispatch = "not_sent"
-	ResponseReceived   Dispatch = "response_received"
-	TransportAmbiguous Dispatch = "transport_ambiguous"
-)
-
-// A Receipt is the bridge's own record of an attempt. It proves no effect at the site.
-type Receipt struct {
-	Header
-	ID            string   `json:"receipt_id"`
-	Authority     string   `json:"authority"`
-	PreviewID     string   `json:"preview_id"`
-	PreviewDigest string   `json:"preview_digest"`
-	RequestDigest string   `json:"request_digest"`
-	Dispatch      Dispatch `json:"dispatch"`
-	// Outcome is unverified, or unknown after [TransportAmbiguous].
-	Outcome    string    `json:"outcome"`
-	Response   *Response `json:"response,omitempty"`
-	StartedAt  time.Time `json:"started_at"`
-	ObservedAt time.Time `json:"observed_at"`
-}
-
-func newReceipt(a *approval, p *plan) *Receipt {
-	return &Receipt{
-		Header: newHeader("attempt_receipt"), ID: "attempt_" + rand.Text(), Authority: "bridge_local_observation",
-		PreviewID: a.PreviewID, PreviewDigest: a.PreviewDigest, RequestDigest: a.requestDigest(p), Outcome: "unverified", StartedAt: now(),
-	}
-}
-
-// A Response is what the site answered.
-type Response struct {
-	Status      int    `json:"status"`
-	URL         string `json:"final_url"`
-	ContentType string `json:"content_type"`
-	ByteLength  int    `json:"byte_length"`
-	BodyDigest  string `json:"body_digest"`
-	// Incomplete tells that the body broke off, or passed the limit.
-	Incomplete bool `json:"incomplete,omitempty"`
-	// Body may repeat what was sent, so it is never part of the JSON.
-	Body []byte `json:"-"`
-}
-
-func newResponse(k key, r request, res *response, whole bool) *Response {
-	media, _, _ := mime.ParseMediaType(res.header.Get("Content-Type"))
-	if !slices.Contains([]string{"", "text/html", "text/plain", "application/json"}, media) {
-		media = "other" // the site could repeat a value here too
-	}
-	sum := sha256.Sum256(res.body)
-	return &Response{res.status, k.redact(r.url), media, len(res.body), k.digest(sum), !whole, res.body}
+	return preview
 }

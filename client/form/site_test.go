@@ -50,7 +50,8 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	if r.Referer() != "" {
 		s.sent = append(s.sent, sent{r.Method, r.RequestURI, string(testenv.Must(io.ReadAll(r.Body)))})
-		if s.cookies = append(s.cookies, r.Header.Get("Cookie")); s.answer != nil {
+		s.cookies = append(s.cookies, r.Header.Get("Cookie"))
+		if s.answer != nil {
 			s.answer(w, r)
 		}
 		return

@@ -10,55 +10,75 @@ import (
 	"github.com/didwba/didwba/client/form/internal/weburl"
 )
 
-func containsAny(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
-}
-
+// isCaptcha reports whether the element loads or marks a reCAPTCHA, an hCaptcha or a Turnstile.
 func (e *element) isCaptcha() bool {
 	if e.DataAtom == atom.Script || e.DataAtom == atom.Iframe {
 		return containsAny(e.keyword("src"), "recaptcha", "hcaptcha", "turnstile", "challenges.cloudflare.com")
 	}
+
 	return e.has("data-sitekey") && containsAny(e.keyword("class")+" "+e.keyword("id"), "captcha", "turnstile")
 }
 
-// handoff returns the step of authentication that only a person can take, or nil.
-func handoff(form *element, controls []*element) *Refusal {
-	captcha, passkey, password := form.captcha || form.isCaptcha(), false, false
-	for _, e := range controls {
-		captcha = captcha || e.isCaptcha()
-		if !e.disabled() {
-			passkey = passkey || slices.Contains(tokens(e.keyword("autocomplete")), "webauthn")
-			password = password || e.controlType() == "password"
-		}
-	}
-	switch {
-	case captcha:
+// humanStepRefusal refuses a form with a step of authentication that only a person can take. Otherwise it is nil.
+func humanStepRefusal(formElement *element, controls []*element) *Refusal {
+	if formElement.holdsCaptcha || formElement.isCaptcha() || slices.ContainsFunc(controls, (*element).isCaptcha) {
 		return refuse(Captcha, "the form has a CAPTCHA")
-	case passkey && !password:
-		return refuse(Passkey, "the form asks for a passkey")
 	}
-	return nil
+
+	asksForPasskey := slices.ContainsFunc(controls, func(control *element) bool {
+		return !control.disabled() && slices.Contains(tokens(control.keyword("autocomplete")), "webauthn")
+	})
+	if !asksForPasskey {
+		return nil
+	}
+
+	takesPassword := slices.ContainsFunc(controls, func(control *element) bool {
+		return !control.disabled() && control.controlType() == "password"
+	})
+	if takesPassword {
+		return nil
+	}
+
+	return refuse(Passkey, "the form asks for a passkey")
 }
 
-// oauthSigns are the parameters that make a request one for OAuth authorization.
-type oauthSigns struct{ clientID, code bool }
-
-func (s *oauthSigns) add(name, value string) {
-	s.clientID = s.clientID || name == "client_id"
-	s.code = s.code || name == "response_type" && slices.Contains(tokens(value), "code")
+// oauthParameters records whether a request has the parameters of an OAuth authorization.
+type oauthParameters struct {
+	hasClientID bool
+	// asksForCode is true if response_type includes "code".
+	asksForCode bool
 }
 
-func (s oauthSigns) refusal(u weburl.URL) *Refusal {
-	query, _ := url.ParseQuery(strings.TrimPrefix(u.Query, "?")) // it keeps the pairs that it can read
+// add records one parameter of the request.
+func (p *oauthParameters) add(name, value string) {
+	if name == "client_id" {
+		p.hasClientID = true
+	}
+	if name == "response_type" && slices.Contains(tokens(value), "code") {
+		p.asksForCode = true
+	}
+}
+
+// refusal refuses a request to target if that, with the recorded parameters and its own query, is an OAuth
+// authorization. Otherwise it is nil. The receiver is a copy, so the query is not recorded.
+func (p oauthParameters) refusal(target weburl.URL) *Refusal {
+	// With an error, ParseQuery still returns the pairs that it can read.
+	query, _ := url.ParseQuery(strings.TrimPrefix(target.Query, "?"))
 	for name, values := range query {
-		s.add(name, strings.Join(values, " "))
+		p.add(name, strings.Join(values, " "))
 	}
-	path := lower(u.Path) + "/"
-	if s.clientID && (s.code || containsAny(path, "/authorize/", "/authorization/", "/oauth/auth/", "/oauth2/auth/")) {
+
+	path := lowerASCII(target.Path) + "/"
+	isAuthorizePath := containsAny(path, "/authorize/", "/authorization/", "/oauth/auth/", "/oauth2/auth/")
+
+	if p.hasClientID && (p.asksForCode || isAuthorizePath) {
 		return refuse(OAuth, "this is an OAuth authorization, which belongs in the user's own browser")
 	}
+
 	return nil
 }
 
-// IsOAuth reports whether u asks for OAuth authorization.
-func IsOAuth(u weburl.URL) bool { return oauthSigns{}.refusal(u) != nil }
+// IsOAuth reports whether a GET of a URL asks for OAuth authorization.
+func IsOAuth(target weburl.URL) bool {
+	return oauthParameters{}.refusal(target) != nil
+}

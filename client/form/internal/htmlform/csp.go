@@ -11,91 +11,156 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// policies are the source lists of one directive. Each must allow a URL.
-type policies [][]string
+// A securityPolicy is what all of a page's Content Security Policies say about its forms.
+type securityPolicy struct {
+	formAction sourceLists
+	baseURI    sourceLists
+	// sandboxed is true if the page may not send forms, or has no origin of its own.
+	sandboxed bool
+	// formActionSize is the length of the form-action directives, which is a measure of the work to check one URL.
+	formActionSize int
+}
 
-// readPolicies reads Content Security Policy, and then the base URL that it allows.
-func (c *compiler) readPolicies(header http.Header) {
-	var baseURI policies
-	read := func(policy string, inHeader bool) {
-		seen := map[string]bool{} // the first of a name counts
-		for directive := range strings.SplitSeq(policy, ";") {
-			words := tokens(directive)
-			if len(words) == 0 || seen[lower(words[0])] {
-				continue
-			}
-			name, sources := lower(words[0]), words[1:]
-			switch seen[name] = true; {
-			case name == "form-action":
-				c.formAction, c.policySize = append(c.formAction, sources), c.policySize+len(directive)
-			case name == "base-uri":
-				baseURI = append(baseURI, sources)
-			case name == "sandbox" && inHeader:
-				flags := tokens(lower(directive))
-				c.sandboxed = c.sandboxed || !slices.Contains(flags, "allow-forms") || !slices.Contains(flags, "allow-same-origin")
-			}
+// sourceLists has one directive's list of sources from each policy that has the directive.
+type sourceLists [][]string
+
+// readSecurityPolicy reads the policies in a page's header and in its meta elements.
+func readSecurityPolicy(header http.Header, metas []*element) *securityPolicy {
+	policy := &securityPolicy{}
+
+	for _, value := range header.Values("Content-Security-Policy") {
+		for text := range strings.SplitSeq(value, ",") {
+			policy.add(text, true)
 		}
 	}
-	for policy := range strings.SplitSeq(strings.Join(header.Values("Content-Security-Policy"), ","), ",") {
-		read(policy, true)
-	}
-	for _, meta := range c.metas {
-		if meta.keyword("http-equiv") == "content-security-policy" {
-			for policy := range strings.SplitSeq(meta.attr("content"), ",") {
-				read(policy, false)
-			}
+
+	for _, meta := range metas {
+		if meta.keyword("http-equiv") != "content-security-policy" {
+			continue
+		}
+
+		for text := range strings.SplitSeq(meta.attr("content"), ",") {
+			policy.add(text, false)
 		}
 	}
-	if c.baseTag != nil {
-		base, err := weburl.Resolve(c.url, c.baseTag.attr("href"))
-		if err == nil && base.Origin.Scheme != "data" && base.Origin.Scheme != "javascript" && baseURI.allow(base, c.url.Origin) {
-			c.base = base
+
+	return policy
+}
+
+// add reads the text of one policy. A sandbox directive counts only in a header.
+func (p *securityPolicy) add(text string, inHeader bool) {
+	seen := map[string]bool{}
+
+	for directive := range strings.SplitSeq(text, ";") {
+		words := tokens(directive)
+		if len(words) == 0 {
+			continue
+		}
+
+		// Of two directives with the same name, the first counts.
+		name := lowerASCII(words[0])
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+
+		switch name {
+		case "form-action":
+			p.formAction = append(p.formAction, words[1:])
+			p.formActionSize += len(directive)
+		case "base-uri":
+			p.baseURI = append(p.baseURI, words[1:])
+		case "sandbox":
+			flags := tokens(lowerASCII(directive))
+			allowsForms := slices.Contains(flags, "allow-forms") && slices.Contains(flags, "allow-same-origin")
+			if inHeader && !allowsForms {
+				p.sandboxed = true
+			}
 		}
 	}
 }
 
-func (p policies) allow(u weburl.URL, self wire.Origin) bool {
-	for _, sources := range p {
-		if !slices.ContainsFunc(sources, func(source string) bool { return sourceMatches(source, u, self) }) {
+// allow reports whether every list has a source that matches a URL. self is the page's origin.
+func (l sourceLists) allow(target weburl.URL, self wire.Origin) bool {
+	matches := func(source string) bool { return sourceMatches(source, target, self) }
+
+	for _, sources := range l {
+		if !slices.ContainsFunc(sources, matches) {
 			return false
 		}
 	}
+
 	return true
 }
 
-// sourceMatches is "Does url match expression in origin" of CSP Level 3.
-func sourceMatches(source string, u weburl.URL, self wire.Origin) bool {
-	schemeMatches := func(scheme string) bool {
-		return scheme == u.Origin.Scheme || scheme == "http" && u.Origin.Scheme == "https"
-	}
-	switch keyword := lower(source); {
+// sourceMatches is the algorithm "Does url match expression in origin" of CSP Level 3.
+func sourceMatches(source string, target weburl.URL, self wire.Origin) bool {
+	keyword := lowerASCII(source)
+
+	switch {
 	case keyword == "*":
-		return schemeMatches("http")
+		return schemeMatches("http", target.Origin)
 	case keyword == "'self'":
-		return u.Origin == self
+		return target.Origin == self
 	case strings.HasSuffix(keyword, ":"):
-		return schemeMatches(strings.TrimSuffix(keyword, ":"))
+		return schemeMatches(strings.TrimSuffix(keyword, ":"), target.Origin)
 	}
-	scheme, rest, ok := strings.Cut(source, "://")
-	if !ok {
-		scheme, rest = self.Scheme, source
+
+	scheme, rest, hasScheme := strings.Cut(source, "://")
+	if !hasScheme {
+		scheme = self.Scheme
+		rest = source
 	}
 	authority, path, _ := strings.Cut(rest, "/")
-	host, port, _ := strings.Cut(lower(authority), ":")
-	suffix, wild := strings.CutPrefix(host, "*")
-	hostMatches := host == u.Origin.Hostname() || wild && (suffix == "" || suffix[0] == '.') && strings.HasSuffix(u.Origin.Hostname(), suffix)
-	portMatches := port == "*" || wire.NewOrigin(u.Origin.Scheme, u.Origin.Hostname()+":"+port) == u.Origin
-	return schemeMatches(lower(scheme)) && hostMatches && portMatches && pathMatches("/"+path, cmp.Or(u.Path, "/"))
+	host, port, _ := strings.Cut(lowerASCII(authority), ":")
+
+	return schemeMatches(lowerASCII(scheme), target.Origin) &&
+		hostMatches(host, target.Origin) &&
+		portMatches(port, target.Origin) &&
+		pathMatches("/"+path, cmp.Or(target.Path, "/"))
 }
 
-func pathMatches(pattern, path string) bool {
-	want, got := strings.Split(pattern, "/"), strings.SplitN(path, "/", strings.Count(pattern, "/")+2)
-	if last := len(want) - 1; want[last] == "" && len(got) > last { // a folder
-		want, got = want[:last], got[:last]
+// schemeMatches reports whether an origin has a scheme. A source with http matches https too.
+func schemeMatches(scheme string, origin wire.Origin) bool {
+	return scheme == origin.Scheme || scheme == "http" && origin.Scheme == "https"
+}
+
+// hostMatches reports whether an origin's host fits a pattern, which is a host, "*" or "*.domain".
+func hostMatches(pattern string, origin wire.Origin) bool {
+	if pattern == "*" || pattern == origin.Hostname() {
+		return true
 	}
-	return slices.EqualFunc(want, got, func(a, b string) bool {
-		plainA, errA := url.PathUnescape(a)
-		plainB, errB := url.PathUnescape(b)
-		return a == b || errA == nil && errB == nil && plainA == plainB
-	})
+
+	return strings.HasPrefix(pattern, "*.") && strings.HasSuffix(origin.Hostname(), pattern[1:])
+}
+
+// portMatches reports whether an origin's port fits a pattern, which is a port, "*", or "" for the default port.
+func portMatches(pattern string, origin wire.Origin) bool {
+	return pattern == "*" || wire.NewOrigin(origin.Scheme, origin.Hostname()+":"+pattern) == origin
+}
+
+// pathMatches reports whether a path fits a pattern. A pattern that ends in a slash matches all paths below it.
+func pathMatches(pattern, path string) bool {
+	want := strings.Split(pattern, "/")
+	got := strings.SplitN(path, "/", len(want)+1) // Further segments cannot change the result.
+
+	last := len(want) - 1
+	if want[last] == "" && len(got) > last {
+		want = want[:last]
+		got = got[:last]
+	}
+
+	return slices.EqualFunc(want, got, sameSegment)
+}
+
+// sameSegment compares two segments of a path, whichever of their characters are escaped.
+func sameSegment(a, b string) bool {
+	if a == b {
+		return true
+	}
+
+	unescapedA, errA := url.PathUnescape(a)
+	unescapedB, errB := url.PathUnescape(b)
+
+	return errA == nil && errB == nil && unescapedA == unescapedB
 }

@@ -10,220 +10,266 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// An element is a node with what it inherits.
-type element struct {
-	*html.Node
-	surroundings
-	text    span // all that can be read inside it
-	offset  int  // in the source, or -1
-	options []*element
-	labels  []*element
-	captcha bool // of a form: it holds one
-}
-
-// surroundings are the nearest ancestors that matter.
-type surroundings struct {
-	form, label, legend, list, optgroup *element
-	inDisabledFieldset                  bool
-}
-
-// A document is the index that one walk over the tree leaves.
+// A document is an index of a page, made in one walk over its tree.
 type document struct {
-	*scan
-	encoding string // "" if none is declared
-	// words is the page's text. An element's is a span of it, so no text is read twice.
-	words                  []byte
-	byID                   map[string]*element
-	forms, controls, metas []*element
-	labels                 []*element
-	baseTag                *element
-	elements               int
-	scripted, misread      bool
+	scan     *tagScan
+	encoding pageEncoding
+
+	// text is the page's readable text, with white space collapsed. An element's text is a span of it, so
+	// nested elements cost no copies.
+	text []byte
+
+	// byID has the first element with each id.
+	byID map[string]*element
+	// These lists are in tree order.
+	forms    []*element
+	controls []*element
+	labels   []*element
+	metas    []*element
+	// base is the first base element that has an href, or nil.
+	base *element
+
+	elementCount int
+	// scripted is true if the page has a script or an event handler.
+	scripted bool
+	// scanDisagrees is true if the scan took something for a tag that the parser took for text.
+	// The attribute that the scan added has then changed that text.
+	scanDisagrees bool
 }
 
-func readDocument(source []byte) (*document, error) {
-	s, err := scanTags(source)
+// readDocument parses and indexes a page that has been decoded to UTF-8.
+func readDocument(source []byte, encoding pageEncoding) (*document, error) {
+	scan, err := scanTags(source)
 	if err != nil {
 		return nil, err
 	}
-	root, err := html.Parse(bytes.NewReader(s.marked))
-	if err != nil { // in memory, only its limit can fail it
+
+	// Reading from memory, the parser can fail only at its limit on nesting.
+	root, err := html.Parse(bytes.NewReader(scan.annotated))
+	if err != nil {
 		return nil, refuse(TooLarge, "the page is nested deeper than 512 elements")
 	}
-	d := &document{scan: s, byID: map[string]*element{}}
-	d.walk(root, surroundings{}, false)
-	switch {
-	case d.elements > MaxElements:
+
+	doc := &document{scan: scan, encoding: encoding, byID: map[string]*element{}}
+	doc.walkChildren(root, ancestors{}, true)
+
+	if doc.elementCount > maxElements {
 		return nil, tooManyElements()
-	case d.misread:
+	}
+	if doc.scanDisagrees {
 		return nil, refuse(Unsupported, "the page's markup is too broken to tell its tags from its text")
 	}
-	for _, label := range d.labels {
-		if target := d.byID[label.attr("for")]; target != nil {
+
+	for _, label := range doc.labels {
+		if target, ok := doc.byID[label.attr("for")]; ok {
 			target.labels = append(target.labels, label)
 		}
 	}
-	return d, nil
+
+	return doc, nil
 }
 
-func (d *document) walk(n *html.Node, around surroundings, mute bool) {
-	for child := range n.ChildNodes() {
-		d.step(child, around, mute)
+// walkChildren indexes all that is inside a node. readable is false where text is code or a control's value.
+func (d *document) walkChildren(parent *html.Node, around ancestors, readable bool) {
+	for child := range parent.ChildNodes() {
+		d.walkNode(child, around, readable)
 	}
 }
 
-// step indexes a node. Text that is mute is a value or code, not wording.
-func (d *document) step(n *html.Node, around surroundings, mute bool) {
+func (d *document) walkNode(node *html.Node, around ancestors, readable bool) {
 	switch {
-	case n.Type == html.ElementNode && d.elements <= MaxElements:
-		d.visit(&element{Node: n, surroundings: around, offset: -1}, mute)
-	case n.Type == html.TextNode:
-		d.misread = d.misread || strings.Contains(n.Data, d.mark)
-		if !mute {
-			d.addWords(n.Data)
+	case node.Type == html.ElementNode && d.elementCount <= maxElements:
+		d.walkElement(newElement(node, around), readable)
+
+	case node.Type == html.TextNode:
+		d.checkAgainstScan(node.Data)
+		if readable {
+			d.addText(node.Data)
 		}
 	}
 }
 
-func (d *document) visit(e *element, mute bool) {
-	d.elements++
-	for _, a := range e.Attr {
-		d.misread = d.misread || strings.Contains(a.Val, d.mark)
+// checkAgainstScan notes if the scan's attribute has ended up inside a text or a value.
+func (d *document) checkAgainstScan(text string) {
+	if strings.Contains(text, d.scan.offsetAttribute) {
+		d.scanDisagrees = true
+	}
+}
+
+func (d *document) walkElement(current *element, readable bool) {
+	d.elementCount++
+	d.indexAttributes(current)
+
+	if current.form != nil && current.isCaptcha() {
+		current.form.holdsCaptcha = true
+	}
+	if current.DataAtom == atom.Script && !strings.HasSuffix(current.keyword("type"), "json") {
+		d.scripted = true
+	}
+
+	switch current.DataAtom {
+	case atom.Script, atom.Style, atom.Noscript, atom.Textarea, atom.Select, atom.Datalist, atom.Iframe:
+		readable = false
+	}
+
+	current.text.from = len(d.text)
+
+	switch {
+	case current.Namespace != "":
+		// An SVG or MathML element is no part of a form, whatever its name. It may hold HTML that is.
+		d.walkChildren(current.Node, current.ancestors, readable)
+	case current.DataAtom == atom.Fieldset:
+		d.walkFieldset(current, readable)
+	case current.DataAtom == atom.Template:
+		// A template's content is not part of the page.
+	default:
+		d.indexElement(current)
+		d.walkChildren(current.Node, current.ancestorsOfChildren(), readable)
+	}
+
+	current.text.to = len(d.text)
+}
+
+func (d *document) indexAttributes(current *element) {
+	for _, attribute := range current.Attr {
+		d.checkAgainstScan(attribute.Val)
+
 		switch {
-		case a.Key == d.mark:
-			e.offset, _ = strconv.Atoi(a.Val)
-		case a.Key == "id" && a.Val != "" && d.byID[a.Val] == nil:
-			d.byID[a.Val] = e
-		case strings.HasPrefix(a.Key, "on"):
+		case attribute.Key == d.scan.offsetAttribute:
+			current.offset, _ = strconv.Atoi(attribute.Val) // The scan wrote this number.
+		case attribute.Key == "id" && attribute.Val != "" && d.byID[attribute.Val] == nil:
+			d.byID[attribute.Val] = current
+		case strings.HasPrefix(attribute.Key, "on"):
 			d.scripted = true
 		}
 	}
-	if e.form != nil && e.isCaptcha() {
-		e.form.captcha = true
-	}
-	switch e.DataAtom {
-	case atom.Script:
-		d.scripted, mute = d.scripted || !strings.HasSuffix(e.keyword("type"), "json"), true
-	case atom.Style, atom.Noscript, atom.Textarea, atom.Select, atom.Datalist, atom.Iframe:
-		mute = true
-	}
-	e.text.from = len(d.words)
-	switch {
-	case e.Namespace != "":
-		d.walk(e.Node, e.surroundings, mute)
-	case e.DataAtom == atom.Fieldset:
-		d.walkFieldset(e, mute)
-	case e.DataAtom != atom.Template:
-		d.walk(e.Node, d.index(e), mute)
-	}
-	e.text.to = len(d.words)
 }
 
-// index files an HTML element, and returns the surroundings of its children.
-func (d *document) index(e *element) surroundings {
-	inside := e.surroundings
-	switch e.DataAtom {
+// indexElement adds an HTML element to the lists that it belongs in.
+func (d *document) indexElement(current *element) {
+	switch current.DataAtom {
 	case atom.Form:
-		d.forms, inside.form = append(d.forms, e), e
+		d.forms = append(d.forms, current)
 	case atom.Label:
-		d.labels, inside.label = append(d.labels, e), e
-	case atom.Select:
-		inside.list, inside.optgroup = e, nil
-	case atom.Optgroup:
-		inside.optgroup = e
-	case atom.Datalist:
-		inside.list = nil
+		d.labels = append(d.labels, current)
+	case atom.Meta:
+		d.metas = append(d.metas, current)
+	case atom.Base:
+		if d.base == nil && current.has("href") {
+			d.base = current
+		}
 	case atom.Option:
-		if inside.list = nil; e.list != nil {
-			e.list.options = append(e.list.options, e)
+		if current.selectList != nil {
+			current.selectList.options = append(current.selectList.options, current)
 		}
 	case atom.Img:
-		d.addWords(" " + e.attr("alt") + " ")
+		d.addText(" " + current.attr("alt") + " ")
 	case atom.Br, atom.P, atom.Div, atom.Li, atom.Td:
-		d.addWords(" ")
-	case atom.Meta:
-		d.metas = append(d.metas, e)
-	case atom.Base:
-		if d.baseTag == nil && e.has("href") {
-			d.baseTag = e
-		}
+		d.addText(" ")
 	}
-	if isControl(e.DataAtom) || e.isForeignControl() {
-		d.controls = append(d.controls, e)
+
+	if isControl(current.DataAtom) || current.isCustomControl() {
+		d.controls = append(d.controls, current)
 	}
+}
+
+// ancestorsOfChildren returns the ancestors that the children of an HTML element have.
+func (e *element) ancestorsOfChildren() ancestors {
+	inside := e.ancestors
+
+	switch e.DataAtom {
+	case atom.Form:
+		inside.form = e
+	case atom.Label:
+		inside.label = e
+	case atom.Select:
+		inside.selectList = e
+		inside.optgroup = nil
+	case atom.Optgroup:
+		inside.optgroup = e
+	case atom.Datalist, atom.Option:
+		inside.selectList = nil // An option in here is no choice of the select.
+	}
+
 	return inside
 }
 
-// walkFieldset spares the first legend from the fieldset's disabled attribute.
-func (d *document) walkFieldset(e *element, mute bool) {
-	inside := e.surroundings
-	inside.inDisabledFieldset = inside.inDisabledFieldset || e.has("disabled")
+// walkFieldset indexes the children of a fieldset. A disabled fieldset disables all but its first legend.
+func (d *document) walkFieldset(fieldset *element, readable bool) {
+	inside := fieldset.ancestors
+	if fieldset.has("disabled") {
+		inside.inDisabledFieldset = true
+	}
+
 	var legend *element
-	for child := range e.ChildNodes() {
+	for child := range fieldset.ChildNodes() {
 		if child.DataAtom == atom.Legend {
-			legend = &element{Node: child, surroundings: e.surroundings, offset: -1}
+			legend = newElement(child, fieldset.ancestors)
 			inside.legend = legend
 			break
 		}
 	}
-	for child := range e.ChildNodes() {
+
+	for child := range fieldset.ChildNodes() {
 		if legend != nil && child == legend.Node {
-			d.visit(legend, mute)
+			d.walkElement(legend, readable)
 		} else {
-			d.step(child, inside, mute)
+			d.walkNode(child, inside, readable)
 		}
 	}
 }
 
-// owner returns the form that a control is sent with, or nil. opened lists the
-// forms in the order of the source.
-func (d *document) owner(control *element, opened []*element) *element {
+// controlsByForm returns the controls that each form is sent with, in tree order.
+func (d *document) controlsByForm() map[*element][]*element {
+	formsBySource := slices.Clone(d.forms)
+	slices.SortFunc(formsBySource, func(a, b *element) int { return a.offset - b.offset })
+
+	owned := map[*element][]*element{}
+	for _, control := range d.controls {
+		owner := d.formOwner(control, formsBySource)
+		owned[owner] = append(owned[owner], control)
+	}
+
+	return owned
+}
+
+// formOwner returns the form that a control is sent with, or nil.
+func (d *document) formOwner(control *element, formsBySource []*element) *element {
 	if control.has("form") {
-		if form := d.byID[control.attr("form")]; form != nil && form.DataAtom == atom.Form && form.Namespace == "" {
-			return form
+		named := d.byID[control.attr("form")]
+		if named == nil || named.DataAtom != atom.Form || named.Namespace != "" {
+			return nil
 		}
-		return nil
+
+		return named
 	}
-	next, _ := slices.BinarySearchFunc(opened, control.offset, func(form *element, offset int) int { return form.offset - offset })
-	if next > 0 && opened[next-1].offset >= 0 {
-		form := opened[next-1]
-		if end, _ := slices.BinarySearch(d.formEnds, form.offset); end == len(d.formEnds) || d.formEnds[end] > control.offset {
-			return form
-		}
+
+	if open := d.formOpenAt(control.offset, formsBySource); open != nil {
+		return open
 	}
+
 	return control.form
 }
 
-func (e *element) has(name string) bool {
-	return slices.ContainsFunc(e.Attr, func(a html.Attribute) bool { return a.Key == name })
-}
+// formOpenAt returns the form whose start tag is before an offset in the source and whose end tag is not, or nil.
+func (d *document) formOpenAt(offset int, formsBySource []*element) *element {
+	compareOffset := func(candidate *element, offset int) int { return candidate.offset - offset }
 
-func (e *element) attr(name string) string { return e.attrOr(name, "") }
-
-func (e *element) attrOr(name, absent string) string {
-	for _, a := range e.Attr {
-		if a.Key == name {
-			return a.Val
-		}
+	formsBefore, _ := slices.BinarySearchFunc(formsBySource, offset, compareOffset)
+	if formsBefore == 0 {
+		return nil
 	}
-	return absent
-}
 
-// keyword returns an attribute whose ASCII letters have no case.
-func (e *element) keyword(name string) string { return lower(e.attr(name)) }
+	latest := formsBySource[formsBefore-1]
+	if latest.offset < 0 {
+		return nil
+	}
 
-func lower(s string) string {
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, s)
-}
+	ends := d.scan.formEnds
+	nextEnd, _ := slices.BinarySearch(ends, latest.offset)
+	if nextEnd < len(ends) && ends[nextEnd] <= offset {
+		return nil
+	}
 
-func (e *element) disabled() bool { return e.inDisabledFieldset || e.has("disabled") }
-
-// isForeignControl reports whether a plug-in or a script would supply e's value.
-func (e *element) isForeignControl() bool {
-	return (e.DataAtom == atom.Object || strings.Contains(e.Data, "-")) && e.attr("name") != ""
+	return latest
 }

@@ -1,250 +1,227 @@
 package htmlform
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/net/html/atom"
 )
 
-// A Form is what its operations share.
-type Form struct {
-	ID     string
-	Fields []*Field
+// A form is what the operations of one form element share.
+type form struct {
+	doc     *document
+	element *element
+	// number is the form's place among the page's forms, from 1.
+	number int
 
-	doc      *document
-	element  *element
+	// controls are all the controls that the form owns, in tree order.
 	controls []*element
-	slots    []slot
-	buttons  []*element
-	refusal  *Refusal
-	oauth    oauthSigns
-	// asciiOnly is for a page that names no encoding, where browsers differ on the rest.
-	asciiOnly bool
+	// submittable are the controls that may add entries to the request.
+	submittable []submittableControl
+	buttons     []*element
+	fields      []*Field
+	// radioGroups has the field of each group of radio buttons, by name.
+	radioGroups map[string]*Field
+
+	// encoding is the one in which a browser sends the form, or "" if that is not known.
+	encoding string
+	// oauth records the hidden and read-only parameters that would make the request an OAuth authorization.
+	oauth oauthParameters
+	// refusal is the first reason why the form cannot be sent with any button, or nil.
+	refusal *Refusal
 }
 
-// A slot is a control's place in the request.
-type slot struct {
-	*element
-	name   string
-	field  *Field  // nil if the user has no say
-	option *Option // of a radio button
-	value  string  // if there is no field
+// A submittableControl is a control, with the source of the values that it sends.
+type submittableControl struct {
+	element *element
+	name    string
+	// field is the field that the user fills in. It is nil if the page fixes the value.
+	field *Field
+	// radio is the choice that a radio button stands for in its field.
+	radio *Option
+	// fixedValue is the value of a control that has no field.
+	fixedValue string
 }
 
-// The kinds of [Field].
-const (
-	Input          = "input"
-	TextArea       = "textarea"
-	Checkbox       = "checkbox"
-	Radio          = "radio"
-	SelectOne      = "select-one"
-	SelectMultiple = "select-multiple"
-)
-
-// A Field is a control, or a group of radio buttons, that a user could edit.
-type Field struct {
-	ID, Name, Label, GroupLabel string
-	Kind, Type                  string
-	Required, Secret            bool
-	Constraints
-	Options []*Option
-
-	ticked string // a checkbox's value
-}
-
-// Key returns the member of the input that states f. A control with no name is
-// not sent, but a browser still insists on one that is required.
-func (f *Field) Key() string { return cmp.Or(f.Name, f.ID) }
-
-// An Option is one choice of a [Field].
-type Option struct {
-	ID, Label, GroupLabel string
-	Disabled, Placeholder bool
-
-	value string
-}
-
-// controlType returns the type of an input or a button, or else the tag's name.
-func (e *element) controlType() string {
-	t := e.keyword("type")
-	switch e.DataAtom {
-	case atom.Button:
-		if t == "submit" || t == "reset" || t == "button" {
-			return t
-		} else if e.has("commandfor") || e.has("command") || e.Parent.DataAtom == atom.Select {
-			return "button"
-		}
-		return "submit"
-	case atom.Input:
-		switch t {
-		case "hidden", "search", "tel", "url", "email", "password", "date", "month", "week", "time", "datetime-local",
-			"number", "range", "color", "checkbox", "radio", "file", "submit", "image", "reset", "button":
-			return t
-		}
-		return "text"
+// newForm reads a form element and the controls that it owns.
+func newForm(doc *document, number int, formElement *element, controls []*element) *form {
+	f := &form{
+		doc:         doc,
+		element:     formElement,
+		number:      number,
+		controls:    controls,
+		radioGroups: map[string]*Field{},
+		encoding:    formEncoding(formElement, doc.encoding),
 	}
-	return e.Data
-}
 
-// isLine reports whether a type is one line that the user types.
-func isLine(t string) bool {
-	return t == "text" || t == "search" || t == "tel" || t == "url" || t == "email" || t == "password" || t == "number"
-}
+	f.addRefusal(humanStepRefusal(formElement, controls))
+	if f.encoding != "" && f.encoding != utf8Name {
+		f.addRefusal(refuse(Unsupported, "the form is sent in %s, and only UTF-8 is supported", f.encoding))
+	}
+	f.addRefusal(scriptRefusal(formElement))
 
-func (d *document) compileForm(number int, e *element, controls []*element) *Form {
-	f := &Form{ID: "form_" + strconv.Itoa(number), doc: d, element: e, controls: controls}
-	f.refusal = cmp.Or(handoff(e, controls), f.pickEncoding(), scriptRefusal(e))
-	groups := map[string]*Field{}
 	for _, control := range controls {
-		t, name := control.controlType(), control.attr("name")
-		switch {
-		case t == "submit" || t == "image":
-			f.buttons = append(f.buttons, control)
-			f.slots = append(f.slots, slot{element: control, name: name, value: caption(control)})
-			continue
-		case control.disabled() || t == "reset" || t == "button":
-			continue
-		}
-		f.refusal = cmp.Or(f.refusal, unsupported(control, t), scriptRefusal(control))
-		s := slot{element: control, name: name}
-		switch {
-		case t == "hidden" || control.has("readonly") && (isLine(t) || t == "textarea"):
-			s.value = carried(control, t)
-			f.oauth.add(name, s.value)
-		case name == "" && !control.has("required") || control.isForeignControl():
-			continue
-		case t == "radio":
-			if s.field = groups[name]; s.field == nil || name == "" {
-				s.field = f.addField(control, t)
-				groups[name] = s.field
-			}
-			s.option = s.field.addOption(Option{Label: d.labelOf(control, ""), value: control.attrOr("value", "on")})
-		default:
-			s.field = f.addField(control, t)
-		}
-		f.slots = append(f.slots, s)
+		f.addControl(control)
 	}
-	for _, control := range controls { // one that is disabled still makes its group required
-		if group := groups[control.attr("name")]; group != nil && control.controlType() == "radio" && control.has("required") {
+
+	// One required radio button makes its whole group required, even if that button is disabled.
+	for _, control := range controls {
+		group := f.radioGroups[control.attr("name")]
+		if group != nil && control.controlType() == "radio" && control.has("required") {
 			group.Required = true
 		}
 	}
+
 	return f
 }
 
-// caption returns a submit button's value. Browsers send the word that they show.
-func caption(button *element) string {
+// addRefusal keeps a refusal if it is the form's first. The refusal may be nil.
+func (f *form) addRefusal(refusal *Refusal) {
+	if f.refusal == nil {
+		f.refusal = refusal
+	}
+}
+
+// addControl works out what a control contributes to the request, and whether the user has a say in it.
+func (f *form) addControl(control *element) {
+	controlType := control.controlType()
+	submittable := submittableControl{element: control, name: control.attr("name")}
+
+	if isSubmitButton(controlType) {
+		submittable.fixedValue = buttonValue(control)
+		f.submittable = append(f.submittable, submittable)
+		f.buttons = append(f.buttons, control)
+
+		return
+	}
+	if control.disabled() || controlType == "reset" || controlType == "button" {
+		return
+	}
+
+	f.addRefusal(controlRefusal(control, controlType))
+	f.addRefusal(scriptRefusal(control))
+
+	readOnly := control.has("readonly") && (isTextLine(controlType) || controlType == "textarea")
+	// A control with no name is not sent, but a browser still insists on a value if it is required.
+	ignored := submittable.name == "" && !control.has("required")
+
+	switch {
+	case controlType == "hidden" || readOnly:
+		submittable.fixedValue = fixedValue(control, controlType)
+		f.oauth.add(submittable.name, submittable.fixedValue)
+
+	case ignored || control.isCustomControl():
+		return
+
+	case controlType == "radio":
+		submittable.field = f.radioGroup(control)
+		submittable.radio = submittable.field.addOption(Option{
+			Label: f.doc.accessibleName(control, ""),
+			value: control.attrOr("value", "on"),
+		})
+
+	default:
+		submittable.field = f.addField(control, controlType)
+	}
+
+	f.submittable = append(f.submittable, submittable)
+}
+
+// radioGroup returns the field that a radio button belongs to. A button with no name is a group of its own.
+func (f *form) radioGroup(button *element) *Field {
+	name := button.attr("name")
+
+	group := f.radioGroups[name]
+	if group == nil || name == "" {
+		group = f.addField(button, "radio")
+		f.radioGroups[name] = group
+	}
+
+	return group
+}
+
+// buttonValue returns the value that a submit button sends. For an input with no value, browsers send the word
+// that they show on it.
+func buttonValue(button *element) string {
 	if button.DataAtom == atom.Input {
 		return button.attrOr("value", "Submit")
 	}
+
 	return button.attr("value")
 }
 
-// carried returns the value of a hidden or read-only control.
-func carried(e *element, t string) string {
+// fixedValue returns the value that a hidden or read-only control sends.
+func fixedValue(control *element, controlType string) string {
 	switch {
-	case t == "textarea":
-		return innerText(e.Node)
-	case t == "hidden" && e.keyword("name") == "_charset_":
+	case controlType == "textarea":
+		return innerText(control.Node)
+	case controlType == "hidden" && control.keyword("name") == charsetField:
 		return "UTF-8"
-	case t == "hidden":
-		return e.attr("value")
+	case controlType == "hidden":
+		return control.attr("value")
 	}
-	return sanitize(t, e.has("multiple"), e.attr("value"))
+
+	return sanitize(controlType, control.has("multiple"), control.attr("value"))
 }
 
-func (f *Form) pickEncoding() *Refusal {
-	encoding := outputEncoding(f.doc.encoding)
-	for _, label := range slices.Backward(tokens(strings.ReplaceAll(f.element.attr("accept-charset"), ",", " "))) {
-		encoding = cmp.Or(outputEncoding(label), encoding)
-	}
-	if f.asciiOnly = encoding == ""; encoding != "" && encoding != "utf-8" {
-		return refuse(Unsupported, "the form is sent in %s, and only UTF-8 is supported", encoding)
-	}
-	return nil
-}
+// charsetField is the name of a hidden control in which a browser sends the name of the form's encoding.
+const charsetField = "_charset_"
 
-func unsupported(e *element, t string) *Refusal {
-	var what string
+// controlRefusal refuses a control whose value cannot be worked out as a browser would. Otherwise it is nil.
+func controlRefusal(control *element, controlType string) *Refusal {
+	var fault string
+
 	switch {
-	case e.isForeignControl() || e.has("is"):
-		what = "gets its value from a plug-in or a custom element"
-	case t == "file":
-		what = "uploads a file"
-	case t == "date" || t == "month" || t == "week" || t == "time" || t == "datetime-local":
-		what = "is a date or time control"
-	case e.has("pattern") && isLine(t):
-		what = "has a pattern"
-	case t == "textarea" && e.keyword("wrap") == "hard":
-		what = "is a hard-wrapped text area"
-	case e.attr("dirname") != "":
-		what = "also sends its text's direction"
-	case t == "color" && (e.has("alpha") || e.has("colorspace")):
-		what = "has a colour space or an alpha channel"
+	case control.isCustomControl() || control.has("is"):
+		fault = "gets its value from a plug-in or a custom element"
+	case controlType == "file":
+		fault = "uploads a file"
+	case isDateOrTime(controlType):
+		fault = "is a date or time control"
+	case control.has("pattern") && isTextLine(controlType):
+		fault = "has a pattern"
+	case controlType == "textarea" && control.keyword("wrap") == "hard":
+		fault = "is a hard-wrapped text area"
+	case control.attr("dirname") != "":
+		fault = "also sends its text's direction"
+	case controlType == "color" && (control.has("alpha") || control.has("colorspace")):
+		fault = "has a colour space or an alpha channel"
 	default:
 		return nil
 	}
-	return refuse(Unsupported, "the field %q %s, which is not supported", shown(e.attr("name")), what)
+
+	return refuse(Unsupported, "the field %q %s, which is not supported", truncate(control.attr("name")), fault)
 }
 
-// scriptRefusal refuses an inline handler, but for those that only decorate.
-func scriptRefusal(e *element) *Refusal {
-	for _, a := range e.Attr {
-		switch event, ok := strings.CutPrefix(a.Key, "on"); event {
-		case "focus", "blur", "mouseover", "mouseout", "mouseenter", "mouseleave":
-		default:
-			if ok && strings.Trim(a.Val, spaces) != "" {
-				return refuse(ScriptDependent, "a script takes part in the form, through %q", shown(a.Key))
-			}
+func isDateOrTime(controlType string) bool {
+	switch controlType {
+	case "date", "month", "week", "time", "datetime-local":
+		return true
+	}
+
+	return false
+}
+
+// scriptRefusal refuses an element with an inline event handler that could change the request.
+// Otherwise it is nil.
+func scriptRefusal(checked *element) *Refusal {
+	for _, attribute := range checked.Attr {
+		event, isHandler := strings.CutPrefix(attribute.Key, "on")
+		hasCode := strings.Trim(attribute.Val, whiteSpace) != ""
+
+		if isHandler && hasCode && !isCosmeticEvent(event) {
+			return refuse(ScriptDependent, "a script takes part in the form, through %q", truncate(attribute.Key))
 		}
 	}
+
 	return nil
 }
 
-func (f *Form) addField(e *element, t string) *Field {
-	field := &Field{
-		ID:   fmt.Sprintf("field_%s_%d", strings.TrimPrefix(f.ID, "form_"), len(f.Fields)+1),
-		Name: e.attr("name"), Label: f.doc.labelOf(e, ""), GroupLabel: f.doc.wording(e.legend),
-		Kind: Input, Type: t, Required: e.has("required") && t != "range" && t != "color",
-		Secret: t == "password" || containsAny(e.keyword("autocomplete"), "password", "one-time-code", "cc-number", "cc-csc"),
+// isCosmeticEvent reports whether pages handle an event only to change how a control looks.
+func isCosmeticEvent(event string) bool {
+	switch event {
+	case "focus", "blur", "mouseover", "mouseout", "mouseenter", "mouseleave":
+		return true
 	}
-	switch t {
-	case "checkbox":
-		field.Kind, field.ticked = Checkbox, e.attrOr("value", "on")
-	case "radio":
-		field.Kind, field.Label = Radio, field.GroupLabel
-	case "select":
-		field.addSelect(e)
-	case "textarea":
-		field.Kind = TextArea
-	}
-	field.Label, field.Constraints = cmp.Or(field.Label, shown(field.Name)), constraintsOf(e, t)
-	f.Fields = append(f.Fields, field)
-	return field
-}
 
-func (f *Field) addSelect(e *element) {
-	if f.Kind = SelectOne; e.has("multiple") {
-		f.Kind = SelectMultiple
-	}
-	size, _ := count(e.attr("size"))
-	for i, o := range e.options {
-		text := collapse(innerText(o.Node))
-		option := Option{Label: shown(cmp.Or(collapse(o.attr("label")), text)), Disabled: o.has("disabled"), value: o.attrOr("value", text)}
-		if group := o.optgroup; group != nil {
-			option.GroupLabel, option.Disabled = shown(group.attr("label")), option.Disabled || group.has("disabled")
-		}
-		option.Placeholder = i == 0 && f.Required && f.Kind == SelectOne && size <= 1 && option.value == "" && o.optgroup == nil
-		f.addOption(option)
-	}
-}
-
-func (f *Field) addOption(o Option) *Option {
-	o.ID = "option_" + strconv.Itoa(len(f.Options)+1)
-	f.Options = append(f.Options, &o)
-	return &o
+	return false
 }

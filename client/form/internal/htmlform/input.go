@@ -6,218 +6,236 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	jsondoc "github.com/didwba/didwba/internal/document"
+	jsondocument "github.com/didwba/didwba/internal/document"
 )
 
-// Values are the members of the caller's input.
+// Values are the members of the user's input. Each is keyed by a field's name or id.
 type Values map[string]json.RawMessage
 
-// ReadValues reads one JSON object. Its errors quote nothing, since a secret may
+// ReadValues reads the user's input, which is one JSON object. Its errors quote nothing, since a secret may
 // stand anywhere in input that is wrong.
 func ReadValues(text []byte) (Values, error) {
-	var members jsondoc.Object
 	if !utf8.Valid(text) {
 		return nil, refuse(BadInput, "the input is not UTF-8")
 	}
-	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &members)); bad {
-		return nil, refuse(BadInput, "the input is not JSON: see line %d", 1+bytes.Count(text[:syntax.Offset], []byte("\n")))
+
+	var members jsondocument.Object
+	err := json.Unmarshal(text, &members)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(text[:syntax.Offset], []byte("\n"))
+		return nil, refuse(BadInput, "the input is not JSON: see line %d", line)
 	}
 	if members == nil {
 		return nil, refuse(BadInput, "the input must be one JSON object, keyed by field name")
 	}
+
 	values := Values{}
-	for i, m := range members {
-		if values[m.Name] != nil {
-			return nil, refuse(BadInput, "member %d of the input repeats a name: give the values of one name as a list", i+1)
+	for i, member := range members {
+		if values[member.Name] != nil {
+			return nil, refuse(BadInput,
+				"member %d of the input repeats a name: give the values of one name as a list", i+1)
 		}
-		values[m.Name] = m.Value
+		values[member.Name] = member.Value
 	}
+
 	return values, nil
 }
 
-// An answer is the state of a field.
-type answer struct {
-	text   string
-	ticked bool
-	chosen map[*Option]bool
+// An inputMatcher assigns the members of the user's input to the fields of a form.
+type inputMatcher struct {
+	values Values
+	// validate is true if the fields' constraints are to be checked.
+	validate bool
+
+	states map[*Field]fieldState
+	// used has the names of the members that some field has looked for.
+	used map[string]bool
+	// missing has the key of each field that the input has no value for.
+	missing []string
 }
 
-// ByKey groups the fields that share a member of the input, in order.
-func (f *Form) ByKey() (groups [][]*Field) {
-	place := map[string]int{}
-	for _, field := range f.Fields {
-		i, seen := place[field.Key()]
-		if !seen {
-			i, place[field.Key()], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], field)
+// fill returns the state that the input gives each field. The input must state every field, and nothing else.
+func (o *Operation) fill(values Values) (map[*Field]fieldState, error) {
+	matcher := inputMatcher{
+		values:   values,
+		validate: !o.NoValidate,
+		states:   map[*Field]fieldState{},
+		used:     map[string]bool{},
 	}
+
+	var keys []string
+	for _, group := range groupByKey(o.Fields) {
+		key := group[0].inputKey()
+		keys = append(keys, key)
+
+		if err := matcher.fillGroup(key, group); err != nil {
+			return nil, refuse(BadInput, "the field %q %v", truncate(key), err)
+		}
+	}
+
+	for _, control := range o.form.controls {
+		name := control.attr("name")
+		if values[name] != nil && !matcher.used[name] {
+			return nil, refuse(BadInput,
+				"the field %q is hidden, read-only, disabled or a button, so the input cannot set it", truncate(name))
+		}
+	}
+
+	if len(matcher.missing) > 0 {
+		return nil, refuse(BadInput,
+			`the input lacks %s: state every field, with "", false, [] or null for an empty one`,
+			listKeys(slices.Compact(matcher.missing)))
+	}
+
+	// The message does not quote the unknown member, since its name could be a misplaced secret.
+	for name := range values {
+		if !matcher.used[name] {
+			return nil, refuse(BadInput,
+				"the input has a member that is no field of the form, whose fields are: %s", listKeys(keys))
+		}
+	}
+
+	return matcher.states, nil
+}
+
+// groupByKey groups the fields that share a member of the input, and keeps their order.
+func groupByKey(fields []*Field) [][]*Field {
+	var groups [][]*Field
+	indexOf := map[string]int{}
+
+	for _, field := range fields {
+		index, seen := indexOf[field.inputKey()]
+		if !seen {
+			index = len(groups)
+			indexOf[field.inputKey()] = index
+			groups = append(groups, nil)
+		}
+		groups[index] = append(groups[index], field)
+	}
+
 	return groups
 }
 
-// answers needs a value for every field, by its name or else its id.
-func (o *Operation) answers(values Values) (map[*Field]answer, error) {
-	answers, used := map[*Field]answer{}, map[string]bool{}
-	var keys, missing []string
-	for _, group := range o.ByKey() {
-		key := group[0].Key()
-		keys = append(keys, fmt.Sprintf("%q", shown(key)))
-		stated, err := spread(group, values[key])
-		used[key] = true
-		for i := 0; err == nil && i < len(group); i++ {
-			field := group[i]
-			if stated[i] == nil {
-				stated[i], used[field.ID] = values[field.ID], true
-			}
-			if stated[i] == nil {
-				missing = append(missing, keys[len(keys)-1])
-				continue
-			}
-			answers[field], err = field.read(stated[i], !o.NoValidate)
+// fillGroup sets the states of the fields that share a key. If the input lacks the key, it looks for each
+// field's id. Its error completes a sentence that starts with the field's name.
+func (m *inputMatcher) fillGroup(key string, group []*Field) error {
+	m.used[key] = true
+
+	valueOfField, err := splitAmong(group, m.values[key])
+	if err != nil {
+		return err
+	}
+
+	for i, field := range group {
+		value := valueOfField[i]
+		if value == nil {
+			value = m.values[field.ID]
+			m.used[field.ID] = true
 		}
+		if value == nil {
+			m.missing = append(m.missing, key)
+			continue
+		}
+
+		state, err := field.read(value, m.validate)
 		if err != nil {
-			return nil, refuse(BadInput, "the field %q %v", shown(key), err)
+			return err
 		}
+		m.states[field] = state
 	}
-	for _, control := range o.controls {
-		if name := control.attr("name"); values[name] != nil && !used[name] {
-			return nil, refuse(BadInput, "the field %q is hidden, read-only, disabled or a button, so the input cannot set it", shown(name))
-		}
-	}
-	if missing != nil {
-		return nil, refuse(BadInput, `the input lacks %s: state every field, with "", false, [] or null for an empty one`, listed(slices.Compact(missing)))
-	}
-	for key := range values {
-		if !used[key] {
-			return nil, refuse(BadInput, "the input has a member that is no field of the form, whose fields are: %s", listed(keys))
-		}
-	}
-	return answers, nil
+
+	return nil
 }
 
-func listed(names []string) string {
-	if len(names) > 30 {
-		names = append(names[:30:30], "…")
-	} else if len(names) == 0 {
+// listKeys quotes the keys of some fields for a message.
+func listKeys(keys []string) string {
+	const maxListed = 30
+
+	if len(keys) == 0 {
 		return "none"
 	}
-	return strings.Join(names, ", ")
+
+	var quoted []string
+	for _, key := range keys[:min(len(keys), maxListed)] {
+		quoted = append(quoted, strconv.Quote(truncate(key)))
+	}
+	if len(keys) > maxListed {
+		quoted = append(quoted, "…")
+	}
+
+	return strings.Join(quoted, ", ")
 }
 
-// spread divides a member among the fields that share its name: a list has a
-// value for each, or names the boxes to tick.
-func spread(group []*Field, raw json.RawMessage) ([]json.RawMessage, error) {
-	each := make([]json.RawMessage, len(group))
-	boxes := !slices.ContainsFunc(group, func(f *Field) bool { return f.Kind != Checkbox })
-	list, isList := asList(raw)
+// splitAmong divides a member of the input among the fields that share its name. For several fields, the member
+// is a list that has a value for each, or that names the checkboxes to tick. A nil member gives each field nil.
+func splitAmong(group []*Field, member json.RawMessage) ([]json.RawMessage, error) {
+	if member == nil {
+		return make([]json.RawMessage, len(group)), nil
+	}
+
+	allCheckboxes := !slices.ContainsFunc(group, func(field *Field) bool { return field.Kind != kindCheckbox })
+	list, isList := asList(member)
+
 	switch {
-	case raw == nil:
-		return each, nil
-	case boxes && isList && !slices.ContainsFunc(list, isBool):
-		var options []*Option
-		for _, box := range group {
-			options = append(options, &Option{ID: box.ID, Label: box.Label, value: box.ticked})
-		}
-		chosen, err := choose(options, list)
-		for i, option := range options {
-			each[i] = fmt.Append(nil, chosen[option])
-		}
-		return each, err
+	case allCheckboxes && isList && !slices.ContainsFunc(list, isBool):
+		return tickNamed(group, list)
 	case len(group) == 1:
-		return []json.RawMessage{raw}, nil
+		return []json.RawMessage{member}, nil
 	case len(list) == len(group):
 		return list, nil
-	case boxes:
+	case allCheckboxes:
 		return nil, errors.New("takes a list of the boxes to tick")
 	}
+
 	return nil, fmt.Errorf("occurs %d times, and takes a list of as many values", len(group))
 }
 
-func asList(raw json.RawMessage) (list []json.RawMessage, ok bool) {
-	err := json.Unmarshal(raw, &list)
+// tickNamed returns true for each checkbox that names lists by id, value or label, and false for the others.
+func tickNamed(checkboxes []*Field, names []json.RawMessage) ([]json.RawMessage, error) {
+	options := make([]*Option, len(checkboxes))
+	for i, checkbox := range checkboxes {
+		options[i] = &Option{ID: checkbox.ID, Label: checkbox.Label, value: checkbox.checkedValue}
+	}
+
+	chosen, err := chooseOptions(options, names)
+	if err != nil {
+		return nil, err
+	}
+
+	ticks := make([]json.RawMessage, len(options))
+	for i, option := range options {
+		ticks[i] = json.RawMessage(strconv.FormatBool(chosen[option]))
+	}
+
+	return ticks, nil
+}
+
+func asList(value json.RawMessage) ([]json.RawMessage, bool) {
+	var list []json.RawMessage
+	err := json.Unmarshal(value, &list)
+
 	return list, err == nil && list != nil
 }
 
-func isBool(raw json.RawMessage) bool { return string(raw) == "true" || string(raw) == "false" }
-
-// asText takes a number as it was written.
-func asText(raw json.RawMessage) (text string, ok bool) {
-	if numberSyntax.Match(raw) {
-		return string(raw), true
-	}
-	ok = raw[0] == '"' && json.Unmarshal(raw, &text) == nil
-	return text, ok
+func isBool(value json.RawMessage) bool {
+	return string(value) == "true" || string(value) == "false"
 }
 
-func (f *Field) read(raw json.RawMessage, validate bool) (a answer, err error) {
-	var filled bool
-	switch f.Kind {
-	case Checkbox:
-		if !isBool(raw) {
-			return a, errors.New("takes true or false")
-		}
-		a.ticked = string(raw) == "true"
-		filled = a.ticked
-	case Radio, SelectOne, SelectMultiple:
-		list, isList := asList(raw)
-		if isList != (f.Kind == SelectMultiple) {
-			return a, errors.New(map[bool]string{true: "takes one option, or null", false: "takes a list of options"}[isList])
-		}
-		if !isList && string(raw) != "null" {
-			list = []json.RawMessage{raw}
-		}
-		a.chosen, err = choose(f.Options, list)
-		for option := range a.chosen {
-			filled = !option.Placeholder
-		}
-	default:
-		text, ok := asText(raw)
-		if !ok {
-			return a, errors.New("takes a string")
-		}
-		a.text, err = f.enter(text)
-		if filled = a.text != ""; err == nil && filled && validate {
-			err = f.check(a.text)
-		}
+// asText returns a JSON string, or a number exactly as it was written.
+func asText(value json.RawMessage) (string, bool) {
+	if numberSyntax.Match(value) {
+		return string(value), true
 	}
-	if err == nil && validate && f.Required && !filled {
-		err = errors.New("is required")
+	if value[0] != '"' {
+		return "", false
 	}
-	return a, err
-}
 
-// choose finds options by id, value or label. It never guesses between two.
-func choose(options []*Option, names []json.RawMessage) (map[*Option]bool, error) {
-	named, byID := map[string][]*Option{}, map[string]*Option{}
-	for _, o := range options {
-		if o.Disabled {
-			continue
-		}
-		if byID[o.ID], named[o.value] = o, append(named[o.value], o); o.Label != o.value && o.Label != "" {
-			named[o.Label] = append(named[o.Label], o)
-		}
-	}
-	chosen := map[*Option]bool{}
-	for _, raw := range names {
-		name, ok := asText(raw)
-		matches := named[name]
-		if o := byID[name]; o != nil {
-			matches = []*Option{o}
-		}
-		if !ok || len(matches) == 0 {
-			return nil, errors.New("has no such option that can be chosen: give its label, value or id")
-		}
-		if slices.ContainsFunc(matches, func(o *Option) bool { return o.value != matches[0].value }) {
-			return nil, errors.New("has several options with that label or value: give the option's id")
-		}
-		free := slices.IndexFunc(matches, func(o *Option) bool { return !chosen[o] })
-		if free < 0 {
-			return nil, errors.New("is given an option twice")
-		}
-		chosen[matches[free]] = true
-	}
-	return chosen, nil
+	var text string
+	err := json.Unmarshal(value, &text)
+
+	return text, err == nil
 }

@@ -12,185 +12,325 @@ import (
 	"github.com/didwba/didwba/client/form/internal/weburl"
 )
 
-// URLEncoded is the one supported type of body.
+// URLEncoded is the only supported media type of a submission's body.
 const URLEncoded = "application/x-www-form-urlencoded"
 
-// maxListing bounds the work on a page's operations, in about the bytes that it
-// takes to list them. Each button repeats its form's fields.
-const maxListing = 64 << 20
+// Each button repeats its form's fields, so a small page could make a huge list of operations. Its cost is
+// therefore limited. The unit is about one byte of the finished list, or the like in work.
+const (
+	maxListingCost = 64 << 20
+
+	costPerAttribute = 16
+	costPerField     = 256
+	costPerOption    = 128
+	// costPerURLByte is high because each segment of a URL is listed as a long digest.
+	costPerURLByte    = 32
+	costPerPolicyByte = 8
+)
 
 // An Operation is a form with one of its submit buttons.
 type Operation struct {
-	*Form
-	ID, Label, Method, Enctype string
-	Action                     weburl.URL
-	NoValidate                 bool
-	// Refusal says why it cannot be sent, or is nil.
+	// ID gives the operation's place on the page, as in action_2_1 for the first button of the second form.
+	ID    string
+	Label string
+	// Method is GET or POST.
+	Method  string
+	Enctype string
+	Action  weburl.URL
+	// Fields are shared with the form's other operations.
+	Fields []*Field
+	// NoValidate is true if a browser would skip the checks of the fields' constraints.
+	NoValidate bool
+	// Refusal says why the operation cannot be sent, or is nil.
 	Refusal *Refusal
 
-	submitter *element // nil for the Enter key
+	form *form
+	// submitter is the button, or nil for a form that is sent with the Enter key.
+	submitter *element
 }
 
-// Submitter returns the button's name, and whether there is a button.
-func (o *Operation) Submitter() (name string, ok bool) {
-	if o.submitter == nil {
-		return "", false
-	}
-	return o.submitter.attr("name"), true
-}
-
+// A compiler turns a document's forms into operations.
 type compiler struct {
-	*document
-	url, base  weburl.URL
-	formAction policies
-	policySize int
-	sandboxed  bool
-	actions    map[string]action // by the attribute's text
-	listing    int
+	doc     *document
+	policy  *securityPolicy
+	pageURL weburl.URL
+	// baseURL is what relative actions are resolved against.
+	baseURL weburl.URL
+	// actions caches the resolved actions, by the text of the attribute.
+	actions     map[string]resolvedAction
+	listingCost int
 }
 
-type action struct {
+// A resolvedAction is the URL that a form is sent to, and the reason why it must not be, if there is one.
+type resolvedAction struct {
 	url     weburl.URL
 	refusal *Refusal
 }
 
-func (c *compiler) compile() (*Page, error) {
-	opened := slices.SortedFunc(slices.Values(c.forms), func(a, b *element) int { return a.offset - b.offset })
-	owned := map[*element][]*element{}
-	for _, control := range c.controls {
-		form := c.owner(control, opened)
-		owned[form] = append(owned[form], control)
+func newCompiler(doc *document, pageURL weburl.URL, header http.Header) *compiler {
+	policy := readSecurityPolicy(header, doc.metas)
+
+	return &compiler{
+		doc:     doc,
+		policy:  policy,
+		pageURL: pageURL,
+		baseURL: baseURL(doc.base, pageURL, policy),
+		actions: map[string]resolvedAction{},
 	}
-	page := &Page{Scripted: c.scripted}
-	for i, e := range c.forms {
-		form := c.compileForm(i+1, e, owned[e])
-		size := 0
-		for _, a := range e.Attr {
-			size += 16 + len(a.Val)
-		}
-		for _, field := range form.Fields {
-			size += 256 + len(field.Name) + len(field.Label) + 128*len(field.Options)
-		}
-		for j, button := range form.submitters() {
-			if c.listing += size; c.listing > maxListing {
+}
+
+// baseURL returns the URL of a base element. If that is nil, invalid or forbidden, it returns the page's URL.
+func baseURL(base *element, pageURL weburl.URL, policy *securityPolicy) weburl.URL {
+	if base == nil {
+		return pageURL
+	}
+
+	resolved, err := weburl.Resolve(pageURL, base.attr("href"))
+	if err != nil || resolved.Origin.Scheme == "data" || resolved.Origin.Scheme == "javascript" {
+		return pageURL
+	}
+	if !policy.baseURI.allow(resolved, pageURL.Origin) {
+		return pageURL
+	}
+
+	return resolved
+}
+
+// compile lists the operations of all forms.
+func (c *compiler) compile() (*Page, error) {
+	page := &Page{Scripted: c.doc.scripted}
+	controls := c.doc.controlsByForm()
+
+	for i, formElement := range c.doc.forms {
+		current := newForm(c.doc, i+1, formElement, controls[formElement])
+		cost := current.listingCost()
+
+		for j, button := range current.submitters() {
+			c.listingCost += cost
+			if c.listingCost > maxListingCost {
 				return nil, refuse(TooLarge, "the page's buttons and fields make too many operations to list")
 			}
-			op := c.operation(form, button)
-			op.ID = fmt.Sprintf("action_%d_%d", i+1, j+1)
-			page.Operations = append(page.Operations, op)
+
+			operation := c.newOperation(current, button)
+			operation.ID = fmt.Sprintf("action_%d_%d", current.number, j+1)
+			page.Operations = append(page.Operations, operation)
 		}
 	}
+
 	return page, nil
 }
 
-// submitters returns the buttons that can be pressed, or else one stand-in: the
-// disabled default button, or nil.
-func (f *Form) submitters() []*element {
-	if enabled := slices.DeleteFunc(slices.Clone(f.buttons), (*element).disabled); len(enabled) > 0 {
-		return enabled
+// listingCost returns the cost of listing one of the form's operations, without its URL.
+func (f *form) listingCost() int {
+	cost := 0
+
+	for _, attribute := range f.element.Attr {
+		cost += costPerAttribute + len(attribute.Val)
 	}
-	return append(slices.Clip(f.buttons), nil)[:1]
+	for _, field := range f.fields {
+		cost += costPerField + len(field.Name) + len(field.Label) + costPerOption*len(field.Options)
+	}
+
+	return cost
 }
 
-func (c *compiler) operation(form *Form, button *element) *Operation {
-	setting := func(name string) string {
-		if button != nil && button.has("form"+name) {
-			return button.attr("form" + name)
-		}
-		return form.element.attr(name)
+// submitters returns the buttons that can be pressed. So that every form is listed, a form without any gets one
+// stand-in: its first button, which is disabled, or else nil for the Enter key.
+func (f *form) submitters() []*element {
+	if len(f.buttons) == 0 {
+		return []*element{nil}
 	}
-	op := &Operation{Form: form, Method: http.MethodGet, Enctype: URLEncoded, submitter: button, Label: "Submit"}
-	op.NoValidate = form.element.has("novalidate") || button != nil && button.has("formnovalidate")
-	if button != nil {
-		own := c.wording(button)
-		if button.DataAtom == atom.Input {
-			own = button.attrOr("alt", caption(button))
-		}
-		op.Label = cmp.Or(c.labelOf(button, own), op.Label)
+
+	enabled := slices.DeleteFunc(slices.Clone(f.buttons), (*element).disabled)
+	if len(enabled) == 0 {
+		return f.buttons[:1]
 	}
-	var method *Refusal
-	switch lower(setting("method")) {
-	case "post":
-		op.Method = http.MethodPost
-		if enctype := lower(setting("enctype")); enctype == "multipart/form-data" || enctype == "text/plain" {
-			op.Enctype, method = enctype, refuse(Unsupported, "the form is sent as %s, which is not supported", enctype)
-		}
+
+	return enabled
+}
+
+// newOperation describes the sending of a form with a button, which may be nil.
+func (c *compiler) newOperation(sent *form, button *element) *Operation {
+	operation := &Operation{
+		Label:      c.buttonLabel(button),
+		Fields:     sent.fields,
+		NoValidate: sent.element.has("novalidate") || button != nil && button.has("formnovalidate"),
+		form:       sent,
+		submitter:  button,
+	}
+	methodRefusal := operation.readMethod()
+
+	action := c.resolveAction(operation.setting("action"))
+	operation.Action = action.url
+	c.listingCost += costPerURLByte * len(action.url.String())
+
+	// A GET replaces the action's query by the form's entries.
+	requested := action.url
+	if operation.Method == http.MethodGet {
+		requested.Query = ""
+	}
+
+	oauthRefusal := sent.oauth.refusal(requested)
+	submitterRefusal := sent.submitterRefusal(button)
+
+	// The first refusal in this order is the one that the user is told.
+	operation.Refusal = cmp.Or(oauthRefusal, sent.refusal, methodRefusal, action.refusal, submitterRefusal)
+
+	return operation
+}
+
+// buttonLabel returns the name of a submit button, which may be nil.
+func (c *compiler) buttonLabel(button *element) string {
+	const unnamed = "Submit"
+
+	if button == nil {
+		return unnamed
+	}
+
+	caption := c.doc.labelText(button)
+	if button.DataAtom == atom.Input {
+		caption = button.attrOr("alt", buttonValue(button))
+	}
+
+	name := c.doc.accessibleName(button, caption)
+
+	return cmp.Or(name, unnamed)
+}
+
+// setting returns an attribute of the form, such as method, unless the button overrides it, as with formmethod.
+func (o *Operation) setting(name string) string {
+	if o.submitter != nil && o.submitter.has("form"+name) {
+		return o.submitter.attr("form" + name)
+	}
+
+	return o.form.element.attr(name)
+}
+
+// readMethod sets Method and Enctype. It returns a refusal if they are not supported, and otherwise nil.
+func (o *Operation) readMethod() *Refusal {
+	o.Method = http.MethodGet
+	o.Enctype = URLEncoded
+
+	switch lowerASCII(o.setting("method")) {
 	case "dialog":
-		method = refuse(Unsupported, "the form closes a dialog, and sends nothing")
+		return refuse(Unsupported, "the form closes a dialog, and sends nothing")
+
+	case "post":
+		o.Method = http.MethodPost
+
+		enctype := lowerASCII(o.setting("enctype"))
+		if enctype == "multipart/form-data" || enctype == "text/plain" {
+			o.Enctype = enctype
+			return refuse(Unsupported, "the form is sent as %s, which is not supported", enctype)
+		}
 	}
-	target := c.action(setting("action"))
-	op.Action = target.url
-	c.listing += 32 * len(op.Action.String()) // a segment is listed as its digest
-	asked := op.Action
-	if op.Method == http.MethodGet {
-		asked.Query = ""
-	}
-	op.Refusal = cmp.Or(form.oauth.refusal(asked), form.refusal, method, target.refusal, form.pressRefusal(button))
-	return op
+
+	return nil
 }
 
-func (c *compiler) action(text string) action {
-	a, known := c.actions[text]
-	if known {
-		return a
+// resolveAction resolves and checks the text of an action attribute. An empty one means the page itself.
+func (c *compiler) resolveAction(text string) resolvedAction {
+	if cached, ok := c.actions[text]; ok {
+		return cached
 	}
-	c.listing += 32*len(c.base.Path) + 32*len(c.base.Query) + 8*c.policySize
+
+	c.listingCost += costPerURLByte * (len(c.baseURL.Path) + len(c.baseURL.Query))
+	c.listingCost += costPerPolicyByte * c.policy.formActionSize
+
+	action := resolvedAction{url: c.pageURL}
+
 	var err error
-	if a.url = c.url; strings.Trim(text, spaces) != "" {
-		a.url, err = weburl.Resolve(c.base, text)
+	if strings.Trim(text, whiteSpace) != "" {
+		action.url, err = weburl.Resolve(c.baseURL, text)
 	}
-	_, query, _ := strings.Cut(text, "?")
-	switch {
-	case err != nil:
-		a.refusal = refuse(Unsupported, "the form's action is no valid URL")
-	case a.url.Origin.Scheme == "javascript":
-		a.refusal = refuse(ScriptDependent, "the form's action is a script")
-	case a.url.Origin != c.url.Origin:
-		a.refusal = refuse(Unsupported, "the form is sent to another origin")
-	case a.url.UserInfo:
-		a.refusal = refuse(Unsupported, "the form's action holds a user name or password")
-	case c.sandboxed:
-		a.refusal = refuse(Unsupported, "the page's Content Security Policy sandboxes its forms")
-	case !c.formAction.allow(a.url, c.url.Origin):
-		a.refusal = refuse(Unsupported, "the page's Content Security Policy forbids the form's action")
-	case outputEncoding(c.encoding) != "utf-8" && (!isASCII(query) || c.encoding == "" && !isASCII(text)):
-		a.refusal = refuse(Unsupported, "the form's action is not ASCII, and the page is not marked as UTF-8")
+
+	if err != nil {
+		action.refusal = refuse(Unsupported, "the form's action is no valid URL")
+	} else {
+		action.refusal = c.actionRefusal(action.url, text)
 	}
-	c.actions[text] = a
-	return a
+	c.actions[text] = action
+
+	return action
 }
 
-// pressRefusal says why no user could send the form with this button, or with none.
-func (f *Form) pressRefusal(button *element) *Refusal {
+// actionRefusal says why no form may be sent to target, which the page spells as text. Otherwise it is nil.
+func (c *compiler) actionRefusal(target weburl.URL, text string) *Refusal {
+	switch {
+	case target.Origin.Scheme == "javascript":
+		return refuse(ScriptDependent, "the form's action is a script")
+	case target.Origin != c.pageURL.Origin:
+		return refuse(Unsupported, "the form is sent to another origin")
+	case target.UserInfo:
+		return refuse(Unsupported, "the form's action holds a user name or password")
+	case c.policy.sandboxed:
+		return refuse(Unsupported, "the page's Content Security Policy sandboxes its forms")
+	case !c.policy.formAction.allow(target, c.pageURL.Origin):
+		return refuse(Unsupported, "the page's Content Security Policy forbids the form's action")
+	case c.actionDependsOnEncoding(text):
+		return refuse(Unsupported, "the form's action is not ASCII, and the page is not marked as UTF-8")
+	}
+
+	return nil
+}
+
+// actionDependsOnEncoding reports whether a browser could make other bytes of an action than are made here.
+func (c *compiler) actionDependsOnEncoding(text string) bool {
+	encoding := c.doc.encoding
+
+	if encoding.name == "" {
+		usesBase := c.doc.base != nil && strings.Trim(text, whiteSpace) != ""
+		baseIsMisread := usesBase && encoding.mayBeMisread && !isASCII(c.doc.base.attr("href"))
+
+		return baseIsMisread || !isASCII(text)
+	}
+
+	// A browser encodes a URL's path as UTF-8, but its query in the encoding of the page.
+	_, query, _ := strings.Cut(text, "?")
+
+	return outputEncoding(encoding.name) != utf8Name && !isASCII(query)
+}
+
+// submitterRefusal says why the form cannot be sent with a button, or with the Enter key if button is nil.
+// Otherwise it is nil.
+func (f *form) submitterRefusal(button *element) *Refusal {
 	switch {
 	case button == nil:
+		return f.enterKeyRefusal()
 	case button.disabled():
 		return refuse(Unsupported, "the form's submit button is disabled")
 	case button.controlType() == "image":
 		return refuse(Unsupported, "an image button sends where it was clicked, which is not supported")
 	case button.has("is"):
 		return refuse(Unsupported, "the submit button is a custom element")
-	default:
-		return scriptRefusal(button)
 	}
-	var lines, others, scripted int
-	for _, e := range f.controls {
-		switch t := e.controlType(); {
-		case isLine(t):
-			lines++
-		case t == "button":
-			scripted++
-		case t == "checkbox" || t == "radio":
-			others++
-		}
-	}
-	switch {
-	case lines > 1:
-		return refuse(Ambiguous, "the form has several text fields and no submit button")
-	case scripted > 0 || lines+others == 0:
-		return refuse(ScriptDependent, "the form has no submit button, so only a script can send it")
-	}
-	return nil
+
+	return scriptRefusal(button)
 }
 
-func isASCII(s string) bool { return !strings.ContainsFunc(s, func(r rune) bool { return r > 0x7f }) }
+// enterKeyRefusal says why the Enter key does not send a form that has no submit button. Otherwise it is nil.
+func (f *form) enterKeyRefusal() *Refusal {
+	var textLines, checkables, scriptButtons int
+
+	for _, control := range f.controls {
+		controlType := control.controlType()
+
+		switch {
+		case isTextLine(controlType):
+			textLines++
+		case controlType == "checkbox" || controlType == "radio":
+			checkables++
+		case controlType == "button":
+			scriptButtons++
+		}
+	}
+
+	if textLines > 1 {
+		return refuse(Ambiguous, "the form has several text fields and no submit button")
+	}
+	if scriptButtons > 0 || textLines+checkables == 0 {
+		return refuse(ScriptDependent, "the form has no submit button, so only a script can send it")
+	}
+
+	return nil
+}

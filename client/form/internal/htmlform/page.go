@@ -1,118 +1,106 @@
-// Package htmlform finds the forms of a page and builds the request that a
-// browser would send, by the rules of the HTML standard. It does no I/O and runs
-// no script. Call [Parse], then [Operation.Build].
+// Package htmlform finds the forms of a page and builds the request that a browser would send, by the rules of
+// the HTML standard. It does no I/O and runs no script.
+//
+// Call [Parse] on a response, [ReadValues] on the user's input, and then [Operation.Build] and
+// [Operation.Encode]. Every error is a [*Refusal].
 package htmlform
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"mime"
 	"net/http"
 	"strings"
 
-	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/didwba/didwba/client/form/internal/weburl"
 )
-
-// The codes of a [Refusal].
-const (
-	NotFound        = "FORM_NOT_FOUND"
-	Unsupported     = "FORM_SEMANTICS_UNSUPPORTED"
-	ScriptDependent = "FORM_SCRIPT_DEPENDENT"
-	Ambiguous       = "FORM_SUBMITTER_AMBIGUOUS"
-	Captcha         = "AUTH_CAPTCHA_REQUIRED"
-	Passkey         = "AUTH_PASSKEY_REQUIRED" //nolint:gosec // a code, not a credential
-	OAuth           = "AUTH_EXTERNAL_USER_AGENT_REQUIRED"
-	TooLarge        = "BODY_LIMIT_EXCEEDED"
-	BadInput        = "INVALID_BRIDGE_DATA"
-)
-
-// A Refusal is every error of this package. It quotes no value and no URL.
-type Refusal struct{ Code, Reason string }
-
-func (r *Refusal) Error() string { return r.Reason }
-
-func refuse(code, format string, args ...any) *Refusal {
-	return &Refusal{code, fmt.Sprintf(format, args...)}
-}
 
 // A Page is what a document offers.
 type Page struct {
 	Operations []*Operation
-	// Scripted tells that the page has scripts, which could change what is sent.
+	// Scripted is true if the page has scripts, which could change what a browser sends.
 	Scripted bool
 }
 
-// Parse compiles the response that came from at. A form that cannot be sent is
-// no error: its operations carry the refusal.
-func Parse(at weburl.URL, header http.Header, body []byte) (*Page, error) {
-	media, params, _ := mime.ParseMediaType(cmp.Or(header.Get("Content-Type"), http.DetectContentType(body)))
-	if media != "text/html" {
+// Parse reads the response that came from pageURL. A form that cannot be sent is no error: its operations
+// carry the refusal.
+func Parse(pageURL weburl.URL, header http.Header, body []byte) (*Page, error) {
+	contentType := header.Get("Content-Type")
+	if !isHTML(contentType, body) {
 		return nil, refuse(NotFound, "the page is not text/html")
 	}
-	if header.Get("Content-Type") == "" {
-		params = nil // the sniffer's charset is a guess
-	}
-	d, err := decode(body, params["charset"])
+
+	source, encoding, err := decode(body, contentType)
 	if err != nil {
 		return nil, err
 	}
-	c := compiler{document: d, url: at, base: at, actions: map[string]action{}}
-	c.readPolicies(header)
-	return c.compile()
-}
 
-// decode takes the encoding from a byte order mark, the header or a meta element.
-func decode(body []byte, label string) (*document, error) {
-	for mark, name := range map[string]string{"\xef\xbb\xbf": "utf-8", "\xfe\xff": "utf-16be", "\xff\xfe": "utf-16le"} {
-		if bytes.HasPrefix(body, []byte(mark)) {
-			label = name
-		}
-	}
-	encoding, name := charset.Lookup(label)
-	if encoding == nil {
-		encoding = unicode.UTF8
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), body)
-	if err != nil {
-		return nil, refuse(Unsupported, "the page is not %s text", name)
-	}
-	d, err := readDocument(text)
+	doc, err := readDocument(source, encoding)
 	if err != nil {
 		return nil, err
 	}
-	if name == "" {
-		if name = d.declaredEncoding(); name != "" && name != "utf-8" {
-			return decode(body, name)
-		}
-	}
-	d.encoding = name
-	return d, nil
+
+	return newCompiler(doc, pageURL, header).compile()
 }
 
-func (d *document) declaredEncoding() string {
-	for _, meta := range d.metas {
-		label := meta.attr("charset")
-		if label == "" && meta.keyword("http-equiv") == "content-type" {
-			_, label, _ = strings.Cut(meta.keyword("content"), "charset")
-			label, _, _ = strings.Cut(label, ";")
-		}
-		if name := outputEncoding(strings.Trim(label, `="' `)); name != "" {
-			return name
+// Operation returns the operation with an id, whatever the case of its letters.
+func (p *Page) Operation(id string) (*Operation, error) {
+	for _, operation := range p.Operations {
+		if strings.EqualFold(operation.ID, id) {
+			return operation, nil
 		}
 	}
-	return ""
+
+	return nil, refuse(NotFound, "the page has no such operation")
 }
 
-// outputEncoding returns the standard name for a label, or "". No form is sent in UTF-16.
-func outputEncoding(label string) string {
-	_, name := charset.Lookup(label)
-	if strings.HasPrefix(name, "utf-16") {
-		return "utf-8"
+// isHTML reports whether a response is HTML. Only a response with no Content-Type is judged by its body.
+func isHTML(contentType string, body []byte) bool {
+	if contentType == "" {
+		contentType = http.DetectContentType(body)
 	}
-	return name
+
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+
+	return mediaType == "text/html"
+}
+
+// A RefusalKind says what is wrong with a page, a form or an input.
+type RefusalKind int
+
+// The kinds of [Refusal].
+const (
+	// NotFound means that there is no such form.
+	NotFound RefusalKind = iota
+	// Unsupported means that the form uses a feature that is not reproduced here.
+	Unsupported
+	// ScriptDependent means that a script decides what the form sends.
+	ScriptDependent
+	// Ambiguous means that the form has no clear way to be sent.
+	Ambiguous
+	// Captcha means that the form has a CAPTCHA.
+	Captcha
+	// Passkey means that the form asks for a passkey and takes no password.
+	Passkey
+	// OAuth means that the request would be an OAuth authorization.
+	OAuth
+	// TooLarge means that the page is past a limit.
+	TooLarge
+	// BadInput means that the user's values do not fit the form.
+	BadInput
+)
+
+// A Refusal is the reason why a form is not sent.
+type Refusal struct {
+	Kind RefusalKind
+	// Reason is for people. It quotes no value and no URL, since either may be a secret.
+	Reason string
+}
+
+// Error returns the reason.
+func (r *Refusal) Error() string {
+	return r.Reason
+}
+
+func refuse(kind RefusalKind, format string, args ...any) *Refusal {
+	return &Refusal{Kind: kind, Reason: fmt.Sprintf(format, args...)}
 }

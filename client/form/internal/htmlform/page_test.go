@@ -16,7 +16,7 @@ import (
 )
 
 func parse(body []byte) (*Page, error) {
-	return Parse(testenv.Must(weburl.Resolve(weburl.URL{}, "https://site.test/a")), http.Header{"Content-Type": {"text/html; charset=utf-8"}}, body)
+	return Parse(testenv.Must(weburl.Parse("https://site.test/a")), http.Header{"Content-Type": {"text/html; charset=utf-8"}}, body)
 }
 
 func FuzzPage(f *testing.F) {
@@ -60,7 +60,7 @@ func BenchmarkParse(b *testing.B) {
 			var ours, bare time.Duration
 			for b.Loop() {
 				start := time.Now()
-				if _, err := parse(page.Bytes()); (err != nil) != (elements > MaxElements) {
+				if _, err := parse(page.Bytes()); (err != nil) != (elements > maxElements) {
 					b.Fatal(err)
 				}
 				middle := time.Now()

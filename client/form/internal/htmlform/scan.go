@@ -10,124 +10,219 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// MaxElements is the most that a page may have.
-const MaxElements = 50_000
+// maxElements is the most elements that a page may have.
+const maxElements = 50_000
 
 func tooManyElements() error {
-	return refuse(TooLarge, "the page has more than %d elements", MaxElements)
+	return refuse(TooLarge, "the page has more than %d elements", maxElements)
 }
 
-// A scan is one pass over the tags, before any tree is built. It refuses a page
-// that is too large, and records what the tree will not show: a control belongs
-// to the form whose tag was open where it stood, which in <table><form><tr> is
-// not its ancestor. So the tags of forms and controls get their offset as an attribute.
-type scan struct {
-	marked   []byte
-	mark     string // that attribute's name, which no page can guess
-	formEnds []int  // the offset of each </form>
+// A tagScan is the result of one pass over a page's tags, before any tree is built.
+//
+// The pass refuses a page that would cost too much to parse. It also records what the tree will not show:
+// a control belongs to the form whose tag was open at its place in the source, and in <table><form><tr> that
+// form is not its ancestor. So each form and control gets its offset in the source as an extra attribute.
+type tagScan struct {
+	// annotated is the source with those attributes added.
+	annotated []byte
+	// offsetAttribute is their name. It is random, so that a page cannot forge one.
+	offsetAttribute string
+	// formEnds has the offset of each </form>, in ascending order.
+	formEnds []int
 }
 
-func scanTags(source []byte) (*scan, error) {
-	s := &scan{mark: "data-" + strings.ToLower(rand.Text()[:13]), marked: make([]byte, 0, len(source)+len(source)/8)}
-	z := html.NewTokenizer(bytes.NewReader(source))
-	copies := copyBudget{open: map[string]int{}}
-	var offset, copied, elements, templates, foreign int
-	for kind := z.Next(); kind != html.ErrorToken; kind = z.Next() {
-		start := offset
-		offset += len(z.Raw())
-		if kind != html.StartTagToken && kind != html.SelfClosingTagToken && kind != html.EndTagToken {
-			continue
+// A tagScanner is the state of the pass that makes a [tagScan].
+type tagScanner struct {
+	tagScan
+
+	source    []byte
+	tokenizer *html.Tokenizer
+	// copied is how many bytes of source have gone into annotated.
+	copied int
+
+	elementCount int
+	copies       copyEstimate
+	// templateDepth counts the open template elements, and foreignDepth the open svg and math elements.
+	templateDepth int
+	foreignDepth  int
+}
+
+func scanTags(source []byte) (*tagScan, error) {
+	scanner := &tagScanner{
+		tagScan: tagScan{
+			annotated:       make([]byte, 0, len(source)+len(source)/8),
+			offsetAttribute: "data-" + strings.ToLower(rand.Text()[:13]),
+		},
+		source:    source,
+		tokenizer: html.NewTokenizer(bytes.NewReader(source)),
+		copies:    copyEstimate{openCount: map[string]int{}},
+	}
+
+	end := 0
+	for {
+		kind := scanner.tokenizer.Next()
+		start := end
+		end += len(scanner.tokenizer.Raw())
+
+		switch kind {
+		case html.StartTagToken, html.SelfClosingTagToken:
+			scanner.startTag(start, end, kind == html.SelfClosingTagToken)
+		case html.EndTagToken:
+			scanner.endTag(start)
+		case html.ErrorToken: // The source has ended.
+			scanner.annotated = append(scanner.annotated, source[scanner.copied:]...)
+			return &scanner.tagScan, nil
 		}
-		name, _ := z.TagName()
-		tag, step := atom.Lookup(name), 1
-		if kind == html.EndTagToken {
-			step = -1
-			copies.end(tag)
-		} else {
-			elements++
-			copies.start(tag, source[start:offset], z)
-		}
-		switch {
-		case elements > MaxElements:
+
+		if scanner.elementCount > maxElements {
 			return nil, tooManyElements()
-		case copies.spent > maxCopies:
+		}
+		if scanner.copies.total > maxCopyCost {
 			return nil, refuse(TooLarge, "the page leaves too many formatting tags open")
-		case tag == atom.Template:
-			templates = max(0, templates+step)
-		case (tag == atom.Svg || tag == atom.Math) && kind != html.SelfClosingTagToken:
-			foreign = max(0, foreign+step)
-		case foreign > 0 && kind == html.SelfClosingTagToken:
-			z.NextIsNotRawText() // <title/> in an icon
-		case tag == atom.Form && kind == html.EndTagToken && templates == 0:
-			s.formEnds = append(s.formEnds, start)
-		case kind != html.EndTagToken && (tag == atom.Form || tag == atom.Object || isControl(tag)):
-			afterName := start + len("<") + len(name)
-			s.marked = append(s.marked, source[copied:afterName]...)
-			s.marked = append(s.marked, " "+s.mark+`="`+strconv.Itoa(start)+`"`...)
-			copied = afterName
 		}
 	}
-	s.marked = append(s.marked, source[copied:]...)
-	return s, nil
 }
 
-func isControl(tag atom.Atom) bool {
-	return tag == atom.Input || tag == atom.Button || tag == atom.Select || tag == atom.Textarea
+// startTag handles the start tag at source[start:end].
+func (s *tagScanner) startTag(start, end int, selfClosing bool) {
+	name, _ := s.tokenizer.TagName()
+	tag := atom.Lookup(name)
+
+	s.elementCount++
+	s.copies.startTag(tag, s.source[start:end], s.tokenizer)
+
+	switch {
+	case tag == atom.Template:
+		s.templateDepth++
+	case isForeignRoot(tag) && !selfClosing:
+		s.foreignDepth++
+	case s.foreignDepth > 0 && selfClosing:
+		// In an SVG icon, <title/> is complete. The tokenizer alone would read all that follows as its text.
+		s.tokenizer.NextIsNotRawText()
+	case tag == atom.Form || tag == atom.Object || isControl(tag):
+		s.annotate(start, len(name))
+	}
 }
 
-// maxCopies is in attributes, of which a node weighs three.
-const maxCopies = 4_000_000
+// endTag handles the end tag at an offset.
+func (s *tagScanner) endTag(offset int) {
+	name, _ := s.tokenizer.TagName()
+	tag := atom.Lookup(name)
 
-// A copyBudget bounds what the parser may add. It copies each unclosed <b> or
-// <font> into every later paragraph, so a small page could make millions of nodes.
-type copyBudget struct {
-	stack         []openTag
-	open          map[string]int // how many of each formatting tag are unclosed
-	weight, spent int
+	s.copies.endTag(tag)
+
+	switch {
+	case tag == atom.Template:
+		s.templateDepth = max(0, s.templateDepth-1)
+	case isForeignRoot(tag):
+		s.foreignDepth = max(0, s.foreignDepth-1)
+	case tag == atom.Form && s.templateDepth == 0:
+		s.formEnds = append(s.formEnds, offset)
+	}
 }
 
+// annotate adds the offset attribute to the start tag at an offset, right after the tag's name.
+func (s *tagScanner) annotate(offset, nameLength int) {
+	afterName := offset + len("<") + nameLength
+
+	s.annotated = append(s.annotated, s.source[s.copied:afterName]...)
+	s.annotated = append(s.annotated, " "+s.offsetAttribute+`="`+strconv.Itoa(offset)+`"`...)
+	s.copied = afterName
+}
+
+// isForeignRoot reports whether a tag opens content that is not HTML.
+func isForeignRoot(tag atom.Atom) bool {
+	return tag == atom.Svg || tag == atom.Math
+}
+
+const (
+	// maxCopyCost limits the memory that the parser may spend on copies. The unit is one attribute.
+	maxCopyCost = 4_000_000
+	// nodeCost is the cost of a node with at most one attribute.
+	nodeCost = 3
+	// maxEqualTags is how many equal open tags the parser keeps for copying.
+	maxEqualTags = 3
+)
+
+// A copyEstimate is an upper bound on the nodes that the parser will add by itself. The parser copies each
+// unclosed formatting tag, such as <b> or <font>, into every later paragraph, so a small page could make millions.
+type copyEstimate struct {
+	stack []openTag
+	// openCount says how many formatting tags with each key are open.
+	openCount map[string]int
+	// perCopy is the cost of copying the open formatting tags once.
+	perCopy int
+	// total is the cost of all copies so far.
+	total int
+}
+
+// An openTag is a start tag whose end tag has not come yet.
 type openTag struct {
-	tag    atom.Atom
-	key    string
-	weight int
+	tag atom.Atom
+	// key is the same for formatting tags that count as equal.
+	key string
+	// cost is the cost of one copy. It is 0 for a tag that the parser never copies.
+	cost int
 }
 
-// maxAlike is how many equal tags the parser keeps for copying.
-const maxAlike = 3
+// startTag counts a start tag, whose source text is raw. It reads the tag's attributes from the tokenizer.
+func (c *copyEstimate) startTag(tag atom.Atom, raw []byte, tokenizer *html.Tokenizer) {
+	c.total += c.perCopy
 
-func (b *copyBudget) start(tag atom.Atom, raw []byte, z *html.Tokenizer) {
-	b.spent += b.weight
-	t := openTag{tag: tag}
 	switch tag {
 	case atom.Br, atom.Img, atom.Input, atom.Wbr:
-		return
-	case atom.A, atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small, atom.Strike, atom.Strong, atom.Tt, atom.U:
-		for t.weight = 3; ; t.weight++ {
-			if _, _, more := z.TagAttr(); !more {
-				break
-			}
-		}
-		if t.key = strconv.Itoa(t.weight); tag != atom.A { // one link closes another
-			t.key = string(raw)
-		}
-		if b.open[t.key]++; b.open[t.key] <= maxAlike {
-			b.weight += t.weight
-		}
+		// These have no end tag.
+	case atom.A, atom.B, atom.Big, atom.Code, atom.Em, atom.Font, atom.I, atom.Nobr, atom.S, atom.Small,
+		atom.Strike, atom.Strong, atom.Tt, atom.U:
+		c.openFormattingTag(tag, raw, costOfTag(tokenizer))
+	default:
+		c.stack = append(c.stack, openTag{tag: tag})
 	}
-	b.stack = append(b.stack, t)
 }
 
-// end trusts only a tag that is well nested, since the parser may ignore another.
-func (b *copyBudget) end(tag atom.Atom) {
-	last := len(b.stack) - 1
-	if last < 0 || b.stack[last].tag != tag {
-		b.spent += b.weight
+func (c *copyEstimate) openFormattingTag(tag atom.Atom, raw []byte, cost int) {
+	key := string(raw)
+	if tag == atom.A {
+		key = strconv.Itoa(cost) // One link closes another, so links of the same size count as equal.
+	}
+
+	c.openCount[key]++
+	if c.openCount[key] <= maxEqualTags {
+		c.perCopy += cost
+	}
+
+	c.stack = append(c.stack, openTag{tag: tag, key: key, cost: cost})
+}
+
+// costOfTag returns the cost of one copy of the tokenizer's current tag.
+func costOfTag(tokenizer *html.Tokenizer) int {
+	cost := nodeCost
+
+	for {
+		_, _, more := tokenizer.TagAttr()
+		if !more {
+			return cost
+		}
+		cost++
+	}
+}
+
+// endTag counts an end tag. Only a well-nested one closes anything, since the parser may ignore another.
+func (c *copyEstimate) endTag(tag atom.Atom) {
+	last := len(c.stack) - 1
+	if last < 0 || c.stack[last].tag != tag {
+		c.total += c.perCopy
 		return
 	}
-	if t := b.stack[last]; t.weight > 0 {
-		if b.open[t.key]--; b.open[t.key] < maxAlike {
-			b.weight -= t.weight
-		}
+
+	closed := c.stack[last]
+	c.stack = c.stack[:last]
+	if closed.cost == 0 {
+		return
 	}
-	b.stack = b.stack[:last]
+
+	c.openCount[closed.key]--
+	if c.openCount[closed.key] < maxEqualTags {
+		c.perCopy -= closed.cost
+	}
 }

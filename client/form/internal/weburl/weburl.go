@@ -1,5 +1,7 @@
-// Package weburl reads URLs as a browser does, which net/url does not: it drops
-// tabs and newlines, takes \ for /, and keeps a stray %. Call [Resolve].
+// Package weburl reads URLs as a browser does. Unlike net/url, a browser drops tabs and newlines, takes \ for /,
+// and keeps a stray %.
+//
+// Call [Parse] for a whole URL, and [Resolve] for a link on a page.
 package weburl
 
 import (
@@ -14,46 +16,81 @@ import (
 
 const maxLength = 64 << 10
 
-// A URL has no fragment. Its path and query are the bytes of a request line.
+// A URL is an absolute URL without its fragment. Its path and query are the very bytes of a request line.
 type URL struct {
 	Origin wire.Origin
 	Path   string
-	Query  string // with its ?, which may stand alone
-	// UserInfo tells that a name or a password was dropped.
+	// Query starts with "?", which may stand alone. It is empty if the URL has no query.
+	Query string
+	// UserInfo is true if the URL had a user name or a password. They are not kept.
 	UserInfo bool
 }
 
-// Resolve reads ref against base, or alone if base is zero. Its errors do not
-// quote ref, which may hold a secret.
-func Resolve(base URL, ref string) (URL, error) {
-	if len(ref) > maxLength {
+// Parse reads an absolute URL. Its errors do not quote the URL, which may hold a secret.
+func Parse(text string) (URL, error) {
+	return parse("", text)
+}
+
+// Resolve is like [Parse], but takes a reference that may be relative to base.
+func Resolve(base URL, reference string) (URL, error) {
+	return parse(base.String(), reference)
+}
+
+func parse(base, reference string) (URL, error) {
+	if len(reference) > maxLength {
 		return URL{}, errors.New("the URL is longer than 64 KiB")
 	}
-	var against string
-	if base != (URL{}) {
-		against = base.String()
-	}
-	parser := whatwg.NewParser(whatwg.WithPathPercentEncodeSet(whatwg.PathPercentEncodeSet.Set('^', '|'))) // as Chromium
-	u, err := parser.ParseRef(against, ref)
+
+	// Chromium escapes these two characters in a path too.
+	escapedInPath := whatwg.PathPercentEncodeSet.Set('^', '|')
+	parser := whatwg.NewParser(whatwg.WithPathPercentEncodeSet(escapedInPath))
+
+	parsed, err := parser.ParseRef(base, reference)
 	if err != nil {
 		return URL{}, errors.New("the URL is not valid")
 	}
-	resolved := URL{Origin: wire.NewOrigin(u.Scheme(), u.Host()), Path: u.Pathname(), UserInfo: u.Username()+u.Password() != ""}
-	if _, query, ok := strings.Cut(u.Href(true), "?"); ok {
+
+	resolved := URL{
+		Origin:   wire.NewOrigin(parsed.Scheme(), parsed.Host()),
+		Path:     parsed.Pathname(),
+		UserInfo: parsed.Username() != "" || parsed.Password() != "",
+	}
+
+	// Only the whole URL shows whether there is a "?" with nothing after it.
+	withoutFragment := parsed.Href(true)
+	if _, query, ok := strings.Cut(withoutFragment, "?"); ok {
 		resolved.Query = "?" + query
 	}
+
 	return resolved, nil
 }
 
-func (u URL) String() string { return u.Origin.String() + u.Path + u.Query }
+// String returns the whole URL.
+func (u URL) String() string {
+	return u.Origin.String() + u.Path + u.Query
+}
 
-// Wire returns a URL that net/http sends with the same bytes.
+// Wire returns a URL that net/http sends with exactly the bytes of u's path and query.
 func (u URL) Wire() *url.URL {
-	w := &url.URL{Scheme: u.Origin.Scheme, Host: u.Origin.Host, RawPath: u.Path, RawQuery: strings.TrimPrefix(u.Query, "?"), ForceQuery: u.Query != ""}
-	if w.Path, _ = url.PathUnescape(u.Path); w.EscapedPath() != u.Path {
-		if w.Opaque = u.Path; strings.HasPrefix(u.Path, "//") { // which would be read as a host
-			w.Opaque = "//" + w.Host + u.Path
-		}
+	unescapedPath, _ := url.PathUnescape(u.Path) // A path with a stray % gives "", and is handled below.
+
+	sent := &url.URL{
+		Scheme:     u.Origin.Scheme,
+		Host:       u.Origin.Host,
+		Path:       unescapedPath,
+		RawPath:    u.Path,
+		RawQuery:   strings.TrimPrefix(u.Query, "?"),
+		ForceQuery: u.Query != "",
 	}
-	return w
+	if sent.EscapedPath() == u.Path {
+		return sent
+	}
+
+	// net/url would spell this path in another way, but sends Opaque as it is.
+	sent.Opaque = u.Path
+	if strings.HasPrefix(u.Path, "//") {
+		sent.Opaque = "//" + sent.Host + u.Path // Otherwise the first segment would be read as the host.
+	}
+
+	return sent
 }
