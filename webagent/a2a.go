@@ -5,249 +5,174 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/jsonrpc"
 	"github.com/didwba/didwba/protocol/a2a"
+	"github.com/didwba/didwba/webagent/internal/compact"
 )
 
-type card struct {
-	Name         string          `json:"name"`
-	Description  string          `json:"description"`
-	Version      string          `json:"version"`
-	Interfaces   []a2a.Interface `json:"supportedInterfaces"`
-	Capabilities capabilities    `json:"capabilities"`
-	Schemes      json.RawMessage `json:"securitySchemes"`
-	Requirements json.RawMessage `json:"securityRequirements"`
-	InputModes   []string        `json:"defaultInputModes"`
-	OutputModes  []string        `json:"defaultOutputModes"`
-	Skills       []a2a.Skill     `json:"skills"`
+// respondToA2A is the JSON-RPC endpoint of A2A 1.0 and 0.3. It answers each message at once with a message, so it
+// keeps no tasks.
+func (e *exchange) respondToA2A() response {
+	var request jsonrpc.Request[a2a.SendParams]
 
-	// These are for clients of 0.3.
-	URL       string `json:"url,omitempty"`
-	Protocol  string `json:"protocolVersion,omitempty"`
-	Transport string `json:"preferredTransport,omitempty"`
+	failed := e.readJSON(&request)
+	if failed != nil && failed.status == http.StatusServiceUnavailable {
+		busy := jsonrpc.Failure(request.ID, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: failed.message})
+		return jsonResponse(failed.status, busy).withRetryAfter(failed)
+	}
+	if failed != nil {
+		return rpcError(request.ID, jsonrpc.CodeParseError, failed.message)
+	}
+
+	if !request.Valid() {
+		return rpcError(request.ID, jsonrpc.CodeInvalidRequest, "want one request of JSON-RPC 2.0")
+	}
+
+	dialect, ok := a2a.DialectOf(e.a2aVersion())
+	if !ok {
+		return rpcError(request.ID, a2a.CodeVersionNotSupported, "this agent speaks versions 1.0 and 0.3")
+	}
+
+	if request.Method != dialect.Name(a2a.SendMessage) {
+		return unsupportedMethod(request.ID, dialect, request.Method)
+	}
+
+	reply, failed := e.replyToA2AMessage(dialect, request.Params.Message)
+	if failed != nil {
+		return rpcFailure(request.ID, failed)
+	}
+
+	return jsonResponse(http.StatusOK, jsonrpc.Success(request.ID, reply))
 }
 
-type capabilities struct {
-	Streaming  bool            `json:"streaming"`
-	Push       bool            `json:"pushNotifications"`
-	Extensions []a2a.Extension `json:"extensions"`
+// a2aVersion returns the version that the request names, in a header or else in its query.
+func (e *exchange) a2aVersion() string {
+	if version := e.request.Header.Get(a2a.VersionHeader); version != "" {
+		return version
+	}
+
+	return e.request.URL.Query().Get(a2a.VersionHeader)
 }
 
-const cardSchemes = `{"didwba":{"httpAuthSecurityScheme":` +
-	`{"scheme":"DIDWba","description":"An HTTP message signature by a did:wba identity"}}}`
-
-const skillsNote = `Each skill's effect and arguments. Run one with the data part {"skill": id, ...arguments}.`
-
-func (v view) card(withOld bool) []byte {
-	endpoint := v.url(pathA2A)
-	c := card{
-		Name:        v.name,
-		Description: v.introduction(),
-		Version:     v.version,
-		Interfaces: []a2a.Interface{
-			{URL: endpoint, Binding: a2a.JSONRPC, Version: "1.0"},
-			{URL: endpoint, Binding: a2a.JSONRPC, Version: "0.3"},
-		},
-		Schemes:      json.RawMessage(cardSchemes),
-		Requirements: json.RawMessage(`[{"schemes":{"didwba":{"list":[]}}}]`),
-		InputModes:   []string{"application/json"},
-		OutputModes:  []string{"application/json", "text/plain"},
-		Skills:       []a2a.Skill{},
-	}
-	if slices.Contains(v.shown, v.freeForm) {
-		c.InputModes = append(c.InputModes, "text/plain")
-	}
-
-	details := a2a.SkillsParams{Skills: map[string]a2a.SkillDetail{}}
-	for _, one := range v.shown {
-		skill := a2a.Skill{ID: one.ID, Name: one.ID, Description: one.summary, Tags: []string{one.effect()}}
-		c.Skills = append(c.Skills, skill)
-		details.Skills[one.ID] = a2a.SkillDetail{Effect: one.effect(), InputSchema: one.schema}
-	}
-	c.Capabilities.Extensions = []a2a.Extension{
-		{URI: a2a.SkillsExtension, Params: encode(details), Description: skillsNote},
-	}
-
-	if withOld {
-		c.URL = endpoint
-		c.Protocol = "0.3.0"
-		c.Transport = a2a.JSONRPC
-	}
-	return encode(c)
-}
-
-// The codes of JSON-RPC and of A2A.
-const (
-	rpcParse, rpcRequest, rpcMethod, rpcParams, rpcInternal = -32700, -32600, -32601, -32602, -32603
-	rpcNoTask, rpcNoPush, rpcUnsupported                    = -32001, -32003, -32004
-	rpcNoExtendedCard, rpcVersion                           = -32007, -32009
-)
-
-// serveA2A answers each message at once with a message, so it keeps no tasks.
-func (a *Agent) serveA2A(x *exchange) {
-	var request struct {
-		JSONRPC string          `json:"jsonrpc"`
-		ID      json.RawMessage `json:"id"`
-		Method  string          `json:"method"`
-		Params  struct {
-			Message json.RawMessage `json:"message"`
-		} `json:"params"`
-	}
-
-	version := cmp.Or(x.Header.Get(a2a.VersionHeader), x.URL.Query().Get(a2a.VersionHeader))
-	dialect, known := dialectOf(version)
-
-	response := a2a.Response{JSONRPC: "2.0"}
-	status := http.StatusOK
-
-	switch err := x.decode(&request); {
-	case err != nil && err.status == http.StatusServiceUnavailable:
-		response.Error = &a2a.Error{Code: rpcInternal, Message: err.message}
-		status = err.status
-	case err != nil:
-		response.Error = &a2a.Error{Code: rpcParse, Message: err.message}
-	case request.JSONRPC != "2.0" || request.Method == "":
-		response.Error = &a2a.Error{Code: rpcRequest, Message: "want one request of JSON-RPC 2.0"}
-	case !known:
-		response.Error = &a2a.Error{Code: rpcVersion, Message: "this agent speaks versions 1.0 and 0.3"}
-	case request.Method != dialect.Name(a2a.SendMessage):
-		response.Error = unsupported(dialect, request.Method)
-	default:
-		if response.Result, err = a.reply(x, dialect, request.Params.Message); err != nil {
-			response.Error, status = err.inRPC()
-		}
-	}
-
-	response.ID = request.ID
-	if response.ID == nil {
-		response.ID = json.RawMessage("null")
-	}
-	x.sendJSON(status, response)
-}
-
-func dialectOf(version string) (_ a2a.Dialect, known bool) {
-	version = strings.TrimSpace(version) + "."
-	if strings.HasPrefix(version, "1.0.") || version == "1." {
-		return a2a.V1, true
-	}
-	return a2a.V03, version == "." || strings.HasPrefix(version, "0.3.")
-}
-
-func unsupported(d a2a.Dialect, name string) *a2a.Error {
-	switch name {
-	case d.Name(a2a.GetTask), d.Name(a2a.CancelTask):
-		return &a2a.Error{Code: rpcNoTask, Message: "this agent answers at once, and keeps no tasks"}
-	case d.Name(a2a.StreamMessage), d.Name(a2a.SubscribeToTask), d.Name(a2a.ListTasks):
-		return &a2a.Error{Code: rpcUnsupported, Message: "this agent neither streams nor keeps tasks"}
-	case d.Name(a2a.SetPush), d.Name(a2a.GetPush), d.Name(a2a.ListPushes), d.Name(a2a.DeletePush):
-		return &a2a.Error{Code: rpcNoPush, Message: "this agent sends no push notifications"}
-	case d.Name(a2a.GetExtendedCard):
-		return &a2a.Error{Code: rpcNoExtendedCard, Message: "this agent has no extended card"}
-	}
-	return &a2a.Error{Code: rpcMethod, Message: "there is no such method in version " + d.Version() + ", which the A2A-Version header selects"}
-}
-
-// inRPC leaves to HTTP what A2A does: who may call, and how often.
-func (f *fault) inRPC() (_ *a2a.Error, status int) {
-	e := &a2a.Error{Code: rpcInternal, Message: f.message}
-	if f.upstream != nil {
-		e.Data = encode(struct {
-			Status int             `json:"status"`
-			Body   json.RawMessage `json:"body"`
-		}{f.upstream.status, f.upstream.excerpt()})
-	}
-	switch f.status {
-	case http.StatusForbidden, http.StatusTooManyRequests:
-		return e, f.status
-	case http.StatusBadRequest:
-		e.Code = rpcParams
-	}
-	return e, http.StatusOK
-}
-
-func (a *Agent) reply(x *exchange, d a2a.Dialect, raw json.RawMessage) (json.RawMessage, *fault) {
-	message, err := d.ReadMessage(raw)
+func (e *exchange) replyToA2AMessage(dialect a2a.Dialect, text json.RawMessage) (json.RawMessage, *failure) {
+	message, err := dialect.ReadMessage(text)
 	if err != nil {
-		return nil, badArguments("params.message: %v", err)
+		return nil, badRequest("params.message: %v", err)
 	}
 
-	part, failure := a.answerMessage(x, message)
-	if failure != nil {
-		return nil, failure
-	}
-	if d == a2a.V03 && part.Data != nil && part.Data[0] != '{' {
-		part.Data = a2a.Wrap("result", part.Data) // there, data is an object
+	part, failed := e.runA2AMessage(message)
+	if failed != nil {
+		return nil, failed
 	}
 
-	result, err := d.WriteMessage(a2a.Message{
+	contextID := cmp.Or(message.ContextID, message.ID)
+	if contextID == "" {
+		contextID = rand.Text()
+	}
+
+	reply, err := dialect.WriteReply(a2a.Message{
 		ID:        rand.Text(),
 		FromAgent: true,
-		ContextID: cmp.Or(message.ContextID, message.ID, rand.Text()),
+		ContextID: contextID,
 		Parts:     []a2a.Part{part},
 	})
 	if err != nil {
-		return nil, &fault{status: http.StatusInternalServerError, message: err.Error()}
+		return nil, &failure{status: http.StatusInternalServerError, message: err.Error()}
 	}
 
-	if d == a2a.V1 {
-		result = a2a.Wrap("message", result)
-	}
-	return result, nil
+	return reply, nil
 }
 
-func (a *Agent) answerMessage(x *exchange, message a2a.Message) (a2a.Part, *fault) {
-	one, arguments, failure := a.skillOf(x, message)
-	if failure != nil {
-		return a2a.Part{}, failure
-	}
-	if one == nil {
-		return a2a.Part{Data: x.menu()}, nil
-	}
-
-	answer, failure := x.run(one, arguments)
-	if failure != nil {
-		return a2a.Part{}, failure
-	}
-
-	var part a2a.Part
-	part.Text, part.Data = answer.content()
-	if part.Data == nil && !answer.isText() {
-		part.File = &a2a.File{MediaType: answer.header.Get("Content-Type"), Content: answer.body}
-	}
-	return part, nil
-}
-
-// skillOf returns no action for words that no operation receives.
-func (a *Agent) skillOf(x *exchange, message a2a.Message) (*action, map[string]json.RawMessage, *fault) {
+// runA2AMessage runs the skill that a message's first data part names. A message with no data is free-form.
+func (e *exchange) runA2AMessage(message a2a.Message) (a2a.Part, *failure) {
 	var words []string
+
 	for _, part := range message.Parts {
 		if part.Data != nil {
-			return a.skillInData(part.Data)
+			return e.runSkill(part.Data)
 		}
 		words = append(words, part.Text)
 	}
 
-	if !x.takesWords() {
-		return nil, nil, nil
+	if !e.takesWords() {
+		return a2a.Part{Data: e.actionList()}, nil
 	}
-	return a.freeForm, a.freeForm.fromWords("", strings.Join(words, "\n")), nil
+
+	arguments := e.agent.freeFormMapping.Arguments("", strings.Join(words, "\n"))
+
+	return e.runForPart(e.agent.freeForm, arguments)
 }
 
-func (a *Agent) skillInData(data json.RawMessage) (*action, map[string]json.RawMessage, *fault) {
-	arguments := document.Lenient[map[string]json.RawMessage](data)
+func (e *exchange) runSkill(data json.RawMessage) (a2a.Part, *failure) {
+	id, arguments := a2a.ReadSkillData(data)
 
-	one := a.byID[document.Lenient[string](arguments["skill"])]
-	if one == nil {
-		return nil, nil, badArguments(`a data part must be {"skill": id, ...arguments}, with an id from the agent card`)
+	action, ok := e.agent.actions[id]
+	if !ok {
+		return a2a.Part{}, badRequest(`a data part must be {"skill": id, ...arguments}, with an id from the agent card`)
 	}
-	delete(arguments, "skill")
 
-	nested := document.Lenient[map[string]json.RawMessage](arguments["arguments"])
-	if nested != nil && len(arguments) == 1 {
-		return one, nested, nil
+	return e.runForPart(action, arguments)
+}
+
+// runForPart runs an action, and returns its result as a part of data, of text or with a file.
+func (e *exchange) runForPart(action *servedAction, arguments map[string]json.RawMessage) (a2a.Part, *failure) {
+	answer, failed := e.run(action, arguments)
+	if failed != nil {
+		return a2a.Part{}, failed
 	}
-	return one, arguments, nil
+
+	text, data := answer.content()
+	if data == nil && !answer.isText() {
+		return a2a.Part{File: &a2a.File{MediaType: answer.contentType(), Content: answer.body}}, nil
+	}
+
+	return a2a.Part{Text: text, Data: data}, nil
+}
+
+func unsupportedMethod(id json.RawMessage, d a2a.Dialect, method string) response {
+	switch method {
+	case d.Name(a2a.GetTask), d.Name(a2a.CancelTask):
+		return rpcError(id, a2a.CodeTaskNotFound, "this agent answers at once, and keeps no tasks")
+	case d.Name(a2a.StreamMessage), d.Name(a2a.SubscribeToTask), d.Name(a2a.ListTasks):
+		return rpcError(id, a2a.CodeUnsupportedOperation, "this agent neither streams nor keeps tasks")
+	case d.Name(a2a.SetPush), d.Name(a2a.GetPush), d.Name(a2a.ListPushes), d.Name(a2a.DeletePush):
+		return rpcError(id, a2a.CodePushNotSupported, "this agent sends no push notifications")
+	case d.Name(a2a.GetExtendedCard):
+		return rpcError(id, a2a.CodeNoExtendedCard, "this agent has no extended card")
+	default:
+		message := "there is no such method in version " + d.Version() + ", which the A2A-Version header selects"
+		return rpcError(id, jsonrpc.CodeMethodNotFound, message)
+	}
+}
+
+func rpcError(id json.RawMessage, code int, message string) response {
+	return jsonResponse(http.StatusOK, jsonrpc.Failure(id, &jsonrpc.Error{Code: code, Message: message}))
+}
+
+// relayedError is the data of a JSON-RPC error that comes from a service's answer.
+type relayedError struct {
+	Status int             `json:"status"`
+	Body   json.RawMessage `json:"body"`
+}
+
+// rpcFailure words the failure of an action.
+func rpcFailure(id json.RawMessage, failed *failure) response {
+	status := http.StatusOK
+	rpcErr := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: failed.message}
+
+	switch failed.status {
+	case http.StatusForbidden, http.StatusTooManyRequests:
+		// A2A leaves it to HTTP to say who may call, and how often.
+		status = failed.status
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusConflict, http.StatusUnprocessableEntity:
+		rpcErr.Code = jsonrpc.CodeInvalidParams
+	}
+
+	if failed.relayed != nil {
+		rpcErr.Data = compact.JSON(relayedError{Status: failed.relayed.status, Body: failed.relayed.excerpt()})
+	}
+
+	return jsonResponse(status, jsonrpc.Failure(id, rpcErr)).withRetryAfter(failed)
 }

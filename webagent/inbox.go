@@ -3,197 +3,171 @@ package webagent
 import (
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"net/http"
-	"strings"
+	"strconv"
 	"time"
 
-	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/fairstore"
 	"github.com/didwba/didwba/protocol/a2a"
+	"github.com/didwba/didwba/protocol/agentjson"
+	"github.com/didwba/didwba/webagent/internal/compact"
 )
 
-// Results are kept on a few shelves of a fixed size. A full shelf drops those of the sender
-// who has the most on it, so nobody crowds out a sender who keeps less.
+// Results are stored in a few buckets of a fixed size. A full bucket drops those of the sender who has the most in it,
+// so nobody crowds out a sender who has less.
 const (
-	shelfCount  = 16
-	shelfSize   = 4 << 20
-	maxKeptSize = 1 << 20
-	keptFor     = time.Hour
+	bucketCount    = 16
+	bucketSize     = 4 << 20
+	maxStoredSize  = 1 << 20
+	resultLifetime = time.Hour
 )
 
-func (v view) agentJSON() []byte {
-	type entry struct {
-		Name        string          `json:"name"`
-		Description string          `json:"description"`
-		Parameters  json.RawMessage `json:"parameters"`
-		Effect      string          `json:"x-effect"`
+// respondToMessage is the inbox of agent.json. It runs a message's action before it acknowledges the message.
+func (e *exchange) respondToMessage() response {
+	var message agentjson.Message
+	if failed := e.readJSON(&message); failed != nil {
+		return plainFailure(failed)
 	}
 
-	entries := make([]entry, len(v.shown))
-	for i, one := range v.shown {
-		entries[i] = entry{one.ID, one.summary, one.schema, one.effect()}
+	if action, ok := e.agent.actions[message.Action]; ok {
+		return e.runMessage(action, message.Parameters)
 	}
 
-	return encode(struct {
-		Version        string            `json:"version"`
-		Name           string            `json:"name"`
-		Description    string            `json:"description"`
-		Endpoint       string            `json:"message_endpoint"`
-		Authentication map[string]string `json:"authentication"`
-		Actions        []entry           `json:"actions"`
-		Modes          []string          `json:"response_modes"`
-	}{
-		Version:        "1.0",
-		Name:           v.name,
-		Description:    v.introduction(),
-		Endpoint:       v.url(pathInbox),
-		Authentication: map[string]string{"type": "didwba", "header": "Signature"},
-		Actions:        entries,
-		Modes:          []string{"sync", "poll"},
-	})
-}
-
-// Shelves keep the inbox's results. A fleet uses those of a redisstore.Store.
-type Shelves interface {
-	Keep(ctx context.Context, shelf, id string, value []byte, size int, lifetime time.Duration) error
-	Kept(ctx context.Context, shelf, id string) ([]byte, error)
-}
-
-type inboxStatus struct {
-	ID         string         `json:"id"`
-	Status     string         `json:"status"`
-	Action     string         `json:"action"`
-	AutoReply  *string        `json:"auto_reply"`
-	RoutedTo   *string        `json:"routed_to"`
-	Message    string         `json:"message,omitempty"`
-	ReceivedAt time.Time      `json:"received_at"`
-	Response   *inboxResponse `json:"response"`
-}
-
-type inboxResponse struct {
-	ID          string          `json:"id"`
-	Body        *string         `json:"body"`
-	Data        json.RawMessage `json:"structured_data"`
-	RespondedAt time.Time       `json:"responded_at"`
-}
-
-func (a *Agent) serveInbox(x *exchange) {
-	var message struct {
-		Action, Subject, Body string
-		Parameters            map[string]json.RawMessage
-	}
-	if err := x.decode(&message); err != nil {
-		x.failPlainly(err)
-		return
-	}
-
-	one := a.byID[message.Action]
 	switch {
-	case one != nil:
-		a.runMessage(x, one, message.Parameters)
 	case message.Action != "":
-		x.sendJSON(http.StatusBadRequest, struct {
-			Error   string   `json:"error"`
-			Actions []string `json:"available_actions"`
-		}{fmt.Sprintf("there is no action %.100q", message.Action), x.ids()})
+		return jsonResponse(http.StatusBadRequest, agentjson.Refusal{
+			Error:            fmt.Sprintf("there is no action %.100q", message.Action),
+			AvailableActions: e.shownIDs(),
+		})
 	case message.Subject == "":
-		x.failPlainly(badArguments("a message needs an action or a subject"))
-	case x.takesWords():
-		a.runMessage(x, a.freeForm, a.freeForm.fromWords(message.Subject, message.Body))
+		return plainFailure(badRequest("a message needs an action or a subject"))
+	case e.takesWords():
+		return e.runMessage(e.agent.freeForm, e.agent.freeFormMapping.Arguments(message.Subject, message.Body))
 	default:
-		a.acknowledge(x, newInboxStatus("general"), &inboxResponse{Data: x.menu()})
+		return e.acknowledge(newStatus(agentjson.ActionGeneral), agentjson.Response{Data: e.actionList()})
 	}
 }
 
-func newInboxStatus(action string) inboxStatus {
-	return inboxStatus{ID: "msg_" + rand.Text(), Action: action, ReceivedAt: time.Now().UTC()}
+func newStatus(actionID string) agentjson.Status {
+	return agentjson.Status{ID: "msg_" + rand.Text(), Action: actionID, ReceivedAt: agentjson.FormatTime(time.Now())}
 }
 
-// runMessage runs an action before it answers.
-func (a *Agent) runMessage(x *exchange, one *action, arguments map[string]json.RawMessage) {
-	status := newInboxStatus(one.ID)
-	answer, err := x.run(one, arguments)
+func (e *exchange) runMessage(action *servedAction, arguments map[string]json.RawMessage) response {
+	status := newStatus(action.ID)
 
-	switch {
-	case err == nil:
-		response := &inboxResponse{}
-		response.fill(answer)
-		a.acknowledge(x, status, response)
-	case err.status < http.StatusInternalServerError:
-		x.failPlainly(err)
-	default:
-		status.Status = "failed"
-		status.Message = err.message
-		a.keep(x, status)
-		x.sendJSON(http.StatusBadGateway, status)
+	answer, failed := e.run(action, arguments)
+	if failed == nil {
+		return e.acknowledge(status, inboxResponse(answer))
 	}
+
+	if failed.status < http.StatusInternalServerError {
+		return plainFailure(failed)
+	}
+
+	// The protocol's word for a message that was taken, and then could not be passed on.
+	status.State = agentjson.Failed
+	status.Message = failed.message
+	e.store(status)
+
+	return jsonResponse(http.StatusBadGateway, status).withRetryAfter(failed)
 }
 
-// acknowledge sends the result too, which spares a client that looks there the poll.
-func (a *Agent) acknowledge(x *exchange, status inboxStatus, response *inboxResponse) {
-	response.ID = status.ID + "_1"
-	response.RespondedAt = time.Now().UTC()
+// acknowledge stores a message's result for polling. It also sends the result, which spares a client the poll.
+func (e *exchange) acknowledge(status agentjson.Status, result agentjson.Response) response {
+	result.ID = status.ID + "_1"
+	result.RespondedAt = agentjson.FormatTime(time.Now())
 
-	status.Status = "responded"
-	status.Response = response
+	status.State = agentjson.Responded
+	status.Response = &result
 	status.Message = "The message was run."
-	if !a.keep(x, status) { // it has taken effect, so this is no failure
+
+	// The action has taken effect, so a result that cannot be stored is no failure.
+	if !e.store(status) {
 		status.Message += " Its result cannot be kept for polling."
 	}
 
-	status.Status = "routed"
-	x.sendJSON(http.StatusOK, status)
+	status.State = agentjson.Routed
+
+	return jsonResponse(http.StatusOK, status)
 }
 
-func (r *inboxResponse) fill(a *answer) {
-	switch text, data := a.content(); {
-	case data != nil && data[0] == '{':
-		r.Data = data
-	case data != nil:
-		r.Data = a2a.Wrap("result", data)
-	case a.isText():
-		r.Body, r.Data = &text, json.RawMessage("{}")
-	default:
-		r.Data = encode(map[string]string{"media_type": a.header.Get("Content-Type"), "base64": base64.StdEncoding.EncodeToString(a.body)})
-	}
+// inboxFile is the structured data of an answer that is neither JSON nor text.
+type inboxFile struct {
+	Content   []byte `json:"base64"`
+	MediaType string `json:"media_type"`
 }
 
-// place makes the sender part of the key, so that nobody else can find a result.
-func (x *exchange) place(id string) (shelf, key string) {
-	return fmt.Sprint(crc32.ChecksumIEEE([]byte(x.Sender)) % shelfCount), fairstore.ID(id, x.Sender)
-}
+// inboxResponse words an answer. The protocol's structured data is always an object.
+func inboxResponse(answer *answer) agentjson.Response {
+	text, data := answer.content()
 
-func (a *Agent) keep(x *exchange, s inboxStatus) bool {
-	if !x.mayAnswer() {
-		return false
-	}
-
-	value := encode(s)
-	if len(value) > maxKeptSize {
-		return false
-	}
-
-	shelf, key := x.place(s.ID)
-	return a.config.Shelves.Keep(context.WithoutCancel(x.Context()), shelf, key, value, shelfSize, keptFor) == nil
-}
-
-func (a *Agent) servePoll(x *exchange) {
-	shelf, key := x.place(strings.TrimPrefix(x.URL.Path, pathInbox+"/"))
-	value, err := a.config.Shelves.Kept(x.Context(), shelf, key)
-	received := document.Lenient[struct {
-		At time.Time `json:"received_at"`
-	}](value).At
 	switch {
-	case err != nil:
-		x.failPlainly(&fault{status: http.StatusServiceUnavailable, message: "results cannot be read now; try again shortly"})
-	case time.Since(received) > keptFor:
-		x.failPlainly(&fault{status: http.StatusNotFound, message: "there is no such message of yours, or its result is no longer kept"})
+	case data != nil && data[0] == '{':
+		return agentjson.Response{Data: data}
+	case data != nil:
+		return agentjson.Response{Data: a2a.Wrap("result", data)}
+	case answer.isText():
+		return agentjson.Response{Body: agentjson.NullString(text), Data: json.RawMessage("{}")}
 	default:
-		x.reached = true
-		x.sendJSON(http.StatusOK, json.RawMessage(value))
+		return agentjson.Response{Data: compact.JSON(inboxFile{Content: answer.body, MediaType: answer.contentType()})}
 	}
+}
+
+// resultKey returns where a message's result is stored. The sender is part of the id, so that nobody else can find
+// the result.
+func (e *exchange) resultKey(messageID string) (bucket, id string) {
+	sender := e.caller.DID.String()
+	number := crc32.ChecksumIEEE([]byte(sender)) % bucketCount
+
+	return strconv.Itoa(int(number)), fairstore.ID(messageID, sender)
+}
+
+// store keeps a status for polling, and reports whether it could.
+func (e *exchange) store(status agentjson.Status) bool {
+	// A stranger who is about to be refused must not fill the store.
+	if !e.mayAnswer {
+		return false
+	}
+
+	value := compact.JSON(status)
+	if len(value) > maxStoredSize {
+		return false
+	}
+
+	// The result is stored even if the caller has left.
+	ctx := context.WithoutCancel(e.request.Context())
+	bucket, id := e.resultKey(status.ID)
+	err := e.agent.results.Keep(ctx, bucket, id, value, bucketSize, resultLifetime)
+
+	return err == nil
+}
+
+// respondToPoll gives the sender of a message its stored status.
+func (e *exchange) respondToPoll(messageID string) response {
+	if e.request.Method != http.MethodGet {
+		return wrongMethod(http.MethodGet)
+	}
+
+	bucket, id := e.resultKey(messageID)
+
+	value, err := e.agent.results.Kept(e.request.Context(), bucket, id)
+	if err != nil {
+		message := "results cannot be read now; try again shortly"
+		return plainFailure(&failure{status: http.StatusServiceUnavailable, message: message})
+	}
+
+	// A store may hold a value beyond its lifetime. A missing value has no time, and fails here too.
+	received, err := time.Parse(time.RFC3339Nano, agentjson.ReadStatus(value).ReceivedAt)
+	if err != nil || time.Since(received) > resultLifetime {
+		message := "there is no such message of yours, or its result is no longer kept"
+		return plainFailure(&failure{status: http.StatusNotFound, message: message})
+	}
+
+	// A stranger who knows the id has sent the message, to an action that is open to strangers.
+	e.mayAnswer = true
+
+	return jsonResponse(http.StatusOK, json.RawMessage(value))
 }

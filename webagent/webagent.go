@@ -1,289 +1,280 @@
-// Package webagent makes an OpenAPI file into a WebAgent: its descriptions in four
-// protocols, and the endpoints that turn a call in any of them into the same plain
-// request. It knows nothing of authentication. Call [Load].
+// Package webagent serves Go functions to AI agents. An [Agent] is an [http.Handler] that describes a list of actions,
+// and takes calls to them, in four protocols: ANP, A2A, agent.json and AWAS.
+//
+// Make each action with [Read] or [Write], pass them to [New], and serve the result at the root of its origin. Package
+// webagent/openapi makes actions of an HTTP service and its OpenAPI file.
+//
+// Descriptions are public. A call is authenticated by did:wba, and its arguments are checked against the action's
+// schema, before the action runs. The action finds its caller with [verifier.CallerFrom], and refuses a call by
+// returning a [*Refusal]. Of any other error the caller learns nothing.
 package webagent
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"regexp"
-	"strings"
-	"sync"
-	"sync/atomic"
+	"log/slog"
+	"slices"
+	"time"
 
-	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/fairstore"
-	"github.com/didwba/didwba/internal/openapi"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/protocol/awas"
+	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/webagent/internal/description"
+	"github.com/didwba/didwba/webagent/internal/freeform"
 )
 
-// MaxFileSize bounds the operator's OpenAPI file.
-const MaxFileSize = 32 << 20
-
-// Where things are on the public origin.
-const (
-	pathCollection  = "/.well-known/agent-descriptions"
-	pathDescription = "/.well-known/didwba/ad.json"
-	pathInterface   = "/.well-known/didwba/openapi.json"
-	pathManifest    = "/.well-known/ai-actions.json"
-	pathAgentJSON   = "/.well-known/agent.json"
-	pathLLMs        = "/llms.txt"
-	pathRobots      = "/robots.txt"
-
-	pathA2A     = "/.well-known/didwba/a2a"
-	pathActions = "/.well-known/didwba/actions/"
-	pathInbox   = "/.agent/inbox"
-)
-
-// Config describes a WebAgent.
+// Config describes an [Agent]. Origin is required, and so is either Authorize or Verifier, unless every action's
+// Access is [Anyone].
 type Config struct {
-	// File is OpenAPI 3, in JSON or YAML.
-	File   []byte
-	Origin wire.Origin
-	// Private holds origins, such as the upstream's, that no description may name.
-	Private []wire.Origin
-	// Base, if set, replaces the path of the file's server.
-	Base string
-	// Exclude holds the ids or routes of operations to leave out.
-	Exclude []string
-	// FreeForm is the operation that receives messages in words.
+	// Origin is where callers reach the agent, such as "https://api.example.com". Plain http is allowed for loopback
+	// hosts.
+	Origin string
+	// Name defaults to the origin's host.
+	Name string
+	// Description says in a few sentences what the agent is for.
+	Description string
+	// Version is the agent's own. The default is "1.0.0".
+	Version string
+
+	// Authorize decides which callers are admitted. To admit every DID, use [verifier.AnyCaller]. The agent makes its
+	// own verifier of Origin, Authorize, Resolver and Logger.
+	Authorize verifier.Authorizer
+	// Resolver, if set, finds callers' documents for that verifier. The default reaches only public addresses.
+	Resolver verifier.Resolver
+	// Verifier replaces Authorize and Resolver, for other settings such as tokens or a store that replicas share. The
+	// agent calls it, so do not also wrap the agent in its middleware.
+	Verifier *verifier.Verifier
+	// Levels lists the levels that callers are given, highest first, as those of a policy. [Action.Level] names one.
+	Levels []string
+
+	// FreeForm is the id of the action that receives messages in words. They go to its arguments "subject" and "body",
+	// or else to one that takes text. Without it, such a message is answered with the list of actions.
 	FreeForm string
-	// Static leaves out whatever needs one of this package's endpoints.
-	Static bool
-	// Shelves defaults to this process's memory.
-	Shelves Shelves
+	// Routes, if set, says that the actions also have HTTP routes of their own on the origin.
+	Routes Routes
+	// Results keeps the results that agent.json's callers poll for. The default is this process's memory.
+	Results ResultStore
+	// Logger gets what callers are not told: the causes of refusals, and actions' errors. The default is
+	// [slog.Default].
+	Logger *slog.Logger
 }
 
-// An Agent is safe for concurrent use. What it shows to whom is up to a [Catalog].
+// Routes describes HTTP routes that run an agent's actions, and that another handler serves. Clients of ANP and AWAS
+// are sent to those routes in place of the agent's own endpoint.
+type Routes interface {
+	// OpenAPI returns an OpenAPI file, in JSON, that names only these actions. A note, if there is one, is to be added
+	// to the file's description.
+	OpenAPI(actionIDs []string, note string) json.RawMessage
+	// AWASRoute returns the Method, Endpoint and Parameters of an action's route. If it reports false, AWAS clients
+	// call the action at the agent's endpoint.
+	AWASRoute(actionID string) (awas.Action, bool)
+}
+
+// A ResultStore keeps results for a while, in buckets of a fixed size. A *redisstore.Store is one that replicas share.
+type ResultStore interface {
+	// Keep stores a value under a new id, in a bucket that holds capacity bytes. The id ends in a space and the DID of
+	// the value's owner, if it has one. A full bucket should drop the values of those who have the most in it.
+	Keep(ctx context.Context, bucket, id string, value []byte, capacity int, lifetime time.Duration) error
+	// Kept returns the value that is stored under an id, or nil.
+	Kept(ctx context.Context, bucket, id string) ([]byte, error)
+}
+
+// An Agent is an [http.Handler] that offers a list of actions. It is safe for concurrent use.
 type Agent struct {
-	// Skipped says what was left out, and why.
-	Skipped []string
+	// verifier is nil if no action needs a caller.
+	verifier *verifier.Verifier
+	levels   []string
+	log      *slog.Logger
 
-	config               Config
-	name, about, version string
-	actions              []*action
-	byID                 map[string]*action
-	freeForm             *action
-	source               *source
-	site                 *site
+	actions map[string]*servedAction
+	// strangersMayCall is true if some action can run without a caller.
+	strangersMayCall bool
+	// freeForm is nil if no action receives messages in words.
+	freeForm        *servedAction
+	freeFormMapping freeform.Mapping
 
-	// A call holds its message while it waits to hold its answer, so each has its own allowances.
-	messages, answers allowances
-
-	readSigned func(path string) ([]byte, error)
-	current    atomic.Pointer[Catalog]
-	replacing  sync.Mutex
+	catalog *description.Catalog
+	results ResultStore
+	memory  *memory
 }
 
-// An action is an operation that is offered.
-type action struct {
-	*openapi.Operation
-	server    *url.URL
-	validator *document.Validator
-
-	// The rest is what descriptions say of it, prepared once for all of them.
-	summary string
-	schema  json.RawMessage
-	awas    awasAction
-	source  sourceOperation
+// memory is the state that an agent hands on when it is reconfigured.
+type memory struct {
+	// A call holds its message while it waits to hold its answer, so one budget for both could deadlock.
+	messages budget
+	answers  budget
+	// results is the default ResultStore.
+	results fairstore.Memory
 }
 
-func (a *action) effect() string {
-	if a.Writes {
-		return "write"
+// New checks the config and the actions, and returns an agent that offers them in this order. With Authorize it may
+// take up to a second, as [verifier.New] does.
+func New(config Config, actions ...Action) (*Agent, error) {
+	blank := &Agent{memory: &memory{}}
+
+	return blank.Reconfigured(config, actions...)
+}
+
+// Reconfigured is [New] for an agent that is to take this one's place, as after a reload. The two share their results
+// in memory, and their bounds on the memory that a caller may use. To keep spent nonces and quotas too, give both the
+// same Verifier.
+func (a *Agent) Reconfigured(config Config, actions ...Action) (*Agent, error) {
+	origin, err := wire.ParseOrigin(config.Origin)
+	if err != nil {
+		return nil, fmt.Errorf("webagent: bad origin: %w", err)
 	}
-	return "read"
-}
 
-// firstParagraph returns it on one line, cut to a number of characters.
-func firstParagraph(text string, length int) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n\n")
+	next := &Agent{
+		levels:  slices.Clone(config.Levels),
+		log:     cmp.Or(config.Logger, slog.Default()),
+		actions: map[string]*servedAction{},
+		results: config.Results,
+		memory:  a.memory,
+	}
+	if next.results == nil {
+		next.results = &a.memory.results
+	}
 
-	return oneLine(first, length)
-}
+	if err := config.check(actions); err != nil {
+		return nil, fmt.Errorf("webagent: %w", err)
+	}
 
-func oneLine(text string, length int) string {
-	return fmt.Sprintf("%.*s", length, strings.Join(strings.Fields(text), " "))
-}
+	for _, action := range actions {
+		if err := next.add(action, config, a.actions[action.ID]); err != nil {
+			return nil, fmt.Errorf("webagent: action %q: %w", action.ID, err)
+		}
+	}
 
-// Load reads the file.
-func Load(c Config) (*Agent, error) {
-	file, err := document.ToJSON(c.File)
+	if err := next.setFreeForm(config.FreeForm); err != nil {
+		return nil, fmt.Errorf("webagent: %w", err)
+	}
+
+	next.verifier, err = config.newVerifier()
 	if err != nil {
 		return nil, err
 	}
 
-	if err := document.CheckUnambiguous(c.File); err != nil {
-		return nil, err
+	next.catalog = next.newCatalog(config, origin, actions)
+
+	return next, nil
+}
+
+func (c Config) check(actions []Action) error {
+	needsCaller := slices.ContainsFunc(actions, func(action Action) bool { return action.Access != Anyone })
+
+	switch {
+	case len(actions) == 0:
+		return errors.New("an agent needs at least one action")
+	case c.Verifier != nil && (c.Authorize != nil || c.Resolver != nil):
+		return errors.New("with a Verifier, Authorize and Resolver belong in its own config")
+	case c.Verifier == nil && c.Authorize == nil && needsCaller:
+		return errors.New("either Authorize or Verifier is required; to admit every DID, use verifier.AnyCaller, " +
+			"and to ask for no signature, set each action's Access to webagent.Anyone")
+	case slices.Contains(c.Levels, ""):
+		return errors.New("a level has no name")
+	case len(slices.Compact(slices.Sorted(slices.Values(c.Levels)))) != len(c.Levels):
+		return errors.New("a level is listed twice")
+	default:
+		return nil
+	}
+}
+
+// newVerifier returns nil if the config asks for no authentication.
+func (c Config) newVerifier() (*verifier.Verifier, error) {
+	if c.Authorize == nil {
+		return c.Verifier, nil
 	}
 
-	for _, private := range c.Private {
-		file = hide(file, private, c.Origin)
+	return verifier.New(verifier.Config{
+		Origins:   []string{c.Origin},
+		Authorize: c.Authorize,
+		Resolver:  c.Resolver,
+		Logger:    c.Logger,
+	})
+}
+
+// add offers an action. earlier is the action of the same id in the agent that is being replaced, or nil.
+func (a *Agent) add(action Action, config Config, earlier *servedAction) error {
+	if a.actions[action.ID] != nil {
+		return errors.New("its id is taken")
 	}
 
-	spec, err := openapi.Load(file)
+	served, err := newServedAction(action, config, earlier)
 	if err != nil {
-		return nil, err
-	}
-
-	c.File = nil
-	if c.Shelves == nil {
-		c.Shelves = &fairstore.Memory{}
-	}
-
-	a := &Agent{
-		config:  c,
-		name:    cmp.Or(strings.TrimSpace(spec.Title), c.Origin.Host),
-		version: cmp.Or(spec.Version, "1.0.0"),
-		byID:    map[string]*action{},
-	}
-	a.about = firstParagraph(cmp.Or(strings.TrimSpace(spec.Description), "The actions of "+a.name+"."), 1000)
-
-	for _, problem := range spec.Problems {
-		a.Skipped = append(a.Skipped, problem.Error())
-	}
-	if err := a.choose(spec.Operations); err != nil {
-		return nil, err
-	}
-
-	a.prepare(file)
-	a.site = a.newSite(spec.Operations)
-
-	return a, nil
-}
-
-// prepare does the part of writing descriptions that is the same for every reader.
-func (a *Agent) prepare(file json.RawMessage) {
-	a.source = cut(file, a.actions)
-
-	for _, one := range a.actions {
-		one.summary = cmp.Or(oneLine(one.Summary, 400), firstParagraph(one.Description, 400), oneLine(one.Route(), 400))
-		one.schema = within(one.Input, document.MaxSize/2/len(a.actions))
-		one.awas = one.inAWAS()
-
-		if a.config.Static && one.awas.viaEndpoint {
-			a.Skipped = append(a.Skipped, one.ID+": AWAS cannot describe its request without the gateway")
-		}
-	}
-
-	whole := view{Agent: a, shown: a.actions}
-	for _, path := range descriptions() {
-		if len(whole.page(path).body) > document.MaxSize {
-			a.Skipped = append(a.Skipped, path+" is larger than the 8 MiB that clients read; leave some operations out")
-		}
-	}
-}
-
-// hide replaces an origin wherever no longer name or port goes on from it.
-func hide(source []byte, private, public wire.Origin) []byte {
-	pattern := regexp.MustCompile(`(?i)` + regexp.QuoteMeta(private.String()) + `([^\w.:-]|\.\W)`)
-	return pattern.ReplaceAll(source, []byte(public.String()+"$1"))
-}
-
-func (a *Agent) choose(operations []*openapi.Operation) error {
-	excluded := map[*openapi.Operation]bool{}
-	for _, name := range a.config.Exclude {
-		found := false
-		for _, o := range operations {
-			if o.ID == name || strings.EqualFold(o.Route(), name) {
-				excluded[o] = true
-				found = true
-			}
-		}
-
-		if !found { // a misspelled one would stay on offer
-			return fmt.Errorf("there is no operation %q to leave out", name)
-		}
-	}
-
-	for _, o := range operations {
-		if excluded[o] {
-			continue
-		}
-		if err := a.offer(o); err != nil {
-			a.Skipped = append(a.Skipped, fmt.Sprintf("%s: %v", o.ID, err))
-		}
-	}
-
-	if a.actions == nil {
-		reasons := append([]string{"it has no operation that can be offered"}, a.Skipped[:min(len(a.Skipped), 5)]...)
-		return errors.New(strings.Join(reasons, "; "))
-	}
-
-	if name := a.config.FreeForm; name != "" {
-		a.freeForm = a.byID[name]
-		if a.freeForm == nil || a.freeForm.fromWords("", "") == nil {
-			return fmt.Errorf("%q is no operation with a text argument, so it cannot receive free-form messages", name)
-		}
-	}
-	return nil
-}
-
-func (a *Agent) offer(o *openapi.Operation) error {
-	server, err := a.serverOf(o)
-	if err := cmp.Or(o.Err, err); err != nil {
 		return err
 	}
-	if path := server.Path + o.Path; IsEndpoint(path) || IsDescription(path) {
-		return errors.New("its path is one of the agent's own")
-	}
 
-	one := &action{Operation: o, server: server, validator: document.NewValidator(o.Input)}
-	a.actions = append(a.actions, one)
-	a.byID[o.ID] = one
+	a.actions[action.ID] = served
+	a.strangersMayCall = a.strangersMayCall || action.Access != AdmittedCallers
 
 	return nil
 }
 
-// serverOf keeps only the path of the file's server: its host is the upstream's affair.
-func (a *Agent) serverOf(o *openapi.Operation) (*url.URL, error) {
-	base := a.config.Base
-	if base == "" && len(o.Servers) > 0 {
-		base = o.Servers[0]
+func (a *Agent) setFreeForm(id string) error {
+	if id == "" {
+		return nil
 	}
 
-	written, err := url.Parse(base)
-	if err != nil {
-		return nil, errors.New("its server is not a URL")
+	action, ok := a.actions[id]
+	if !ok {
+		return fmt.Errorf("there is no action %q to receive free-form messages", id)
 	}
 
-	root := &url.URL{Scheme: a.config.Origin.Scheme, Host: a.config.Origin.Host, Path: "/"}
-	server := root.JoinPath(written.EscapedPath())
-	server.Path = strings.TrimRight(server.Path, "/")
-	server.RawPath = strings.TrimRight(server.RawPath, "/")
+	mapping, ok := freeform.For(action.InputSchema)
+	if !ok {
+		return fmt.Errorf("action %q has no text argument, so it cannot receive free-form messages", id)
+	}
 
-	return server, nil
+	a.freeForm = action
+	a.freeFormMapping = mapping
+
+	return nil
 }
 
-// within keeps a description of many actions small enough for clients to read. The
-// arguments are still checked against the whole schema.
-func within(schema json.RawMessage, size int) json.RawMessage {
-	if len(schema) <= size {
-		return schema
+func (a *Agent) newCatalog(config Config, origin wire.Origin, actions []Action) *description.Catalog {
+	described := make([]description.Action, len(actions))
+	for i, action := range actions {
+		described[i] = a.actions[action.ID].described()
 	}
-	outline := document.Lenient[struct {
-		Type       string   `json:"type"`
-		Required   []string `json:"required,omitempty"`
-		Properties map[string]struct {
-			Type json.RawMessage `json:"type,omitempty"`
-		} `json:"properties"`
-	}](schema)
-	return encode(outline)
+
+	name := cmp.Or(config.Name, origin.Host)
+
+	return description.New(description.Config{
+		Origin:          origin,
+		Name:            name,
+		Description:     cmp.Or(config.Description, "The actions of "+name+"."),
+		Version:         cmp.Or(config.Version, "1.0.0"),
+		Actions:         described,
+		Levels:          a.levels,
+		FreeForm:        config.FreeForm,
+		Routes:          config.Routes,
+		Unauthenticated: a.verifier == nil,
+	})
 }
 
-func (a *Agent) url(path string) string { return a.config.Origin.String() + path }
+// SignDescriptions has the agent serve signed copies of its public ANP description and A2A card. Call it before the
+// agent serves.
+//
+// sign is given each one's URL path and JSON, and returns the signed copy: see SignDescription and SignCard in package
+// agentd. A description stays unsigned, and is named in the error, if sign fails or returns other content.
+func (a *Agent) SignDescriptions(sign func(path string, unsigned []byte) ([]byte, error)) error {
+	var errs []error
 
-// encode is for this package's own types, whose raw parts are valid JSON.
-func encode(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
+	for _, path := range description.SignablePaths() {
+		signed, err := sign(path, slices.Clone(a.catalog.Public(path)))
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+
+		if err := a.catalog.UseSigned(path, signed); err != nil {
+			errs = append(errs, err)
+		}
 	}
-	return bytes.TrimSpace(text.Bytes())
+
+	return errors.Join(errs...)
 }

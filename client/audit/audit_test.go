@@ -23,10 +23,11 @@ import (
 	nativeclient "github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/internal/wire"
 	a2aprotocol "github.com/didwba/didwba/protocol/a2a"
 	"github.com/didwba/didwba/resolver"
+	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/webagent"
+	"github.com/didwba/didwba/webagent/openapi"
 )
 
 const (
@@ -102,10 +103,14 @@ func goodSite() *fakeSite {
 			w.WriteHeader(http.StatusUnauthorized)
 		},
 	}
-	agent := testenv.Must(webagent.Load(webagent.Config{File: []byte(shopAPI), Origin: wire.NewOrigin("https", "shop.test")}))
+	service := testenv.Must(openapi.Load(openapi.Config{File: []byte(shopAPI), Origin: s.origin}))
+	config := service.AgentConfig()
+	config.Authorize = verifier.AnyCaller
+	config.Routes = service
+	agent := testenv.Must(webagent.New(config, service.Actions(nil)...))
 	for _, path := range []string{"/", collectionPath, adPath, apiPath, cardPath, manifestPath, agentJSONPath, llmsPath, robotsPath} {
 		w := httptest.NewRecorder()
-		agent.Catalog(nil).ServePage(w, httptest.NewRequest(http.MethodGet, path, nil), webagent.Reader{})
+		agent.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 		s.files[path] = w.Body.String()
 	}
 	identity := testenv.Must(did.Create(did.Template{Location: "shop.test/agent"}))
@@ -113,6 +118,11 @@ func goodSite() *fakeSite {
 	named := fmt.Sprintf(`{"did":%q,%s`, s.document.ID(), s.files[adPath][1:])
 	s.files[adPath] = string(testenv.Must(identity.Binding.ProveDescription([]byte(named), "shop.test", time.Now())))
 	return s
+}
+
+func isEndpoint(path string) bool {
+	kind := webagent.KindOf(path)
+	return kind == webagent.EndpointPath || kind == webagent.PollPath
 }
 
 func withNative(s *fakeSite) {
@@ -203,7 +213,7 @@ func TestSurveyIsPassiveAndSteady(t *testing.T) {
 		}
 	}
 	for _, r := range s.requests {
-		if path := strings.ToLower(r.URL.Path); r.Method != http.MethodGet || path == "/find" || webagent.IsEndpoint(path) || r.Header.Get("Authorization") != "" {
+		if path := strings.ToLower(r.URL.Path); r.Method != http.MethodGet || path == "/find" || isEndpoint(path) || r.Header.Get("Authorization") != "" {
 			t.Errorf("sent %s %s", r.Method, r.URL)
 		}
 	}

@@ -1,8 +1,8 @@
-// Package fairstore keeps values for many owners in a fixed amount of memory. Use a [Memory], or
-// for a fleet a redisstore.Store, which has the same methods.
+// Package fairstore keeps values for many owners in buckets of a fixed size. Use a [Memory], or for a fleet a
+// redisstore.Store, which has the same methods.
 //
-// A full shelf drops the oldest value of the owner who has the most, in the domain that has the
-// most. One domain can make any number of DIDs, so owners alone would be no fair share.
+// A full bucket finds the domain that has the most in it, then that domain's owner who has the most, and drops that
+// owner's oldest value. Domains come first because one domain can make any number of DIDs.
 package fairstore
 
 import (
@@ -13,24 +13,28 @@ import (
 	"github.com/didwba/didwba/internal/domain"
 )
 
-// ErrNoRoom is the error for a value that is larger than its owner's share of a full shelf.
-var ErrNoRoom = errors.New("the value is larger than its owner's share of the shelf")
+// ErrNoRoom is the error for a value that is larger than its owner's share of a full bucket.
+var ErrNoRoom = errors.New("the value is larger than its owner's share of the bucket")
 
 // ID returns the id of an owner's value. The owner is a DID, or empty.
-func ID(name, owner string) string { return name + " " + owner }
+func ID(name, owner string) string {
+	return name + " " + owner
+}
 
-// Size is what a value counts for on a shelf. Its owner chooses how long a DID to have.
-func Size(owner string, value []byte) int { return max(len(owner)+len(value), 1) }
+// Size is what a value counts for in a bucket. The owner's DID counts too, since the owner chooses its length.
+func Size(owner string, value []byte) int {
+	return max(len(owner)+len(value), 1)
+}
 
-// Owner returns the owner of an [ID], and the domain that was registered for it. Ids that name
-// no DID have one owner between them.
-func Owner(id string) (owner, registered string) {
-	_, text, _ := strings.Cut(id, " ")
+// Owner returns the owner of an [ID], and the owner's registrable domain. Both are empty if the id names no DID, so
+// all such ids have one share between them.
+func Owner(id string) (owner, registrable string) {
+	_, owner, _ = strings.Cut(id, " ")
 
-	parsed, err := did.Parse(text)
+	parsed, err := did.Parse(owner)
 	if err != nil {
 		return "", ""
 	}
 
-	return text, domain.Registrable(parsed.Hostname())
+	return owner, domain.Registrable(parsed.Hostname())
 }

@@ -7,23 +7,27 @@ import (
 	"time"
 )
 
-// A Memory holds shelves in this process. The zero value is ready, and is safe for concurrent use.
+// A Memory holds buckets in this process. The zero value is ready, and is safe for concurrent use.
+//
+// It is not an otter cache, because otter evicts by frequency of use, and so would let one sender push out the
+// values of all others.
 type Memory struct {
 	mu      sync.Mutex
-	shelves map[string]*shelf
+	buckets map[string]*bucket
 }
 
-type shelf struct {
+type bucket struct {
 	byID map[string]*item
-	// all is the share of the whole shelf. Below it are those of domains, and below those of owners.
-	all share
+	// total is the share of the whole bucket. Its parts are the shares of domains, and theirs are those of owners.
+	total share
 }
 
-// A share is what somebody has on a shelf.
+// A share is the items that a bucket, a domain or an owner has.
 type share struct {
-	size  int
-	items list.List // oldest first
-	below map[string]*share
+	size int
+	// items is oldest first.
+	items list.List
+	parts map[string]*share
 }
 
 type item struct {
@@ -33,31 +37,24 @@ type item struct {
 	expires time.Time
 	domain  string
 	owner   string
-	// places are its elements in the shares of the shelf, the domain and the owner.
-	places [3]*list.Element
+	// elements are the item's places in the shares that [bucket.sharesOf] returns.
+	elements [3]*list.Element
 }
 
-// Keep keeps a value for a lifetime, under an id that is new, on a shelf that holds size bytes.
-func (m *Memory) Keep(_ context.Context, name, id string, value []byte, size int, lifetime time.Duration) error {
+// Keep stores a value for a lifetime, under an id that is new, in a bucket that holds capacity bytes.
+func (m *Memory) Keep(
+	_ context.Context, bucketName, id string, value []byte, capacity int, lifetime time.Duration,
+) error {
 	owner, domain := Owner(id)
 	now := time.Now()
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
-	if m.shelves == nil {
-		m.shelves = map[string]*shelf{}
-	}
-	if m.shelves[name] == nil {
-		m.shelves[name] = &shelf{byID: map[string]*item{}}
-	}
-	s := m.shelves[name]
+	bucket := m.bucket(bucketName)
+	bucket.dropExpired(now)
 
-	for s.all.items.Len() > 0 && !now.Before(s.all.oldest().expires) {
-		s.drop(s.all.oldest())
-	}
-
-	s.add(&item{
+	bucket.add(&item{
 		id:      id,
 		value:   value,
 		size:    Size(owner, value),
@@ -65,76 +62,106 @@ func (m *Memory) Keep(_ context.Context, name, id string, value []byte, size int
 		domain:  domain,
 		owner:   owner,
 	})
-	for s.all.size > size {
-		s.drop(s.all.largest().largest().oldest())
+
+	for bucket.total.size > capacity {
+		largestDomain := bucket.total.largestPart()
+		largestOwner := largestDomain.largestPart()
+		bucket.drop(largestOwner.oldest())
 	}
 
-	if s.byID[id] == nil {
+	if bucket.byID[id] == nil {
 		return ErrNoRoom
 	}
+
 	return nil
 }
 
-// Kept returns what [Memory.Keep] has kept, or nil.
-func (m *Memory) Kept(_ context.Context, name, id string) ([]byte, error) {
+// Kept returns the value that is stored under an id, or nil.
+func (m *Memory) Kept(_ context.Context, bucketName, id string) ([]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
-	s := m.shelves[name]
-	if s == nil || s.byID[id] == nil || !time.Now().Before(s.byID[id].expires) {
+	bucket := m.buckets[bucketName]
+	if bucket == nil {
 		return nil, nil
 	}
-	return s.byID[id].value, nil
+
+	stored := bucket.byID[id]
+	if stored == nil || !time.Now().Before(stored.expires) {
+		return nil, nil
+	}
+
+	return stored.value, nil
 }
 
-func (s *shelf) add(it *item) {
-	s.byID[it.id] = it
+// bucket returns the bucket of that name, which it makes if need be. The caller holds the lock.
+func (m *Memory) bucket(name string) *bucket {
+	if m.buckets == nil {
+		m.buckets = map[string]*bucket{}
+	}
+	if m.buckets[name] == nil {
+		m.buckets[name] = &bucket{byID: map[string]*item{}}
+	}
 
-	for i, holder := range s.holders(it) {
-		holder.size += it.size
-		it.places[i] = holder.items.PushBack(it)
+	return m.buckets[name]
+}
+
+func (b *bucket) add(added *item) {
+	b.byID[added.id] = added
+
+	for i, share := range b.sharesOf(added) {
+		share.size += added.size
+		added.elements[i] = share.items.PushBack(added)
 	}
 }
 
-func (s *shelf) drop(it *item) {
-	delete(s.byID, it.id)
-
-	holders := s.holders(it)
-	for i, holder := range holders {
-		holder.size -= it.size
-		holder.items.Remove(it.places[i])
-	}
-
-	domain, owner := holders[1], holders[2]
-	if owner.items.Len() == 0 {
-		delete(domain.below, it.owner)
-	}
-	if domain.items.Len() == 0 {
-		delete(s.all.below, it.domain)
+func (b *bucket) dropExpired(now time.Time) {
+	for b.total.items.Len() > 0 && !now.Before(b.total.oldest().expires) {
+		b.drop(b.total.oldest())
 	}
 }
 
-// holders returns the shares that an item counts against.
-func (s *shelf) holders(it *item) [3]*share {
-	domain := s.all.part(it.domain)
+func (b *bucket) drop(dropped *item) {
+	delete(b.byID, dropped.id)
 
-	return [3]*share{&s.all, domain, domain.part(it.owner)}
+	for i, share := range b.sharesOf(dropped) {
+		share.size -= dropped.size
+		share.items.Remove(dropped.elements[i])
+	}
+
+	b.total.part(dropped.domain).forgetIfEmpty(dropped.owner)
+	b.total.forgetIfEmpty(dropped.domain)
 }
 
+// sharesOf returns the shares that an item counts against: those of the bucket, its domain and its owner.
+func (b *bucket) sharesOf(stored *item) [3]*share {
+	domain := b.total.part(stored.domain)
+	owner := domain.part(stored.owner)
+
+	return [3]*share{&b.total, domain, owner}
+}
+
+// part returns the part of that name, which it makes if need be.
 func (s *share) part(name string) *share {
-	if s.below == nil {
-		s.below = map[string]*share{}
+	if s.parts == nil {
+		s.parts = map[string]*share{}
 	}
-	if s.below[name] == nil {
-		s.below[name] = &share{}
+	if s.parts[name] == nil {
+		s.parts[name] = &share{}
 	}
 
-	return s.below[name]
+	return s.parts[name]
 }
 
-func (s *share) largest() *share {
+func (s *share) forgetIfEmpty(name string) {
+	if s.parts[name].items.Len() == 0 {
+		delete(s.parts, name)
+	}
+}
+
+func (s *share) largestPart() *share {
 	var largest *share
-	for _, part := range s.below {
+	for _, part := range s.parts {
 		if largest == nil || part.size > largest.size {
 			largest = part
 		}
@@ -143,4 +170,6 @@ func (s *share) largest() *share {
 	return largest
 }
 
-func (s *share) oldest() *item { return s.items.Front().Value.(*item) }
+func (s *share) oldest() *item {
+	return s.items.Front().Value.(*item)
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/didwba/didwba/internal/testenv"
 )
 
-// Package redisstore tests the shares, for both kinds of shelf.
+// Package redisstore tests the shares, for both kinds of store.
 
 func TestExpiredValuesMakeRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -28,8 +28,8 @@ func TestExpiredValuesMakeRoom(t *testing.T) {
 		if err := memory.Keep(t.Context(), "a", id, make([]byte, 900), 1000, time.Hour); err != nil {
 			t.Error(err)
 		}
-		if domains := len(memory.shelves["a"].all.below); domains != 1 {
-			t.Errorf("the shelf remembers %d domains", domains)
+		if domains := len(memory.buckets["a"].total.parts); domains != 1 {
+			t.Errorf("the bucket remembers %d domains", domains)
 		}
 	})
 }

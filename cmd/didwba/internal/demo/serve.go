@@ -2,27 +2,20 @@ package demo
 
 import (
 	"context"
-	_ "embed" // the weather service's OpenAPI file
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net/http"
 	"strconv"
 
 	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/cmd/didwba/internal/gateway"
 	"github.com/didwba/didwba/cmd/internal/serve"
-	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/webagent"
 )
 
-//go:embed weather.yaml
-var weatherFile []byte
-
-const invitation = `A weather service that knows nothing of agents is behind a gateway at %[1]s.
+// invitation is formatted with the agent's origin and the daemon's socket.
+const invitation = `A weather WebAgent, made of two Go functions, is at %[1]s.
 In another terminal, use the identity that is ready for you:
 
   export DIDWBA_SOCK=%[2]s DIDWBA_IDENTITY=alice
@@ -36,87 +29,49 @@ In another terminal, use the identity that is ready for you:
 Ctrl-C stops it all, and removes the temporary folder.
 `
 
-// Serve keeps a WebAgent running on a loopback port until ctx ends. Port 0 is any.
+// Serve keeps a WebAgent running on a loopback port until ctx ends. Port 0 is any free port.
 func Serve(ctx context.Context, port int, out io.Writer, log *slog.Logger) (err error) {
-	s := &stage{}
-	defer func() { err = errors.Join(err, s.close()) }()
-	if err := s.open(ctx); err != nil {
+	sandbox := &sandbox{}
+	defer func() { err = errors.Join(err, sandbox.close()) }()
+
+	if err := sandbox.open(ctx); err != nil {
 		return err
 	}
-	identity, err := s.agent.Create(ctx, agentd.CreateRequest{Location: s.host.Host + "/agents/alice"})
-	if err == nil {
-		err = s.publish(ctx, identity)
-	}
+
+	identity, err := sandbox.createIdentity(ctx)
 	if err != nil {
 		return err
 	}
-	service, err := s.cert.Serve(func(string) (http.Handler, error) { return weather(), nil })
-	if err != nil {
+
+	if err := sandbox.publish(ctx, identity); err != nil {
 		return err
 	}
-	defer service.Close()
+
 	server, err := serve.Listen(ctx, serve.Config{Listen: strconv.Itoa(port), Logger: log})
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 
-	origin := wire.NewOrigin("http", server.Addr().String())
-	config := gateway.Config{
-		Verifier: verifier.Config{Origins: []string{origin.String()}, Resolver: s.newResolver(), Logger: log},
-		Policy:   gateway.Rules{Allow: []string{"*"}}, RootCAs: s.trust.RootCAs,
+	address := server.Addr().String()
+	origin := "http://" + address
+
+	config := webagent.Config{
+		Origin:      origin,
+		Name:        "Demo Weather",
+		Description: "Made-up forecasts for three cities, and alerts that are never sent.",
+		Authorize:   verifier.AnyCaller,
+		Resolver:    sandbox.newResolver(),
+		Logger:      log,
 	}
-	if config.Upstream, err = gateway.ParseUpstream(service.URL); err != nil {
-		return err
-	}
-	if config.Agent, err = webagent.Load(webagent.Config{File: weatherFile, Origin: origin}); err != nil {
-		return err
-	}
-	g, err := gateway.New(ctx, config)
+
+	agent, err := webagent.New(config, weatherActions()...)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, invitation, origin, agentd.SocketIn(s.dir))
-	log.Info("listening", "address", server.Addr().String())
-	return server.Serve(ctx, g)
-}
 
-type day struct {
-	Sky     string `json:"sky"`
-	Celsius int    `json:"celsius"`
-}
+	fmt.Fprintf(out, invitation, origin, agentd.SocketIn(sandbox.dir))
+	log.Info("listening", "address", address)
 
-func weather() http.Handler {
-	samples := map[string][]day{
-		"Oslo":  {{"snow", -4}, {"clear", -9}, {"fog", -2}},
-		"Lagos": {{"haze", 33}, {"clear", 34}, {"storm", 29}},
-		"Lima":  {{"cloud", 23}, {"cloud", 24}, {"clear", 26}},
-	}
-	type report struct {
-		City       string `json:"city"`
-		Days       []day  `json:"days,omitempty"`
-		Subscribed bool   `json:"subscribed,omitempty"`
-		Caller     string `json:"caller"`
-	}
-	reply := func(w http.ResponseWriter, r *http.Request, answer report) {
-		if samples[answer.City] == nil {
-			http.Error(w, "the cities are Oslo, Lagos and Lima", http.StatusNotFound)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		answer.Caller = r.Header.Get("X-Didwba-Did")
-		_ = json.NewEncoder(w).Encode(answer) // the client reports a failure
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /forecast/{city}", func(w http.ResponseWriter, r *http.Request) {
-		count, _ := strconv.Atoi(r.URL.Query().Get("days")) // none is one
-		days := samples[r.PathValue("city")]
-		reply(w, r, report{City: r.PathValue("city"), Days: days[:min(max(count, 1), len(days))]})
-	})
-	mux.HandleFunc("POST /alerts", func(w http.ResponseWriter, r *http.Request) {
-		var asked struct{ City string }
-		_ = json.NewDecoder(r.Body).Decode(&asked) // which leaves no city
-		reply(w, r, report{City: asked.City, Subscribed: true})
-	})
-	return mux
+	return server.Serve(ctx, agent)
 }

@@ -1,15 +1,11 @@
 package gateway
 
-import (
-	"testing"
-
-	"github.com/didwba/didwba/webagent"
-)
+import "testing"
 
 func TestAMethodAmongAnActionsArgumentsDodgesNoRoute(t *testing.T) {
 	const action = "/.well-known/didwba/actions/send"
 
-	r := newRig(t, reservingDelete, withAgent(func(c *webagent.Config) {
+	r := newRig(t, reservingDelete, withAgent(func(c *agentSetup) {
 		c.File = []byte(`{"openapi": "3.1.0", "info": {"title": "Parcels"}, "paths": {"/parcels": {"post": {
 			"operationId": "send",
 			"requestBody": {"content": {"application/json": {"schema": {"properties": {"_method": {"type": "string"}}}}}}

@@ -2,139 +2,157 @@ package gateway
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"net/http/httputil"
-	"strings"
+	"net/url"
 
-	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
+	"github.com/didwba/didwba/internal/credential"
+	"github.com/didwba/didwba/internal/sitepages"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
-	"github.com/didwba/didwba/webagent"
+	"github.com/didwba/didwba/webagent/openapi"
 )
 
-// pageReadKey marks the context of a request that is verified only to learn its caller's level.
-type pageReadKey struct{}
-
-func isPageRead(r *http.Request) bool { return r.Context().Value(pageReadKey{}) != nil }
-
-func isVerified(r *http.Request) bool {
-	_, verified := verifier.CallerFrom(r.Context())
-
-	return verified
-}
-
-// hasCredential reports whether a request claims a DID. A key of the service's own does not,
-// and nor does a crawler's signature.
-func hasCredential(r *http.Request) bool {
-	if r.Header[wire.HeaderSignatureInput] != nil || r.Header[wire.HeaderSignature] != nil {
-		signature, err := wire.ParseSignature(r.Header)
-		return err != nil || strings.HasPrefix(signature.KeyID, "did:")
-	}
-
-	_, legacy := wire.CutScheme(r.Header.Get(wire.HeaderAuthorization), wire.Scheme)
-	return legacy || carriesToken(r.Header)
-}
-
-// serveDescription shows a caller the description of its own level.
-func (p *proxy) serveDescription(w http.ResponseWriter, r *http.Request, o *outcome) {
-	reader := webagent.Reader{Signed: hasCredential(r)}
-
-	if reader.Signed {
-		if _, ok := p.identifyReader(w, r, o); !ok {
+// serveDescription shows a caller the description of its own level, and a stranger the public one.
+func (p *proxy) serveDescription(w http.ResponseWriter, r *http.Request, outcome *outcome) {
+	if credential.ClaimsDID(r.Header) {
+		r = p.identifyReader(w, r, outcome)
+		if r == nil {
 			return
 		}
-		reader.Level = o.caller.Level
 	}
 
-	o.status = p.catalog().ServePage(w, r, reader)
+	p.serveAgentPage(w, r, outcome)
 }
 
-// identifyReader verifies a request for a page, or refuses it and reports false. A DID that the
-// policy does not admit may still read what is public, and has no verified request.
-func (p *proxy) identifyReader(w http.ResponseWriter, r *http.Request, o *outcome) (verified *http.Request, ok bool) {
-	verified, refusal := p.verifier.Verify(r.WithContext(context.WithValue(r.Context(), pageReadKey{}, true)))
-
-	switch {
-	case refusal == nil:
-		o.caller, _ = verifier.CallerFrom(verified.Context())
-		return verified, true
-	case refusal.Code == verifier.ForbiddenDID:
-		return nil, true
+// identifyReader verifies a request for a page. A DID that the policy does not admit may still read what is public,
+// so its request comes back with no caller. For any other refusal, identifyReader answers and returns nil.
+func (p *proxy) identifyReader(w http.ResponseWriter, r *http.Request, outcome *outcome) *http.Request {
+	verified, refusal := p.verifier.Verify(asPageRead(r))
+	if refusal == nil {
+		outcome.caller, _ = verifier.CallerFrom(verified.Context())
+		return verified
 	}
 
-	o.refuse(w, refusal)
-	return nil, false
+	if refusal.Code == verifier.ForbiddenDID {
+		return r
+	}
+
+	outcome.refuse(w, refusal)
+
+	return nil
 }
 
-// serveSite answers at a path where strangers look, unless the service has a protected page
-// there. It reports whether it has answered.
-func (p *proxy) serveSite(w http.ResponseWriter, r *http.Request, origin wire.Origin, o *outcome) bool {
-	signed := hasCredential(r)
-	if signed && !webagent.IsGuide(r.URL.Path) && !webagent.IsPublicFile(r.URL.Path) {
-		return false
-	}
-
-	lookup, err := p.catalog().Look(r.Context(), p.service(r, origin, verifier.Caller{}), r.URL.Path)
-
-	switch {
-	case err != nil && !signed:
-		o.fail(w, upstreamFailure(err))
-	case err != nil || lookup.Finding == webagent.Has:
-		return false
-	case lookup.Finding == webagent.Publishes:
-		o.status = lookup.ServeFile(w, r, webagent.Reader{Signed: signed})
-	case !signed:
-		o.status = p.catalog().ServePage(w, r, webagent.Reader{})
-	case webagent.IsGuide(r.URL.Path):
-		p.serveGuide(w, r, origin, o)
-	default:
-		return false
-	}
-
-	return true
+// serveAgentPage answers with the WebAgent's page at a description's path or a site path, or with its 404.
+func (p *proxy) serveAgentPage(w http.ResponseWriter, r *http.Request, outcome *outcome) {
+	// The only error is for a request that needs a caller, and none needs one at these paths.
+	_ = p.agent.Load().ServeVerified(outcome.recordStatus(w), r)
 }
 
-// serveGuide answers a caller at a path where the service has no page for strangers. It may
-// have one for callers, and only if not does the caller get the guide of its own level.
-func (p *proxy) serveGuide(w http.ResponseWriter, r *http.Request, origin wire.Origin, o *outcome) {
-	verified, ok := p.identifyReader(w, r, o)
-	if !ok {
+// serveSitePage answers at a path where both the service and the WebAgent may have a page. The service's comes first.
+func (p *proxy) serveSitePage(
+	w http.ResponseWriter, r *http.Request, target *url.URL, origin wire.Origin, outcome *outcome,
+) {
+	path := r.URL.Path
+	signed := credential.ClaimsDID(r.Header)
+
+	// At the other site paths the agent has only a 404 for strangers, so a caller's request is the service's.
+	mayHavePage := sitepages.IsActionList(path) || sitepages.IsPublicFile(path)
+	if signed && !mayHavePage {
+		p.forward(w, r, target, origin, outcome)
 		return
 	}
 
-	if verified != nil && p.mayCall(o.caller, verified) {
-		lookup, err := p.catalog().Look(r.Context(), p.service(r, origin, o.caller), r.URL.Path)
-		if err != nil || lookup.Finding == webagent.Has {
-			p.handle(w, verified, o) // which does not verify it again
-			return
-		}
-	}
+	lookup, err := p.lookUpSitePage(r, origin, verifier.Caller{})
 
-	o.status = p.catalog().ServePage(w, r, webagent.Reader{Signed: true, Level: o.caller.Level})
+	switch {
+	case err != nil && !signed:
+		outcome.fail(w, upstream.Failure(err))
+	case err != nil || lookup.Finding == sitepages.Protected:
+		p.forward(w, r, target, origin, outcome)
+	case lookup.Finding == sitepages.Public:
+		lookup.ServeFile(outcome.recordStatus(w), r, signed)
+	case !signed:
+		p.serveAgentPage(w, r, outcome)
+	case sitepages.IsActionList(path):
+		p.serveActionList(w, r, target, origin, outcome)
+	default:
+		p.forward(w, r, target, origin, outcome)
+	}
 }
 
-func (p *proxy) mayCall(caller verifier.Caller, r *http.Request) bool {
-	_, err := p.policy.Load().Authorize(caller, r)
-
-	return err == nil
-}
-
-// service asks the service for pages on behalf of r. The answers are shared, so nothing of r's
-// but its address goes with the question.
-func (p *proxy) service(r *http.Request, origin wire.Origin, caller verifier.Caller) webagent.Service {
-	get := func(ctx context.Context, path string) (*http.Response, error) {
-		target, ok := relay.URL(p.config.Upstream.origin, path)
-		if !ok {
-			return nil, fmt.Errorf("the path %q cannot be passed on", path)
-		}
-
-		header := http.Header{"Accept": {"*/*"}, "User-Agent": {"didwba-gateway"}}
-		out := (&http.Request{Method: http.MethodGet, URL: target, Header: header}).WithContext(ctx)
-		p.rewrite(&httputil.ProxyRequest{In: r, Out: out}, origin, caller)
-
-		return p.transport.RoundTrip(out)
+// serveActionList answers a caller at a path where the service has no page for strangers. The service may still have
+// one for callers. Only if it has none does the caller get the list of its own level's actions.
+func (p *proxy) serveActionList(
+	w http.ResponseWriter, r *http.Request, target *url.URL, origin wire.Origin, outcome *outcome,
+) {
+	r = p.identifyReader(w, r, outcome)
+	if r == nil {
+		return
 	}
 
-	return webagent.Service{Origin: origin, Caller: caller.DID.String(), Get: get}
+	if p.mayHavePageFor(outcome.caller, r, origin) {
+		p.forward(w, r, target, origin, outcome)
+		return
+	}
+
+	p.serveAgentPage(w, r, outcome)
+}
+
+// mayHavePageFor reports whether the policy lets a caller read a path, and the service may have a page for it there.
+func (p *proxy) mayHavePageFor(caller verifier.Caller, r *http.Request, origin wire.Origin) bool {
+	if caller.DID.IsZero() {
+		return false
+	}
+
+	if _, err := p.policy.Load().Authorize(caller, r); err != nil {
+		return false
+	}
+
+	lookup, err := p.lookUpSitePage(r, origin, caller)
+
+	return err != nil || lookup.Finding == sitepages.Protected
+}
+
+// lookUpSitePage finds what the service has at a request's path, for a caller or, if that is zero, for a stranger.
+func (p *proxy) lookUpSitePage(r *http.Request, origin wire.Origin, caller verifier.Caller) (sitepages.Lookup, error) {
+	if p.isReserved(r.URL.Path) {
+		return sitepages.Lookup{Finding: sitepages.Protected}, nil
+	}
+
+	service := sitepages.Service{
+		Origin: origin,
+		Caller: caller.DID.String(),
+		Get: func(ctx context.Context, path string) (*http.Response, error) {
+			return p.client.Get(ctx, path, r, origin, caller)
+		},
+	}
+
+	return p.sitePages.Look(r.Context(), service, r.URL.Path)
+}
+
+// isReserved reports whether a route other than the root gives a path a level, or the policy refuses the path to all.
+func (p *proxy) isReserved(path string) bool {
+	need, err := p.policy.Load().Need(http.MethodGet, path)
+
+	return err != nil || need.Path != ""
+}
+
+// newSitePageFinder returns a finder whose probes run no operation of the service, whether it is offered or not.
+func newSitePageFinder(service *openapi.Service) *sitepages.Finder {
+	var operations []sitepages.Operation
+
+	for _, operation := range service.Operations() {
+		if operation.Method != http.MethodGet {
+			continue
+		}
+
+		operations = append(operations, sitepages.Operation{
+			Path:    operation.Path,
+			Writes:  !operation.ReadOnly,
+			Matches: operation.Matches,
+		})
+	}
+
+	return sitepages.NewFinder(operations)
 }

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/verifier/verifiertest"
-	"github.com/didwba/didwba/webagent"
 )
 
 const (
@@ -65,7 +65,7 @@ func withService(handler http.Handler) func(*rig, *Config) {
 	return func(r *rig, c *Config) {
 		server := httptest.NewServer(handler)
 		r.Cleanup(server.Close)
-		c.Upstream = testenv.Must(ParseUpstream(server.URL))
+		c.Upstream = testenv.Must(upstream.Parse(server.URL))
 	}
 }
 
@@ -74,7 +74,7 @@ func withRules(text string) func(*rig, *Config) {
 }
 
 func newTieredRig(t *testing.T, service http.Handler) *rig {
-	return newRig(t, withService(service), withRules(tieredPolicy), withAgent(func(c *webagent.Config) {
+	return newRig(t, withService(service), withRules(tieredPolicy), withAgent(func(c *agentSetup) {
 		c.File = []byte(tieredAPI)
 		c.Exclude = []string{"excludedRefund"}
 		c.FreeForm = "staffonlyNote"
@@ -213,12 +213,12 @@ func TestAnswersNameNoHiddenAction(t *testing.T) {
 	r.call(r.staff, "POST", inboxPath, `{"action":"nope"}`, 400, `"staffonlyNote"]`)
 
 	for _, arguments := range []string{``, `"other":1`, `"staffonlyText":"a"`} {
-		for path, body := range faces("staffonlyNote", arguments) {
+		for path, body := range callsTo("staffonlyNote", arguments) {
 			r.lacks(r.call(r.guest, "POST", path, body, 403, "does not allow"), "staffonly")
 		}
 	}
 
-	body := faces("track", `"id":"export"`)[inboxPath]
+	body := callsTo("track", `"id":"export"`)[inboxPath]
 	r.lacks(r.call(r.guest, "POST", inboxPath, body, 400, "another operation"), "staffonly")
 }
 
@@ -236,8 +236,9 @@ func TestNoCacheKeepsAnEndpointsAnswer(t *testing.T) {
 		return answer.Body.String()
 	}
 
-	for path, body := range faces("fail", `"status":200`) {
-		if text := send("POST", path, body); path == inboxPath {
+	for path, body := range callsTo("fail", `"status":200`) {
+		text := send("POST", path, body)
+		if path == inboxPath {
 			r.contains(send("GET", inboxPath+"/"+testenv.Must(decode[struct{ ID string }](text)).ID, ""), "responded")
 		}
 	}
@@ -359,7 +360,7 @@ paths:
   /a/b: {get: {operationId: other}}
 `
 	r := newRig(t, withRules(testPolicy+"  - {path: /.well-known/inner, level: staff}\n"),
-		withAgent(func(c *webagent.Config) {
+		withAgent(func(c *agentSetup) {
 			c.File = []byte(api)
 			c.Exclude = []string{"index", "jobs"}
 		}))
@@ -377,7 +378,7 @@ paths:
 }
 
 func TestOneSenderCannotDropOthersResults(t *testing.T) {
-	// Among these, some share a shelf with the flood.
+	// Among these, some share a bucket with the flood.
 	agents := verifiertest.Agents{verifiertest.NewAgent("flood.test/a")}
 	for i := range 150 {
 		agents = append(agents, verifiertest.NewAgent(fmt.Sprint("other", i, ".test")))
@@ -396,7 +397,7 @@ func TestOneSenderCannotDropOthersResults(t *testing.T) {
 		ids[agent] = testenv.Must(decode[struct{ ID string }](answer)).ID
 	}
 	for range 6 {
-		r.call(agents[0], "POST", inboxPath, faces("fail", `"status":200`)[inboxPath], 200, "")
+		r.call(agents[0], "POST", inboxPath, callsTo("fail", `"status":200`)[inboxPath], 200, "")
 	}
 
 	for agent, id := range ids {
@@ -413,9 +414,9 @@ paths:
       requestBody: {content: {application/x-www-form-urlencoded: {schema: {type: object}}}}
 `
 	unlimited := strings.Replace(tieredPolicy, ", quotas: {did: 1/hour}", "", 1)
-	r := newRig(t, withRules(unlimited), withAgent(func(c *webagent.Config) { c.File = []byte(api) }))
+	r := newRig(t, withRules(unlimited), withAgent(func(c *agentSetup) { c.File = []byte(api) }))
 
-	for path, body := range faces("edit", `"id":"7","_method":"DELETE"`) {
+	for path, body := range callsTo("edit", `"id":"7","_method":"DELETE"`) {
 		r.call(r.guest, "POST", path, body, 403, "_method")
 		if len(r.arrivals) > 0 {
 			t.Fatalf("%s: the service got %q", path, (<-r.arrivals).body)

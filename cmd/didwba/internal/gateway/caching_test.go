@@ -38,7 +38,7 @@ func (r *rig) putCacheInFront() {
 	testenv.Check(cmd.Start())
 	r.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() }) // "killed"
 
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			conn.Close()
 			r.addr = address

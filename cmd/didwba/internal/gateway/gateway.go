@@ -1,6 +1,13 @@
-// Package gateway puts package verifier in front of a service that knows
-// nothing of DIDs: as its reverse proxy, or as the forward authentication of
-// another proxy. Call [New].
+// Package gateway puts package verifier in front of a service that knows nothing of DIDs: as its reverse proxy, or as
+// the forward authentication of another proxy. Call [New].
+//
+// A request passes through the packages in one direction:
+//
+//	proxied:      proxy.go -> package upstream
+//	an action:    proxy.go -> agent.go -> package webagent -> package webagent/openapi -> package upstream
+//	forward auth: forwardauth.go
+//
+// Each ends with one line in the log, from outcome.go.
 package gateway
 
 import (
@@ -11,121 +18,125 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
-	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/verifier/policy"
-	"github.com/didwba/didwba/webagent"
 )
 
 // Config describes a [Gateway].
 type Config struct {
 	// Verifier lacks Authorize, MayAdmit, Open and Secrets, which come from the fields below.
 	Verifier verifier.Config
-	Policy   Rules
-	// SecretFile has one secret a line; the first issues.
+	// Policy is read again at each reload.
+	Policy PolicySource
+	// SecretFile has one secret a line. The first secret issues tokens and nonces.
 	SecretFile string
 	// CheckSecret, if set, can refuse a well-formed line of that file.
 	CheckSecret func(secret string) error
 
 	// Upstream is the service. Without one, the gateway does forward authentication.
-	Upstream *Upstream
-	// Agent, if set, describes the upstream and takes calls for it in other protocols.
-	Agent *webagent.Agent
+	Upstream *upstream.Service
+	// Agent, if set, makes the upstream a WebAgent.
+	Agent *AgentConfig
 	// AllowUncheckedBody lets forward authentication pass requests with a body.
 	AllowUncheckedBody bool
 	// TrustedProxies may say, in X-Forwarded headers, what they were asked.
-	TrustedProxies []netip.Prefix
+	TrustedProxies upstream.TrustedProxies
 	// RootCAs are for an https upstream.
 	RootCAs *x509.CertPool
 }
 
-// Rules are where a policy comes from.
-type Rules struct {
-	File  string
-	Allow []string
-	Quota verifier.Rate
-	// FollowSuccessors and Resolver are those of [policy.Config].
+// A PolicySource is where a policy comes from.
+type PolicySource struct {
+	// File is the name of a policy file. It may be empty.
+	File string
+
+	// The rest are the fields of the same names in [policy.Config].
+	Allow            []string
+	Quota            verifier.Rate
 	FollowSuccessors bool
 	Resolver         policy.Follower
 }
 
 // Load reads the file, if any, and compiles the policy.
-func (r Rules) Load() (*policy.Policy, error) {
-	config := policy.Config{Allow: r.Allow, Quota: r.Quota, FollowSuccessors: r.FollowSuccessors, Resolver: r.Resolver}
-	if r.File == "" {
+func (s PolicySource) Load() (*policy.Policy, error) {
+	config := policy.Config{
+		Allow:            s.Allow,
+		Quota:            s.Quota,
+		FollowSuccessors: s.FollowSuccessors,
+		Resolver:         s.Resolver,
+	}
+	if s.File == "" {
 		return policy.New(config)
 	}
-	var err error
-	if config.File, err = textfile.Read(r.File, policy.MaxFileSize); err != nil {
+
+	text, err := textfile.Read(s.File, policy.MaxFileSize)
+	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
-	p, err := policy.New(config)
+	config.File = text
+
+	rules, err := policy.New(config)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.File, err)
+		return nil, fmt.Errorf("%s: %w", s.File, err)
 	}
-	return p, nil
+
+	return rules, nil
 }
 
-// A Gateway is an [http.Handler].
+// A Gateway is an [http.Handler]. It is safe for concurrent use.
 type Gateway struct {
 	config   Config
 	origins  []wire.Origin
 	log      *slog.Logger
+	metrics  *metrics
 	policy   atomic.Pointer[policy.Policy]
 	verifier *verifier.Verifier
-	metrics  *metrics
-	handle   func(http.ResponseWriter, *http.Request, *outcome)
+	// proxy is nil in forward authentication.
+	proxy *proxy
 }
 
-// New checks c and reads its files. With the in-memory store it takes up to a
-// second, and the caller must not listen before it returns. The end of ctx is the
-// start of the drain.
-func New(ctx context.Context, c Config) (*Gateway, error) {
-	g := &Gateway{config: c, log: cmp.Or(c.Verifier.Logger, slog.Default()), metrics: newMetrics()}
-	g.metrics.watchLog(g.log)
+// New checks the config and reads its files. With the in-memory store it takes up to a second, and the caller must
+// not listen before it returns. The end of ctx is the start of the drain.
+func New(ctx context.Context, config Config) (*Gateway, error) {
+	log := cmp.Or(config.Verifier.Logger, slog.Default())
+	gateway := &Gateway{config: config, log: log, metrics: newMetrics(log)}
 
-	for _, text := range c.Verifier.Origins {
+	for _, text := range config.Verifier.Origins {
 		origin, err := wire.ParseOrigin(text)
 		if err != nil {
 			return nil, fmt.Errorf("bad origin: %w", err)
 		}
-		g.origins = append(g.origins, origin)
+		gateway.origins = append(gateway.origins, origin)
 	}
 
-	rules, err := c.Policy.Load()
+	rules, err := config.Policy.Load()
 	if err != nil {
 		return nil, err
 	}
-	g.setPolicy(rules)
 
-	if c.Upstream == nil {
-		g.handle = g.answerProxy
-	} else {
-		g.handle = newProxy(g).handle
-	}
-
-	if g.verifier, err = g.newVerifier(ctx); err != nil {
+	gateway.verifier, err = gateway.newVerifier(ctx)
+	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(ctx, g.verifier.Drain)
 
-	return g, nil
-}
-
-func (g *Gateway) setPolicy(rules *policy.Policy) {
-	g.policy.Store(rules)
-
-	// Building the descriptions now logs their problems at once, and spares the next caller.
-	if g.config.Agent != nil {
-		g.catalog()
+	if config.Upstream != nil {
+		gateway.proxy = newProxy(gateway)
 	}
+
+	if err := gateway.setPolicy(rules); err != nil {
+		return nil, err
+	}
+
+	context.AfterFunc(ctx, gateway.verifier.Drain)
+
+	return gateway, nil
 }
 
 func (g *Gateway) newVerifier(ctx context.Context) (*verifier.Verifier, error) {
@@ -136,63 +147,84 @@ func (g *Gateway) newVerifier(ctx context.Context) (*verifier.Verifier, error) {
 
 	config := g.config.Verifier
 	config.Secrets = secrets
-	config.Open = g.open
+	config.Open = g.isOpen
 	config.Authorize = g.authorize
 	config.MayAdmit = func(id did.DID) error { return g.policy.Load().MayAdmit(id) }
-	config.InsecureSkipBody = g.config.Upstream == nil // forward authentication never sees it
 
+	// Forward authentication never sees the body.
+	config.InsecureSkipBody = g.config.Upstream == nil
+
+	// Signatures are dated to the second. Starting on a new second separates all that an earlier process admitted
+	// from all that are signed from now on.
 	if config.Store == nil {
-		// Signatures are dated to the second. Starting on a new one tells all that
-		// an earlier process admitted from all that are signed from now on.
-		select {
-		case <-time.After(time.Until(time.Now().Truncate(time.Second).Add(time.Second))):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := awaitNextSecond(ctx); err != nil {
+			return nil, err
 		}
 	}
 
 	return verifier.New(config)
 }
 
-// Reload reads the policy and the secrets again. What fails stays as it was.
+func awaitNextSecond(ctx context.Context) error {
+	next := time.Now().Truncate(time.Second).Add(time.Second)
+
+	select {
+	case <-time.After(time.Until(next)):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// setPolicy puts a policy in force, and then the descriptions that follow from it.
+func (g *Gateway) setPolicy(rules *policy.Policy) error {
+	g.policy.Store(rules)
+
+	if g.proxy == nil || g.config.Agent == nil {
+		return nil
+	}
+
+	return g.proxy.replaceAgent(rules)
+}
+
+// Reload reads the policy and the secrets again. If one of them cannot be read, it stays as it was.
 func (g *Gateway) Reload() error {
-	rules, errPolicy := g.config.Policy.Load()
-	if errPolicy == nil {
-		g.setPolicy(rules)
-	}
+	policyErr := g.reloadPolicy()
+	secretsErr := g.reloadSecrets()
 
-	secrets, errSecrets := g.config.readSecrets()
-	if secrets != nil {
-		errSecrets = g.verifier.SetSecrets(secrets)
-	}
-
-	err := errors.Join(errPolicy, errSecrets)
-	g.metrics.reloaded(err)
+	err := errors.Join(policyErr, secretsErr)
+	g.metrics.countReload(err)
 
 	return err
 }
 
-func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	o := &outcome{start: time.Now(), request: r}
-	defer g.report(o) // also when a broken stream aborts the handler
-	g.handle(w, r, o)
-}
-
-// admit returns the verified request, or answers and returns nil.
-func (g *Gateway) admit(w http.ResponseWriter, r *http.Request, o *outcome) *http.Request {
-	verified, refusal := g.verifier.Verify(r)
-	if refusal != nil {
-		o.refuse(w, refusal)
-		return nil
+func (g *Gateway) reloadPolicy() error {
+	rules, err := g.config.Policy.Load()
+	if err != nil {
+		return err
 	}
-	o.caller, _ = verifier.CallerFrom(verified.Context())
-	return verified
+
+	return g.setPolicy(rules)
 }
 
-// fromTrustedProxy reports whether r's X-Forwarded headers can be believed.
-func (g *Gateway) fromTrustedProxy(r *http.Request) bool {
-	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	return err == nil && slices.ContainsFunc(g.config.TrustedProxies, func(p netip.Prefix) bool {
-		return p.Contains(peer.Addr().Unmap().WithZone(""))
-	})
+func (g *Gateway) reloadSecrets() error {
+	secrets, err := g.config.readSecrets()
+	if err != nil || secrets == nil {
+		return err
+	}
+
+	return g.verifier.SetSecrets(secrets)
+}
+
+// ServeHTTP answers a request, and logs its outcome.
+func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	outcome := &outcome{start: time.Now(), request: r}
+	defer g.report(outcome) // This also runs when a broken stream aborts the handler.
+
+	if g.proxy == nil {
+		g.serveForwardAuth(w, r, outcome)
+		return
+	}
+
+	g.proxy.serve(w, r, outcome)
 }

@@ -6,23 +6,31 @@ import (
 	"strings"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
 )
 
+// maxLoggedLength bounds each field of the log that a stranger writes.
+const maxLoggedLength = 1 << 10
+
 // An outcome is what became of one request, for the log and the metrics.
 type outcome struct {
-	start   time.Time
+	start time.Time
+	// request is the one that the log names.
 	request *http.Request
-	caller  verifier.Caller // after a 401 or 403, maybe only a claim
+	// caller may be only a claim, if the request was refused.
+	caller  verifier.Caller
 	status  int
 	refused bool
-	fault   *verifier.Refusal
+	// fault is why the request was refused, or failed.
+	fault *verifier.Refusal
 }
 
+// refuse answers a request that was not admitted.
 func (o *outcome) refuse(w http.ResponseWriter, refusal *verifier.Refusal) {
-	o.refused, o.caller = true, refusal.Claimed
-	o.fail(w, refusal)
+	o.caller = refusal.Claimed
+	o.refuseAdmitted(w, refusal)
 }
 
 // refuseAdmitted refuses a request whose caller is known already.
@@ -31,9 +39,49 @@ func (o *outcome) refuseAdmitted(w http.ResponseWriter, refusal *verifier.Refusa
 	o.fail(w, refusal)
 }
 
+// fail answers with an error.
 func (o *outcome) fail(w http.ResponseWriter, fault *verifier.Refusal) {
-	o.status, o.fault = fault.Status, fault
+	o.status = fault.Status
+	o.fault = fault
 	fault.Write(w)
+}
+
+// recordCall has the log name the route that an action reached, and why it got no answer there.
+func (o *outcome) recordCall(call *upstream.Call) {
+	if call.Operation != nil {
+		o.request = call.Operation
+	}
+
+	if call.Refusal != nil {
+		o.refused = true
+		o.fault = call.Refusal
+	}
+
+	if call.Failure != nil {
+		o.fault = call.Failure
+	}
+}
+
+// recordStatus returns a writer for another handler, whose status becomes the outcome's.
+func (o *outcome) recordStatus(w http.ResponseWriter) http.ResponseWriter {
+	o.status = http.StatusOK
+
+	return statusRecorder{ResponseWriter: w, status: &o.status}
+}
+
+type statusRecorder struct {
+	http.ResponseWriter
+	status *int
+}
+
+func (s statusRecorder) WriteHeader(status int) {
+	*s.status = status
+	s.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap is for [http.ResponseController].
+func (s statusRecorder) Unwrap() http.ResponseWriter {
+	return s.ResponseWriter
 }
 
 func (o *outcome) decision() string {
@@ -42,47 +90,70 @@ func (o *outcome) decision() string {
 		return "refused"
 	case o.caller.DID.IsZero():
 		return "open"
+	default:
+		return "allowed"
 	}
-	return "allowed"
 }
 
-// maxLogged bounds each field that a stranger writes.
-const maxLogged = 1 << 10
+// report counts a request, and writes its one line in the log. That line has no query and no token.
+func (g *Gateway) report(outcome *outcome) {
+	took := time.Since(outcome.start)
+	g.metrics.countRequest(outcome, took)
 
-func clip(s string) string { return s[:min(len(s), maxLogged)] }
+	level := slog.LevelInfo
+	if outcome.fault != nil && outcome.status >= http.StatusInternalServerError {
+		level = slog.LevelError
+	}
 
-// loggedPath leaves out whatever is not a path, since it may hold a secret.
+	ctx := outcome.request.Context()
+	handler := g.log.Handler()
+	if !handler.Enabled(ctx, level) {
+		return
+	}
+
+	// The record is built here, since Logger.LogAttrs would walk the stack for a source line that never varies.
+	record := slog.NewRecord(outcome.start.Add(took), level, "request", 0)
+	record.AddAttrs(outcome.appendAttrs(make([]slog.Attr, 0, 12), took)...)
+	_ = handler.Handle(ctx, record) // A Logger ignores this error too.
+}
+
+func (o *outcome) appendAttrs(attrs []slog.Attr, took time.Duration) []slog.Attr {
+	attrs = append(attrs,
+		slog.String("decision", o.decision()),
+		slog.Int("status", o.status),
+		slog.String("method", truncate(o.request.Method)),
+		slog.String("path", truncate(loggedPath(o.request))))
+
+	if !o.caller.DID.IsZero() {
+		id := o.caller.DID.String()
+		attrs = append(attrs,
+			slog.String("did", id),
+			slog.String("key", truncate(strings.TrimPrefix(o.caller.KeyID, id))),
+			slog.String("via", string(o.caller.Via)),
+			slog.String("permit", o.caller.Level))
+	}
+
+	if o.fault != nil {
+		attrs = append(attrs,
+			slog.String("code", string(o.fault.Code)),
+			slog.String("cause", truncate(o.fault.Reason())))
+	}
+
+	return append(attrs, slog.String("peer", o.request.RemoteAddr), slog.Duration("took", took))
+}
+
+func truncate(text string) string {
+	return text[:min(len(text), maxLoggedLength)]
+}
+
+// loggedPath leaves out the part of a request's target that is not a path, since that part may hold a secret.
 func loggedPath(r *http.Request) string {
 	path, _, _ := strings.Cut(wire.RequestTarget(r), "?")
-	if path, _, _ = strings.Cut(path, "#"); strings.HasPrefix(path, "/") {
-		return path
-	}
-	return ""
-}
+	path, _, _ = strings.Cut(path, "#")
 
-// report writes the request's one log line, with no query and no token.
-func (g *Gateway) report(o *outcome) {
-	r, took := o.request, time.Since(o.start)
-	g.metrics.observe(o, took)
-	attrs := append(make([]slog.Attr, 0, 12),
-		slog.String("decision", o.decision()), slog.Int("status", o.status),
-		slog.String("method", clip(r.Method)), slog.String("path", clip(loggedPath(r))))
-	if c := &o.caller; !c.DID.IsZero() {
-		id := c.DID.String()
-		attrs = append(attrs, slog.String("did", id), slog.String("key", clip(strings.TrimPrefix(c.KeyID, id))),
-			slog.String("via", string(c.Via)), slog.String("permit", c.Level))
+	if !strings.HasPrefix(path, "/") {
+		return ""
 	}
-	level := slog.LevelInfo
-	if o.fault != nil {
-		attrs = append(attrs, slog.String("code", string(o.fault.Code)), slog.String("cause", clip(o.fault.Reason())))
-		if o.status >= http.StatusInternalServerError {
-			level = slog.LevelError
-		}
-	}
-	// Logger.LogAttrs would walk the stack for a source line, which is always this one.
-	if log := g.log.Handler(); log.Enabled(r.Context(), level) {
-		line := slog.NewRecord(o.start.Add(took), level, "request", 0)
-		line.AddAttrs(append(attrs, slog.String("peer", r.RemoteAddr), slog.Duration("took", took))...)
-		_ = log.Handle(r.Context(), line) // as a Logger does
-	}
+
+	return path
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/internal/testenv"
 )
 
@@ -189,7 +190,7 @@ func rawService(answer func(request *http.Request, idle time.Duration) bool) fun
 	return func(r *rig, c *Config) {
 		listener := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 		r.Cleanup(func() { listener.Close() })
-		c.Upstream = testenv.Must(ParseUpstream("http://" + listener.Addr().String()))
+		c.Upstream = testenv.Must(upstream.Parse("http://" + listener.Addr().String()))
 
 		go func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -1,56 +1,117 @@
 package gateway
 
 import (
-	"cmp"
 	"errors"
 	"log"
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
+	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway/relay"
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/internal/httpcache"
+	"github.com/didwba/didwba/internal/sitepages"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/webagent"
 )
 
 // A proxy is the gateway as the service's reverse proxy.
 type proxy struct {
 	*Gateway
-	transport http.RoundTripper
-	buffers   relay.BufferPool
-	claims    *claimIndex
+	client  *upstream.Client
+	buffers relay.BufferPool
+
+	// These two are set only if the service is a WebAgent.
+	agent     atomic.Pointer[webagent.Agent]
+	sitePages *sitepages.Finder
 }
 
-func newProxy(g *Gateway) *proxy {
-	return &proxy{Gateway: g, transport: g.config.Upstream.transport(g.config.RootCAs), claims: newClaimIndex()}
+func newProxy(gateway *Gateway) *proxy {
+	config := gateway.config
+	proxy := &proxy{
+		Gateway: gateway,
+		client:  upstream.NewClient(config.Upstream, config.RootCAs, config.TrustedProxies),
+	}
+
+	if config.Agent != nil {
+		proxy.sitePages = newSitePageFinder(config.Agent.Service)
+	}
+
+	return proxy
 }
 
-func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
-	target, ok := relay.URL(p.config.Upstream.origin, wire.RequestTarget(r))
+// serve gives a request to the WebAgent if it is for the agent, and otherwise to the service.
+func (p *proxy) serve(w http.ResponseWriter, r *http.Request, outcome *outcome) {
+	target, ok := p.client.URL(wire.RequestTarget(r))
 	if !ok || r.Method == http.MethodConnect {
-		o.refuse(w, badRequest("the request's target cannot be passed on as it is; send a percent-encoded path"))
+		const detail = "the request's target cannot be passed on as it is; send a percent-encoded path"
+		outcome.refuse(w, upstream.BadRequest(detail))
 		return
 	}
 
-	origin := p.findOrigin(r)
-	if p.config.Agent != nil && p.serveAgent(w, r, origin, o) {
+	origin := p.restoreOrigin(r)
+
+	if p.config.Agent == nil {
+		p.forward(w, r, target, origin, outcome)
 		return
 	}
 
+	kind := webagent.KindOf(r.URL.Path)
+
+	switch {
+	case kind == webagent.EndpointPath || kind == webagent.PollPath:
+		p.serveEndpoint(w, r, origin, outcome)
+	case kind == webagent.DescriptionPath:
+		p.serveDescription(w, r, outcome)
+	case sitepages.IsSiteRequest(r) && !p.isOpen(r):
+		p.serveSitePage(w, r, target, origin, outcome)
+	default:
+		p.forward(w, r, target, origin, outcome)
+	}
+}
+
+// restoreOrigin returns the public origin of a request, and sets its Host to match where a TLS proxy has put the
+// gateway's own address there. This trusts nobody: the result is a configured origin, and the signature must have been
+// made for that origin.
+func (p *proxy) restoreOrigin(r *http.Request) wire.Origin {
+	for _, host := range [...]string{r.Host, r.Header.Get(upstream.HeaderForwardedHost)} {
+		if origin, ok := wire.MatchOrigin(p.origins, host, r.TLS != nil); ok {
+			r.Host = host
+			return origin
+		}
+	}
+
+	hostname := wire.Origin{Host: r.Host}.Hostname()
+	_, err := netip.ParseAddr(hostname)
+	isAddress := err == nil
+
+	if isAddress || !strings.Contains(hostname, ".") {
+		r.Host = p.origins[0].Host
+	}
+
+	return p.origins[0]
+}
+
+// forward admits a request, sends it to the service at target, and streams the answer back.
+func (p *proxy) forward(
+	w http.ResponseWriter, r *http.Request, target *url.URL, origin wire.Origin, outcome *outcome,
+) {
 	rules := p.policy.Load()
 
-	r, guard := p.guardBodyMethod(r)
-	defer guard.end()
+	r, guard := upstream.GuardMethod(r, rules)
+	defer guard.End()
 
-	r = p.admit(w, r, o)
+	r = p.admit(w, r, outcome)
 	if r == nil {
 		return
 	}
 
-	if refusal := guard.enforce(r, o.caller); refusal != nil {
-		o.refuseAdmitted(w, refusal)
+	if refusal := guard.Enforce(r, outcome.caller); refusal != nil {
+		outcome.refuseAdmitted(w, refusal)
 		return
 	}
 
@@ -58,115 +119,71 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request, o *outcome) {
 		r.Header.Del("Upgrade")
 	}
 
+	// The watch is stopped in a deferred call, which also runs when a broken stream aborts the handler.
 	var stopWatching func() *verifier.Refusal
-
-	defer func() { // also when a broken stream aborts the handler
-		if stopWatching != nil {
-			o.fault = cmp.Or(stopWatching(), o.fault)
+	defer func() {
+		if stopWatching == nil {
+			return
+		}
+		if refusal := stopWatching(); refusal != nil {
+			outcome.fault = refusal
 		}
 	}()
 
 	reverseProxy := httputil.ReverseProxy{
-		Transport:  p.transport,
-		ErrorLog:   log.New(streamLog{o}, "", 0),
+		Transport:  p.client.Transport,
+		ErrorLog:   log.New(brokenStreamLog{outcome: outcome}, "", 0),
 		BufferPool: &p.buffers,
-		Rewrite: func(pr *httputil.ProxyRequest) {
-			pr.Out.URL = target
-			p.rewrite(pr, origin, o.caller)
 
-			if o.caller.BodyChecked && pr.Out.Body != nil {
-				pr.Out.Body = pr.In.Body // unwrapped, net/http sees that it is in memory, and saves a write
+		Rewrite: func(request *httputil.ProxyRequest) {
+			request.Out.URL = target
+			p.client.Rewrite(request, origin, outcome.caller)
+
+			// Without ReverseProxy's wrapper, net/http sees that a checked body is in memory, and saves a write.
+			if outcome.caller.BodyChecked && request.Out.Body != nil {
+				request.Out.Body = request.In.Body
 			}
 		},
-		ModifyResponse: func(response *http.Response) error {
-			o.status = response.StatusCode
-			w.Header()["Content-Type"] = nil // or net/http would guess one that the service left out
 
-			if !o.caller.DID.IsZero() {
+		ModifyResponse: func(response *http.Response) error {
+			outcome.status = response.StatusCode
+
+			// This keeps net/http from guessing a Content-Type that the service left out.
+			w.Header()["Content-Type"] = nil
+
+			if !outcome.caller.DID.IsZero() {
 				p.verifier.IssueToken(response.Header, r)
 				httpcache.KeepPrivate(response.Header)
 			}
 
 			if isStream(response) {
-				stopWatching = p.watchStream(r, o.caller, rules, response.Body.Close)
+				stopWatching = p.watchStream(r, outcome.caller, rules, response.Body.Close)
 			}
 
 			return nil
 		},
+
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if refusal := guard.verdict(); refusal != nil {
-				o.refuseAdmitted(w, refusal)
-			} else {
-				o.fail(w, upstreamFailure(err))
+			if refusal := guard.Refusal(); refusal != nil {
+				outcome.refuseAdmitted(w, refusal)
+				return
 			}
+
+			outcome.fail(w, upstream.Failure(err))
 		},
 	}
 	reverseProxy.ServeHTTP(w, r)
 }
 
-// findOrigin undoes a TLS proxy that has put the gateway's own address in Host.
-// That needs no trust: the result is a configured origin, and the signature
-// must have been made for it.
-func (p *proxy) findOrigin(r *http.Request) wire.Origin {
-	for _, host := range [...]string{r.Host, r.Header.Get(headerForwardedHost)} {
-		if origin, ok := wire.MatchOrigin(p.origins, host, r.TLS != nil); ok {
-			r.Host = host
-			return origin
-		}
-	}
-	name := wire.Origin{Host: r.Host}.Hostname()
-	if _, err := netip.ParseAddr(name); err == nil || !strings.Contains(name, ".") {
-		r.Host = p.origins[0].Host
-	}
-	return p.origins[0]
+// A brokenStreamLog moves a line of ReverseProxy's log into the request's outcome. That line is ReverseProxy's only
+// report of a response that broke off.
+type brokenStreamLog struct {
+	outcome *outcome
 }
 
-// rewrite runs after the headers that Connection names are gone, so a caller
-// cannot have ours removed.
-func (p *proxy) rewrite(pr *httputil.ProxyRequest, origin wire.Origin, caller verifier.Caller) {
-	header := pr.Out.Header
-	trusted := p.fromTrustedProxy(pr.In)
+func (l brokenStreamLog) Write(line []byte) (int, error) {
+	cause := errors.New(strings.TrimSpace(string(line)))
+	l.outcome.fault = upstream.Failure(cause)
 
-	for name := range header {
-		if misleads(name) || p.claims.has(name) && (!trusted || oddlySpelt(name)) {
-			delete(header, name)
-		}
-	}
-
-	pr.Out.Trailer = nil // some servers merge trailers into the headers
-	describe(header, caller)
-
-	if caller.Via == verifier.ViaToken || caller.Via == verifier.ViaLegacy || carriesToken(header) {
-		delete(header, wire.HeaderAuthorization)
-	}
-
-	delete(header, "Expect")    // the gateway has answered it
-	delete(header, "Forwarded") // it would contradict the headers below
-	relay.SendOnce(header)
-
-	if trusted {
-		header[headerForwardedFor] = pr.In.Header[headerForwardedFor]
-	}
-
-	pr.SetXForwarded()
-	header.Set(headerForwardedHost, origin.Host)
-	header.Set(headerForwardedProto, origin.Scheme)
-
-	pr.Out.Host = origin.Host
-	if p.config.Upstream.OwnHost {
-		pr.Out.Host = ""
-	}
-}
-
-func upstreamFailure(err error) *verifier.Refusal {
-	return relay.Failure(err, "the service behind this gateway did not answer")
-}
-
-// A streamLog takes ReverseProxy's only report of a response that broke off,
-// for the request's own log line.
-type streamLog struct{ *outcome }
-
-func (l streamLog) Write(line []byte) (int, error) {
-	l.fault = upstreamFailure(errors.New(strings.TrimSpace(string(line))))
 	return len(line), nil
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/internal/testenv"
 )
 
@@ -93,7 +94,7 @@ func TestBehindATLSProxy(t *testing.T) {
 	}
 	for _, host := range []string{"api.test", "gateway.internal:8400\r\nX-Forwarded-Host: api.test"} {
 		_, got := r.expect(200, via(host))
-		r.equal("what the service is told", fmt.Sprint(got.Host, got.Header[headerForwardedProto], got.Header[headerForwardedFor]), "api.test[https] [192.0.2.1, 127.0.0.1]")
+		r.equal("what the service is told", fmt.Sprint(got.Host, got.Header[upstream.HeaderForwardedProto], got.Header[upstream.HeaderForwardedFor]), "api.test[https] [192.0.2.1, 127.0.0.1]")
 	}
 	r.expect(401, via("other.test"))
 	r.expect(401, via("first.test"))
@@ -105,7 +106,7 @@ func TestBehindATLSProxy(t *testing.T) {
 func TestStrangersCannotForgeTheirAddress(t *testing.T) {
 	r := newRig(t, func(_ *rig, c *Config) { c.TrustedProxies = nil })
 	_, got := r.expect(200, r.get(nil, "/open", "X-Forwarded-For: 192.0.2.1"))
-	r.equal("the address", got.Header.Get(headerForwardedFor), "127.0.0.1")
+	r.equal("the address", got.Header.Get(upstream.HeaderForwardedFor), "127.0.0.1")
 }
 
 func TestTokens(t *testing.T) {
@@ -140,7 +141,7 @@ func TestServiceFailures(t *testing.T) {
 	t.Parallel()
 	t.Run("gone", func(t *testing.T) {
 		r := newRig(t, func(_ *rig, c *Config) {
-			c.Upstream = testenv.Must(ParseUpstream("unix:" + filepath.Join(testenv.ShortDir(t), "absent")))
+			c.Upstream = testenv.Must(upstream.Parse("unix:" + filepath.Join(testenv.ShortDir(t), "absent")))
 		})
 		r.expect(502, r.get(r.staff, "/x"))
 		r.contains(r.logLine(), "level=ERROR", "decision=allowed status=502", "code=bad_gateway", "cause=")
@@ -185,13 +186,13 @@ func TestKindsOfUpstream(t *testing.T) {
 			r := newRig(t, func(r *rig, c *Config) {
 				s := httptest.NewUnstartedServer(r)
 				t.Cleanup(s.Close)
-				c.Upstream = testenv.Must(ParseUpstream(start(r, s, c)))
+				c.Upstream = testenv.Must(upstream.Parse(start(r, s, c)))
 				c.Upstream.OwnHost = true
 			})
 			for _, target := range []string{"/a/../%2f?", "//a"} {
 				_, got := r.expect(200, r.get(r.staff, target))
 				r.describes(got, r.staff, "signature", "checked")
-				r.equal("the request", got.Host+got.RequestURI, r.gateway.config.Upstream.origin.Host+target)
+				r.equal("the request", got.Host+got.RequestURI, r.gateway.config.Upstream.Origin().Host+target)
 			}
 			r.checkStreams()
 		})

@@ -15,14 +15,24 @@ import (
 	"testing"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/signer"
 	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/verifier/verifiertest"
 )
 
+// The headers in which the service is told about its caller.
 const (
-	patience   = 30 * time.Second
+	headerDID   = "X-Didwba-Did"
+	headerKey   = "X-Didwba-Key"
+	headerLevel = "X-Didwba-Level"
+	headerVia   = "X-Didwba-Via"
+	headerBody  = "X-Didwba-Body"
+)
+
+const (
+	timeout    = 30 * time.Second
 	testPolicy = `
 levels:
   - {name: staff, dids: ["did:wba:staff.test:*"]}
@@ -73,8 +83,8 @@ func newRig(t *testing.T, edits ...func(*rig, *Config)) *rig {
 			Resolver: verifiertest.Agents{r.staff, r.guest, r.denied}, TokenLifetime: time.Hour,
 			Logger: slog.New(slog.NewTextHandler(r.lines, nil)),
 		},
-		Policy: Rules{File: filepath.Join(dir, "policy")}, SecretFile: filepath.Join(dir, "secrets"),
-		Upstream:       testenv.Must(ParseUpstream(r.service.URL)),
+		Policy: PolicySource{File: filepath.Join(dir, "policy")}, SecretFile: filepath.Join(dir, "secrets"),
+		Upstream:       testenv.Must(upstream.Parse(r.service.URL)),
 		TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")},
 	}
 	save(c.Policy.File, testPolicy)
@@ -132,7 +142,7 @@ func chunked(body, trailers string) string {
 func (r *rig) open(request string) (*http.Response, *bufio.ReadWriter) {
 	conn := testenv.Must(net.Dial("tcp", r.addr))
 	r.Cleanup(func() { conn.Close() })
-	testenv.Check(conn.SetDeadline(time.Now().Add(patience)))
+	testenv.Check(conn.SetDeadline(time.Now().Add(timeout)))
 	testenv.Must(io.WriteString(conn, request))
 	stream := bufio.NewReadWriter(bufio.NewReader(conn), bufio.NewWriter(conn))
 	for {
@@ -204,7 +214,7 @@ func (r *rig) logLine() string {
 	select {
 	case line := <-r.lines:
 		return line
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		r.Fatal("nothing was logged")
 		return ""
 	}

@@ -17,14 +17,15 @@ const (
 
 var (
 	lineBreak = regexp.MustCompile(`\r\n|\r|\n`)
-	// A # within a secret is part of it.
+	// comment needs a space before its #, since a # within a secret is part of the secret.
 	comment = regexp.MustCompile(`(^|\s)#.*`)
-	// The parts of a placeholder: a word in one case, or a short number.
+	// wordOrNumber matches a part of a placeholder: a word in one case, or a short number.
 	wordOrNumber = regexp.MustCompile(`^([A-Z]?[a-z]+|[A-Z]+)?[0-9]{0,4}$`)
-	camelCase    = regexp.MustCompile(`^[a-z]*([A-Z][a-z]{2,}|My|To|Is|Of|Me|In|Be|A)+[0-9]*$`)
+	// camelCase matches words that are joined by capital letters.
+	camelCase = regexp.MustCompile(`^[a-z]*([A-Z][a-z]{2,}|My|To|Is|Of|Me|In|Be|A)+[0-9]*$`)
 )
 
-// readSecrets returns nil if there is no file. Its errors never quote a line.
+// readSecrets returns the secrets in SecretFile, or nil if there is no file. Its errors never quote a line.
 func (c *Config) readSecrets() ([][]byte, error) {
 	if c.SecretFile == "" {
 		return nil, nil
@@ -37,28 +38,30 @@ func (c *Config) readSecrets() ([][]byte, error) {
 
 	var secrets [][]byte
 	for i, line := range lineBreak.Split(string(text), -1) {
-		secret := strings.TrimSpace(comment.ReplaceAllString(strings.TrimSpace(line), ""))
+		uncommented := comment.ReplaceAllString(strings.TrimSpace(line), "")
+		secret := strings.TrimSpace(uncommented)
 		if secret == "" {
 			continue
 		}
 
 		if err := c.checkSecret(secret); err != nil {
-			return nil, c.badSecrets(fmt.Errorf("line %d %w", i+1, err))
+			return nil, c.secretFileError(fmt.Errorf("line %d %w", i+1, err))
 		}
 		secrets = append(secrets, []byte(secret))
 	}
 
 	if len(secrets) == 0 {
-		return nil, c.badSecrets(errors.New("it has none"))
+		return nil, c.secretFileError(errors.New("it has none"))
 	}
 
 	return secrets, nil
 }
 
-func (c *Config) badSecrets(cause error) error {
+func (c *Config) secretFileError(cause error) error {
 	return fmt.Errorf("%s must hold one secret a line, as from 'openssl rand -hex 32', but %w", c.SecretFile, cause)
 }
 
+// checkSecret returns an error that reads as the rest of a sentence which starts with "line N".
 func (c *Config) checkSecret(secret string) error {
 	switch {
 	case strings.ContainsFunc(secret, unicode.IsSpace):
@@ -95,14 +98,19 @@ func repeats(secret string) bool {
 		minSteps       = 6
 	)
 
+	// steps is the set of differences between neighbouring characters. Random text has many.
 	steps := map[byte]bool{}
 	for i := 1; i < len(secret); i++ {
 		steps[secret[i]-secret[i-1]] = true
 	}
 
+	if len(steps) < minSteps {
+		return true
+	}
+
 	start := secret[:min(len(secret), repeatedLength)]
 
-	return len(steps) < minSteps || strings.Contains(secret[1:], start)
+	return strings.Contains(secret[1:], start)
 }
 
 // madeOfWords finds text such as "change-me-…", "${GATEWAY_TOKEN_…}" and "ReplaceThisWith…".
@@ -119,5 +127,7 @@ func madeOfWords(secret string) bool {
 		}
 	}
 
-	return words >= 3 || len(parts) == 1 && camelCase.MatchString(secret)
+	isOneCamelCaseRun := len(parts) == 1 && camelCase.MatchString(secret)
+
+	return words >= 3 || isOneCamelCaseRun
 }

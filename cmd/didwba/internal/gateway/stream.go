@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway/upstream"
 	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/verifier/policy"
 )
@@ -13,32 +14,33 @@ import (
 const (
 	// streamCheckInterval is how long a stream can outlast the policy or the document that admitted it.
 	streamCheckInterval = time.Second
-	// An answer with a known length up to this is not worth watching.
+	// maxUnwatchedLength is the largest known length of an answer that is not worth watching.
 	maxUnwatchedLength = 1 << 20
 )
 
+// isStream reports whether an answer may stay open for long.
 func isStream(response *http.Response) bool {
 	return response.StatusCode == http.StatusSwitchingProtocols ||
 		response.ContentLength < 0 || response.ContentLength > maxUnwatchedLength
 }
 
-// watchStream calls end if a later policy than admittedBy would not pass the request as it was
-// passed, or if the caller's key is ended. The stop function waits for the watch to end, and
-// returns why it called end, if it did.
+// watchStream calls closeStream if a policy newer than admittedBy would not admit the request at the same level, or
+// if the caller's key is withdrawn. The function that it returns stops the watch, and returns why the stream was
+// closed, if it was.
 func (g *Gateway) watchStream(
-	r *http.Request, caller verifier.Caller, admittedBy *policy.Policy, end func() error,
+	r *http.Request, caller verifier.Caller, admittedBy *policy.Policy, closeStream func() error,
 ) (stop func() *verifier.Refusal) {
 	ctx, cancel := context.WithCancel(r.Context())
-	verdict := make(chan *verifier.Refusal, 1)
+	result := make(chan *verifier.Refusal, 1)
 
 	// Most answers end before the first check, and so cost no goroutine.
 	firstCheck := time.AfterFunc(streamCheckInterval, func() {
 		refusal := g.awaitRefusal(r.WithContext(ctx), caller, admittedBy)
 		if refusal != nil {
-			_ = end() // the stream is over either way
+			_ = closeStream() // The stream is over either way.
 		}
 
-		verdict <- refusal
+		result <- refusal
 	})
 
 	return func() *verifier.Refusal {
@@ -48,21 +50,22 @@ func (g *Gateway) watchStream(
 			return nil
 		}
 
-		return <-verdict
+		return <-result
 	}
 }
 
-// awaitRefusal judges r under each new policy and against its caller's document, until one of
-// them refuses it or r's context ends.
-func (g *Gateway) awaitRefusal(r *http.Request, caller verifier.Caller, judgedBy *policy.Policy) *verifier.Refusal {
-	checks := time.NewTicker(streamCheckInterval)
-	defer checks.Stop()
+// awaitRefusal checks a request under each new policy and against its caller's document, until one of them refuses
+// the request or its context ends.
+func (g *Gateway) awaitRefusal(r *http.Request, caller verifier.Caller, checkedBy *policy.Policy) *verifier.Refusal {
+	ticker := time.NewTicker(streamCheckInterval)
+	defer ticker.Stop()
 
 	for {
-		if rules := g.policy.Load(); rules != judgedBy {
-			judgedBy = rules
+		rules := g.policy.Load()
+		if rules != checkedBy {
+			checkedBy = rules
 
-			if refusal := rejudge(rules, caller, r); refusal != nil {
+			if refusal := recheckPolicy(rules, caller, r); refusal != nil {
 				return refusal
 			}
 		}
@@ -72,17 +75,19 @@ func (g *Gateway) awaitRefusal(r *http.Request, caller verifier.Caller, judgedBy
 		}
 
 		select {
-		case <-checks.C:
+		case <-ticker.C:
 		case <-r.Context().Done():
 			return nil
 		}
 	}
 }
 
-// rejudge returns a refusal if a new policy would not pass r as it was passed.
-func rejudge(rules *policy.Policy, caller verifier.Caller, r *http.Request) *verifier.Refusal {
-	level, err := permitted(rules, caller, r)
-	if level != "" && level != caller.Level { // the service still believes the old one
+// recheckPolicy returns a refusal if a new policy would not admit a request at its caller's level.
+func recheckPolicy(rules *policy.Policy, caller verifier.Caller, r *http.Request) *verifier.Refusal {
+	level, err := upstream.Permitted(rules, caller, r)
+
+	// The service was told the old level, and still believes it.
+	if level != "" && level != caller.Level {
 		err = fmt.Errorf("the DID has the level %s in place of %s", level, caller.Level)
 	}
 
@@ -93,7 +98,9 @@ func rejudge(rules *policy.Policy, caller verifier.Caller, r *http.Request) *ver
 	return &verifier.Refusal{Code: verifier.ForbiddenDID, Cause: fmt.Errorf("a new policy ended it: %w", err)}
 }
 
-// recheckKey does not wait for a slow document host, which could otherwise put off a new policy.
+// recheckKey returns a refusal if the caller's key has left its document.
+//
+// It does not wait for a slow document host, which could otherwise delay a new policy.
 // The fetch goes on, and a later check gets its result.
 func (g *Gateway) recheckKey(r *http.Request) *verifier.Refusal {
 	ctx, cancel := context.WithTimeout(r.Context(), streamCheckInterval)

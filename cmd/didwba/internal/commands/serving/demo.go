@@ -8,7 +8,7 @@ import (
 	"github.com/didwba/didwba/cmd/internal/serveflags"
 )
 
-func demoCommand(u *group) *cli.Command {
+func demoCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:        "demo",
 		Usage:       "watch the whole job on this machine, with no setup",
@@ -17,14 +17,20 @@ func demoCommand(u *group) *cli.Command {
 			cmdline.SwitchFlag("serve", "keep a weather WebAgent running, and print commands to try on it"),
 			&cli.IntFlag{Name: "port", Usage: "serve it on this loopback `PORT`", DefaultText: "any"},
 		},
-		Action: func(c *cli.Context) error {
-			if err := cmdline.CheckCompanions(c, [2]string{"port", "serve"}); err != nil {
-				return err
-			}
-			if c.Bool("serve") {
-				return demo.Serve(c.Context, c.Int("port"), u.Stdout, serveflags.NewLog(u.UI, serveflags.TextLog))
-			}
-			return demo.Run(c.Context, u.Stdout)
-		},
+		Action: g.demo,
 	}
+}
+
+func (g *group) demo(c *cli.Context) error {
+	if err := cmdline.CheckCompanions(c, [2]string{"port", "serve"}); err != nil {
+		return err
+	}
+
+	if !c.Bool("serve") {
+		return demo.Run(c.Context, g.Stdout)
+	}
+
+	log := serveflags.NewLog(g.UI, serveflags.TextLog)
+
+	return demo.Serve(c.Context, c.Int("port"), g.Stdout, log)
 }

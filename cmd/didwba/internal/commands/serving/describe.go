@@ -2,8 +2,6 @@ package serving
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -11,58 +9,13 @@ import (
 	"github.com/didwba/didwba/cmd/didwba/internal/daemonconn"
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/cmd/internal/serveflags"
-	"github.com/didwba/didwba/cmd/internal/terminal"
-	"github.com/didwba/didwba/internal/document"
-	"github.com/didwba/didwba/internal/textfile"
+	"github.com/didwba/didwba/internal/webroot"
 	"github.com/didwba/didwba/internal/wire"
-	"github.com/didwba/didwba/webagent"
+	"github.com/didwba/didwba/verifier/policy"
+	"github.com/didwba/didwba/webagent/openapi"
 )
 
-// openAPIFlags are shared by gateway and describe, which must agree on them.
-func openAPIFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringFlag{Name: "openapi", Usage: "describe the service to agents, from the OpenAPI 3 in `FILE`"},
-		&cli.StringFlag{Name: "openapi-base", Usage: "its operations are below `PATH`", DefaultText: "the path of its first server"},
-		&cli.StringSliceFlag{Name: "exclude", Usage: "leave the operation with this `ID`, or 'METHOD /path', out of the descriptions"},
-		&cli.StringFlag{Name: "free-form", Usage: "give messages in words to the operation with this `ID`"},
-	}
-}
-
-// loadAgent reads [openAPIFlags] into config.
-func loadAgent(c *cli.Context, config webagent.Config) (_ *webagent.Agent, err error) {
-	path := cmdline.FlagText(c, "openapi")
-	if config.File, err = textfile.Read(path, webagent.MaxFileSize); err != nil {
-		return nil, fmt.Errorf("--openapi: %w", err)
-	}
-
-	config.Base = cmdline.FlagText(c, "openapi-base")
-	config.FreeForm = cmdline.FlagText(c, "free-form")
-	for _, name := range c.StringSlice("exclude") {
-		config.Exclude = append(config.Exclude, strings.TrimSpace(name))
-	}
-
-	agent, err := webagent.Load(config)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return agent, nil
-}
-
-// useSigned has agent serve what describe signed into dir.
-func useSigned(agent *webagent.Agent, dir string) error {
-	err := agent.UseSigned(func(path string) ([]byte, error) {
-		return textfile.Read(filepath.Join(dir, filepath.FromSlash(path)), 2*document.MaxSize)
-	})
-	if err != nil {
-		return terminal.WithHint(fmt.Errorf("--signed %s: %w", dir, err),
-			"write it with 'didwba describe --identity NAME --dir %s' and this gateway's "+
-				"--origin, --openapi, --policy and --allow flags", terminal.ShellQuote(dir))
-	}
-
-	return nil
-}
-
-func describeCommand(u *group) *cli.Command {
+func describeCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:  "describe",
 		Usage: "write a service's descriptions for agents, as static files",
@@ -78,11 +31,11 @@ func describeCommand(u *group) *cli.Command {
 			cmdline.ListFlag("allow", "the gateway's own --allow `PATTERN`, which may make its lowest level"),
 			&cli.StringFlag{Name: "identity", Usage: "sign as the identity with this `NAME` or DID"},
 			cmdline.JsonFlag()),
-		Action: u.describe,
+		Action: g.describe,
 	}
 }
 
-func (u *group) describe(c *cli.Context) error {
+func (g *group) describe(c *cli.Context) error {
 	dir := cmdline.FlagText(c, "dir")
 	if dir == "" || !c.IsSet("openapi") {
 		return cmdline.UsageErrorf(c, "name the file with --openapi, and the web root with --dir")
@@ -93,86 +46,104 @@ func (u *group) describe(c *cli.Context) error {
 		return err
 	}
 
-	catalog, err := u.staticCatalog(c, origins[0])
+	files, err := g.staticDescriptions(c, origins[0])
 	if err != nil {
 		return err
 	}
 
-	files := catalog.Files()
-	if !c.IsSet("identity") {
-		delete(files, webagent.SignableCard)
-	} else if err := u.signDescriptions(c, files, origins[0].Host); err != nil {
-		return err
+	if c.IsSet("identity") {
+		if err := g.signDescriptions(c, files, origins[0].Host); err != nil {
+			return err
+		}
+	} else {
+		// The card needs a gateway, and a gateway writes its own unsigned card.
+		delete(files, webroot.CardPath)
 	}
 
-	changes, err := webagent.WriteFolder(dir, files)
+	changes, err := webroot.Write(dir, files)
 	if err != nil {
 		return err
 	}
 
 	for _, file := range changes.Removed {
-		u.Notef("removed %s, which an earlier run signed; --identity writes it again", file)
+		g.Notef("removed %s, which an earlier run signed; --identity writes it again", file)
 	}
 	for _, file := range changes.LeftAlone {
-		u.Notef("left alone: %s is not as describe wrote it; move it away to have describe's own written", file)
+		g.Notef("left alone: %s is not as describe wrote it; move it away to have describe's own written", file)
 	}
-	return u.Result(c, changes, strings.Join(changes.Written, "\n"))
+
+	return g.Result(c, changes, strings.Join(changes.Written, "\n"))
 }
 
-// staticCatalog returns what may be described without a gateway, and says what is left out.
-func (u *group) staticCatalog(c *cli.Context, origin wire.Origin) (*webagent.Catalog, error) {
-	agent, err := loadAgent(c, webagent.Config{Origin: origin, Static: true})
+// staticDescriptions returns the files to write, by URL path, and says what they leave out.
+func (g *group) staticDescriptions(c *cli.Context, origin wire.Origin) (map[string][]byte, error) {
+	service, err := loadService(c, openapi.Config{Origin: origin.String()})
 	if err != nil {
 		return nil, err
 	}
-	for _, skipped := range agent.Skipped {
-		u.Notef("left out: %s", skipped)
+
+	for _, skipped := range service.Skipped {
+		g.Notef("left out: %s", skipped)
 	}
 
+	rules, err := optionalPolicy(c)
+	if err != nil {
+		return nil, err
+	}
+
+	static := service.Describe(rules)
+	for _, skipped := range static.Skipped {
+		g.Notef("left out: %s", skipped)
+	}
+
+	if rules != nil && len(rules.Levels()) > 0 {
+		levels := rules.Levels()
+		lowest := levels[len(levels)-1]
+		g.Notef("describing %d of %d operations: those of the lowest level, %s",
+			static.Described, static.Offered, lowest)
+	}
+
+	return static.Files, nil
+}
+
+// optionalPolicy loads the policy of --policy and --allow. It returns nil if neither is given.
+func optionalPolicy(c *cli.Context) (*policy.Policy, error) {
 	if !c.IsSet("policy") && !c.IsSet("allow") {
-		return agent.Catalog(nil), nil
+		return nil, nil
 	}
 
-	sources, err := rules(c, cmdline.FlagText(c, "policy"))
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := sources.Load()
+	source, err := policySource(c, cmdline.FlagText(c, "policy"))
 	if err != nil {
 		return nil, err
 	}
 
-	catalog := agent.Catalog(loaded)
-	if levels := loaded.Levels(); len(levels) > 0 {
-		shown, all := catalog.Counts()
-		u.Notef("describing %d of %d operations: those of the lowest level, %s", shown, all, levels[len(levels)-1])
-	}
-	return catalog, nil
+	return source.Load()
 }
 
-func (u *group) signDescriptions(c *cli.Context, files map[string][]byte, host string) error {
-	session, err := daemonconn.Open(u.UI, c)
+// signDescriptions has the daemon sign the ANP description and the A2A card, and puts the signed ones in files.
+func (g *group) signDescriptions(c *cli.Context, files map[string][]byte, host string) error {
+	session, err := daemonconn.Open(g.UI, c)
 	if err != nil {
 		return err
 	}
 
 	description, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) ([]byte, error) {
-		return session.Client.SignDescription(ctx, files[webagent.SignableDescription], host)
+		return session.Client.SignDescription(ctx, files[webroot.DescriptionPath], host)
 	})
 	if err != nil {
 		return err
 	}
 
 	card, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) ([]byte, error) {
-		return session.Client.SignCard(ctx, files[webagent.SignableCard])
+		return session.Client.SignCard(ctx, files[webroot.CardPath])
 	})
 	if err != nil {
 		return err
 	}
 
-	files[webagent.SignableDescription] = description
-	files[webagent.SignableCard] = card
-	u.Notef("the A2A card names an endpoint that only 'didwba gateway --openapi' has")
+	files[webroot.DescriptionPath] = description
+	files[webroot.CardPath] = card
+	g.Notef("the A2A card names an endpoint that only 'didwba gateway --openapi' has")
 
 	return nil
 }

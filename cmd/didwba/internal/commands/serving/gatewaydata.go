@@ -12,8 +12,8 @@ import (
 	"github.com/didwba/didwba/cmd/didwba/internal/gateway/datafile"
 )
 
-// openGatewayData opens the file in --data. If that flag is not given and the home has no
-// place for the file, it returns nil: the gateway is safe without one.
+// openGatewayData opens the data file in --data, or by default in the home. If the home has no
+// place for the file, it warns and returns nil: the gateway is safe without one.
 func openGatewayData(c *cli.Context, log *slog.Logger) (*datafile.File, error) {
 	if c.IsSet("data") {
 		file, err := datafile.Open(c.Context, c.String("data"))

@@ -9,14 +9,56 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/didwba/didwba/cmd/didwba/internal/gateway"
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/cmd/internal/terminal"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/verifier/policy"
 )
 
-func policyCommand(u *group) *cli.Command {
+// ruleFlags make a policy without a file, or add to a file's.
+func ruleFlags() []cli.Flag {
+	return []cli.Flag{
+		cmdline.ListFlag("allow", "admit `PATTERN`: a DID, a prefix that ends in :*, or * for every DID"),
+		&cli.StringFlag{Name: "quota", Usage: "hold each DID to `N/UNIT`, per second, minute or hour"},
+		cmdline.SwitchFlag("follow-successors", "give a listed DID's place to its verified successor"),
+	}
+}
+
+// policySource reads [ruleFlags]. The name of the policy file may be empty.
+func policySource(c *cli.Context, file string) (gateway.PolicySource, error) {
+	source := gateway.PolicySource{
+		File:             file,
+		Allow:            cmdline.List(c, "allow"),
+		FollowSuccessors: c.Bool("follow-successors"),
+	}
+
+	if source.File == "" && len(source.Allow) == 0 {
+		return source, cmdline.UsageErrorf(c,
+			"say who may call, with --allow or --policy; --allow '*' admits every DID")
+	}
+
+	// The patterns are compiled alone first, so that a mistake in one is not blamed on the file.
+	if len(source.Allow) > 0 {
+		if _, err := policy.New(policy.Config{Allow: source.Allow}); err != nil {
+			return source, cmdline.UsageErrorf(c, "--allow: %w", err)
+		}
+	}
+
+	if c.IsSet("quota") {
+		quota, err := verifier.ParseRate(c.String("quota"))
+		if err != nil {
+			return source, cmdline.UsageErrorf(c, "--quota: %w", err)
+		}
+		source.Quota = quota
+	}
+
+	return source, nil
+}
+
+func policyCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "policy",
 		Usage:     "check a gateway's policy, and explain its decision on a request",
@@ -27,7 +69,7 @@ func policyCommand(u *group) *cli.Command {
 			&cli.StringFlag{Name: "did", Usage: "the caller's `DID`", DefaultText: "an unsigned request"},
 			&cli.StringFlag{Name: "request", Usage: "the request, as `'METHOD PATH'`", DefaultText: "GET /"},
 			cmdline.JsonFlag()),
-		Action: u.policy,
+		Action: g.policy,
 	}
 }
 
@@ -35,78 +77,115 @@ type policyResult struct {
 	Valid bool `json:"valid"`
 }
 
-func (u *group) policy(c *cli.Context) error {
-	if c.Args().First() == "" && !c.IsSet("allow") {
+func (g *group) policy(c *cli.Context) error {
+	file := c.Args().First()
+	if file == "" && !c.IsSet("allow") {
 		return cmdline.UsageErrorf(c, "name a policy FILE, or give --allow")
 	}
-	r, err := rules(c, c.Args().First())
+
+	source, err := policySource(c, file)
 	if err != nil {
 		return err
 	}
-	p, err := r.Load()
+
+	rules, err := source.Load()
 	if err != nil {
 		return err
 	}
+
 	if !c.IsSet("did") && !c.IsSet("request") {
-		return u.Result(c, policyResult{true}, "the policy is valid")
+		return g.Result(c, policyResult{Valid: true}, "the policy is valid")
 	}
-	var id did.DID
+
+	return g.explainDecision(c, rules)
+}
+
+// explainDecision prints what a policy decides for --did and --request. A refusal is also returned as an error.
+func (g *group) explainDecision(c *cli.Context, rules *policy.Policy) (err error) {
+	var caller did.DID
 	if c.IsSet("did") {
-		if id, err = did.Parse(cmdline.FlagText(c, "did")); err != nil {
+		caller, err = did.Parse(cmdline.FlagText(c, "did"))
+		if err != nil {
 			return cmdline.UsageErrorf(c, "--did: %w", err)
 		}
 	}
-	method, target, ok := requestLine(cmp.Or(c.String("request"), "/"))
+
+	method, target, ok := parseRequestLine(cmp.Or(c.String("request"), "/"))
 	if !ok {
 		return cmdline.UsageErrorf(c, "--request wants a method and a path, such as 'POST /orders'")
 	}
-	decision := p.Explain(id, method, target)
-	if err := u.Result(c, decision, describeDecision(decision)); err != nil {
+
+	decision := rules.Explain(caller, method, target)
+	if err := g.Result(c, decision, describeDecision(decision)); err != nil {
 		return err
 	}
+
 	if decision.Outcome != policy.OutcomeDeny {
 		return nil
 	}
-	err = terminal.WithStatus(errors.New("the gateway would refuse this request"), terminal.ExitRefused)
-	if len(decision.Predecessors) > 0 {
-		return terminal.WithHint(err, "unless the DID inherits a level, which takes the network to tell: see 'didwba resolve --follow %s'", decision.Predecessors[0].Text)
+
+	refused := terminal.WithStatus(errors.New("the gateway would refuse this request"), terminal.ExitRefused)
+	if len(decision.Predecessors) == 0 {
+		return refused
 	}
-	return err
+
+	return terminal.WithHint(refused,
+		"unless the DID inherits a level, which takes the network to tell: see 'didwba resolve --follow %s'",
+		decision.Predecessors[0].Text)
 }
 
-// requestLine reads "[METHOD] PATH", where a URL may stand for the path.
-func requestLine(text string) (method, target string, ok bool) {
+// parseRequestLine reads "[METHOD] PATH", where a URL may stand for the path.
+func parseRequestLine(text string) (method, target string, ok bool) {
 	words := strings.Fields(text)
-	if len(words) == 1 {
-		words = []string{http.MethodGet, words[0]}
-	}
-	if len(words) != 2 {
+
+	switch len(words) {
+	case 1:
+		method = http.MethodGet
+		target = words[0]
+	case 2:
+		method = strings.ToUpper(words[0])
+		target = words[1]
+	default:
 		return "", "", false
 	}
-	if absolute, err := wire.ParseTarget(words[1]); err == nil {
-		words[1] = absolute.URI
+
+	absolute, err := wire.ParseTarget(target)
+	if err == nil {
+		target = absolute.URI
 	}
-	return strings.ToUpper(words[0]), words[1], strings.HasPrefix(words[1], "/")
+
+	return method, target, strings.HasPrefix(target, "/")
 }
 
-func describeDecision(d policy.Decision) string {
+func describeDecision(decision policy.Decision) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s\n", d.Outcome, d.Reason)
-	for _, rule := range d.Rules {
-		fmt.Fprintf(&text, "  %-5s  %s (%s)\n", rule.Kind, strings.TrimSuffix(rule.Text+" -> "+rule.Level, " -> "), ruleSource(rule))
+	fmt.Fprintf(&text, "%s: %s\n", decision.Outcome, decision.Reason)
+
+	for _, rule := range decision.Rules {
+		summary := rule.Text
+		if rule.Level != "" {
+			summary += " -> " + rule.Level
+		}
+		fmt.Fprintf(&text, "  %-5s  %s (%s)\n", rule.Kind, summary, ruleOrigin(rule))
 	}
-	for _, quota := range d.Quotas {
+
+	for _, quota := range decision.Quotas {
 		fmt.Fprintf(&text, "  quota  %s for %s\n", quota.Rate, cmp.Or(quota.Pool, "this DID"))
 	}
-	for _, rule := range d.Predecessors {
-		fmt.Fprintf(&text, "  but as the verified successor of %s it would have the level %s (%s)\n", rule.Text, rule.Level, ruleSource(rule))
+
+	for _, rule := range decision.Predecessors {
+		fmt.Fprintf(&text, "  but as the verified successor of %s it would have the level %s (%s)\n",
+			rule.Text, rule.Level, ruleOrigin(rule))
 	}
+
 	return text.String()
 }
 
-func ruleSource(rule policy.Rule) string {
+// ruleOrigin says where a rule was written.
+func ruleOrigin(rule policy.Rule) string {
 	if rule.Line == 0 {
 		return "--allow"
 	}
+
 	return fmt.Sprint("line ", rule.Line)
 }
