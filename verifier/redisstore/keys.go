@@ -1,5 +1,8 @@
 package redisstore
 
+// Replicas of different releases share one Redis, so the names of keys must not change.
+// A cluster places a key by the part of its name that is in braces.
+
 import (
 	"crypto/sha256"
 	"encoding/base64"
@@ -12,23 +15,49 @@ import (
 	"github.com/didwba/didwba/verifier"
 )
 
-// A cluster places a key by the part in braces. All pools share a slot, so that
-// they are counted together: a caller whom one pool refuses never holds, even for
-// a moment, a place in another that somebody else needs.
+// poolTag puts all quota pools in one cluster slot, so that one script counts them together.
+// A caller whom one pool refuses then never takes a place in another, even for a moment.
 const poolTag = "{pools}"
-
-// keys names what one caller spends. Text from callers is hashed, so they choose
-// neither the length of a key nor its braces.
-type keys struct{ prefix, own, pools string }
-
-func (s *Store) keys(caller did.DID) keys {
-	return keys{prefix: s.prefix, own: s.prefix + "{" + digest(caller.String()) + "}", pools: s.prefix + poolTag}
-}
 
 // clusterNonceSets is how many sets of nonces a cluster has, to spread them over its nodes.
 const clusterNonceSets = 16
 
-func nonceSets(client valkey.Client) int {
+// keys makes the names of the keys that one caller spends from. Text from callers is
+// hashed, so they choose neither the length of a key nor its braces.
+type keys struct {
+	prefix       string // starts every key
+	callerPrefix string // starts the keys of the caller's own quotas
+	poolPrefix   string // starts the keys of shared quotas
+}
+
+func (s *Store) keys(caller did.DID) keys {
+	return keys{
+		prefix:       s.prefix,
+		callerPrefix: s.prefix + "{" + digest(caller.String()) + "}",
+		poolPrefix:   s.prefix + poolTag,
+	}
+}
+
+// nonce returns the key of the set that a nonce belongs in, and its name in that set.
+func (k keys) nonce(nonce string, setCount int) (set, member string) {
+	member = digest(k.callerPrefix + nonce)
+
+	// The shift keeps the number positive where an int has 32 bits.
+	number := int(crc32.ChecksumIEEE([]byte(member))>>1) % setCount
+
+	return nonceSetKey(k.prefix, number), member
+}
+
+// window returns the key of a quota's counter.
+func (k keys) window(quota verifier.Quota) string {
+	if quota.Pool == "" {
+		return k.callerPrefix + "q:" + quota.Per.String()
+	}
+
+	return k.poolPrefix + "q:" + quota.Per.String() + ":" + digest(quota.Pool)
+}
+
+func nonceSetCount(client valkey.Client) int {
 	if client.Mode() == valkey.ClientModeCluster {
 		return clusterNonceSets
 	}
@@ -36,27 +65,19 @@ func nonceSets(client valkey.Client) int {
 	return 1
 }
 
-func nonceSet(prefix string, number int) string {
+func nonceSetKey(prefix string, number int) string {
 	return prefix + "{nonces " + strconv.Itoa(number) + "}"
 }
 
-// nonce returns the set, of so many, that a nonce belongs in, and its name there.
-func (k keys) nonce(nonce string, sets int) (set, member string) {
-	member = digest(k.own + nonce)
-	number := int(crc32.ChecksumIEEE([]byte(member))>>1) % sets // an int may have 32 bits
-
-	return nonceSet(k.prefix, number), member
+// bucketPrefix starts the keys of a bucket of results, which share one cluster slot.
+func (s *Store) bucketPrefix(bucket string) string {
+	return s.prefix + "{shelf " + bucket + "}"
 }
 
-func (k keys) window(q verifier.Quota) string {
-	if q.Pool == "" {
-		return k.own + "q:" + q.Per.String()
-	}
-	return k.pools + "q:" + q.Per.String() + ":" + digest(q.Pool)
-}
+// digest hashes a text to 120 bits. That is too many for anyone to find a name that has
+// another caller's key.
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
 
-// digest has 120 bits, too many to find a name that shares another caller's key.
-func digest(s string) string {
-	sum := sha256.Sum256([]byte(s))
 	return base64.RawURLEncoding.EncodeToString(sum[:15])
 }

@@ -2,7 +2,7 @@ package redisstore
 
 import (
 	"context"
-	_ "embed" // the script
+	_ "embed" // for the script
 	"errors"
 	"fmt"
 	"slices"
@@ -15,12 +15,14 @@ import (
 )
 
 const (
-	// settlingTime is how long requests wait after a loss. In it every replica notices the
-	// loss and restores its journal, and the second ends whose signatures could be replays.
-	settlingTime = time.Second
-	// maxRestoredLead is more than the lead of any nonce that a verifier records.
+	// recoveryTime is how long requests wait after a loss. In that time every replica notices
+	// the loss and restores its journal. The second of the loss ends too, which matters because
+	// signatures are dated to the second.
+	recoveryTime = time.Second
+	// maxRestoredLead is further ahead than any nonce in a journal can have been dated.
 	maxRestoredLead = time.Minute
-	restoresAtOnce  = 256
+	// concurrentRestores is how many nonces are restored at once.
+	concurrentRestores = 256
 )
 
 //go:embed probe.lua
@@ -28,62 +30,77 @@ var probeSource string
 
 var probeScript = valkey.NewLuaScript(noncesSource + probeSource)
 
-// A settlingError says that nothing was spent, because the last loss is too recent.
-type settlingError struct{ left time.Duration }
+// A recoveringError says that nothing was spent, because the last loss is too recent.
+type recoveringError struct {
+	remaining time.Duration
+}
 
-func (*settlingError) Error() string { return "redis: it has just started, or has just lost nonces" }
+func (*recoveringError) Error() string {
+	return "redis: it has just started, or has just lost nonces"
+}
 
-// settled returns a [*settlingError] if a loss is too recent.
-func settled(lastLoss time.Time) error {
-	if left := time.Until(lastLoss.Add(settlingTime)); left > 0 {
-		return &settlingError{left: left}
+// wait sleeps until the recovery is over, or returns the error of ctx.
+func (e *recoveringError) wait(ctx context.Context) error {
+	select {
+	case <-time.After(min(e.remaining, recoveryTime)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// checkRecovered returns a [*recoveringError] if a loss is too recent.
+func checkRecovered(lastLoss time.Time) error {
+	remaining := time.Until(lastLoss.Add(recoveryTime))
+	if remaining > 0 {
+		return &recoveringError{remaining: remaining}
 	}
 
 	return nil
 }
 
-// probe writes to every set of nonces, and returns when the last of them began afresh.
-func (s *Store) probe(ctx context.Context) (lastLoss time.Time, _ error) {
-	found := make(chan int64, 1)
+// probe writes to every set of nonces, and returns the time of the latest loss in any of them.
+func (s *Store) probe(ctx context.Context) (time.Time, error) {
+	var lossTimes []int64
 
 	err := s.call(ctx, func(ctx context.Context, client valkey.Client) error {
 		args := []string{milliseconds(verifier.NonceLifetime), timestamp(time.Now())}
-		wholeSince := make([]int64, nonceSets(client))
+		lossTimes = make([]int64, nonceSetCount(client))
 
-		var sets errgroup.Group
-		for i := range wholeSince {
-			sets.Go(func() (err error) {
-				wholeSince[i], err = probeScript.Exec(ctx, client, []string{nonceSet(s.prefix, i)}, args).AsInt64()
-				return failure(err)
+		var probes errgroup.Group
+		for i := range lossTimes {
+			probes.Go(func() error {
+				keys := []string{nonceSetKey(s.prefix, i)}
+				lossTime, err := probeScript.Exec(ctx, client, keys, args).AsInt64()
+				lossTimes[i] = lossTime
+
+				return redisError(err)
 			})
 		}
 
-		err := sets.Wait()
-		found <- slices.Max(wholeSince)
-
-		return err
+		return probes.Wait()
 	})
 	if err != nil {
 		return time.Time{}, err
 	}
 
-	return time.UnixMilli(<-found), nil
+	return time.UnixMilli(slices.Max(lossTimes)), nil
 }
 
 // RestoreFrom implements [verifier.VolatileStore].
 func (s *Store) RestoreFrom(journal verifier.Journal) {
 	s.mu.Lock()
 	s.journals = append(s.journals, journal)
-	s.restoredAt = time.Time{}
+	s.restoredLoss = time.Time{}
 	s.mu.Unlock()
 
-	// The loss may have come while this process was down. If this fails, the watcher
-	// tries again and logs why.
-	_ = s.check(context.Background())
+	// Redis may have lost nonces while this process was down. If the check fails, the
+	// watcher tries again and logs why.
+	_ = s.checkAndRestore(context.Background())
 }
 
-// check is [Store.Ping], and also restores the journals after a loss.
-func (s *Store) check(ctx context.Context) error {
+// checkAndRestore is [Store.Ping], but also restores the journals after a loss.
+func (s *Store) checkAndRestore(ctx context.Context) error {
 	lastLoss, err := s.probe(ctx)
 	if err != nil {
 		return err
@@ -92,9 +109,9 @@ func (s *Store) check(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 
-	settling := settled(lastLoss)
-	if lastLoss.Equal(s.restoredAt) {
-		return settling
+	stillRecovering := checkRecovered(lastLoss)
+	if lastLoss.Equal(s.restoredLoss) {
+		return stillRecovering
 	}
 
 	for _, journal := range s.journals {
@@ -103,37 +120,43 @@ func (s *Store) check(ctx context.Context) error {
 		}
 	}
 
-	// Until then a request from before the loss may still be recording its nonce.
-	if settling == nil {
-		s.restoredAt = lastLoss
+	// During the recovery, a request from before the loss may still be recording its nonce.
+	// The next check must then read the journals again.
+	if stillRecovering != nil {
+		return stillRecovering
 	}
 
-	return settling
+	s.restoredLoss = lastLoss
+
+	return nil
 }
 
-// restore spends again the nonces that may have been lost, and that their dates do not cover.
+// restore spends again the journal's nonces that are dated after a loss. Signatures dated
+// before the loss need no nonce, since they get a challenge.
 func (s *Store) restore(ctx context.Context, journal verifier.Journal, loss time.Time) error {
-	if time.Since(loss) > verifier.NonceLifetime+maxRestoredLead {
+	lostNoncesHaveExpired := time.Since(loss) > verifier.NonceLifetime+maxRestoredLead
+	if lostNoncesHaveExpired {
 		return nil
 	}
 
-	// The sets of a cluster may have begun afresh at slightly different times.
-	recorded, err := journal.DatedFrom(ctx, loss.Add(-settlingTime))
+	// The sets of a cluster may have noticed the same loss at slightly different times.
+	recorded, err := journal.DatedFrom(ctx, loss.Add(-recoveryTime))
 	if err != nil {
 		return err
 	}
 
-	spends, ctx := errgroup.WithContext(ctx) // after one failure the rest fail at once
-	spends.SetLimit(restoresAtOnce)
+	spends, ctx := errgroup.WithContext(ctx) // After one failure, the rest fail at once.
+	spends.SetLimit(concurrentRestores)
 
 	for _, spent := range recorded {
-		if spent.Date.Sub(loss) > maxRestoredLead {
+		spentAfterLoss := spent.Date.Sub(loss) > maxRestoredLead
+		if spentAfterLoss {
 			continue
 		}
 
 		spends.Go(func() error {
 			err := s.spendOnce(ctx, verifier.Charge{Caller: spent.Caller, Nonce: spent.Nonce})
-			if errors.Is(err, verifier.ErrReplay) {
+			if errors.Is(err, verifier.ErrReplay) { // Redis still has the nonce.
 				return nil
 			}
 

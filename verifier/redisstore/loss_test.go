@@ -150,7 +150,7 @@ func TestFullRedisDropsExpiredNonces(t *testing.T) {
 	t.Parallel()
 	redis := testenv.Redis(t)
 	s, _ := open(t, Config{URL: redis.URL})
-	set := nonceSet(defaultPrefix, 0)
+	set := nonceSetKey(defaultPrefix, 0)
 
 	testenv.Check(redis.Do("EVAL", `
 		redis.call('ZADD', KEYS[1], 1, 'expired')

@@ -1,6 +1,7 @@
--- Takes one request back from each window in KEYS, if it is still the window that
--- ends at the time in ARGV. A window left empty goes, as if it had never opened.
+-- Takes one request back out of each window in KEYS, if that is still the window which ends
+-- at the time in ARGV. A window that is left empty is deleted, as if it had never opened.
 local seen = {}
+
 for i, key in ipairs(KEYS) do
   if not seen[key] and tonumber(redis.call('HGET', key, 'end')) == tonumber(ARGV[i]) then
     seen[key] = true
@@ -9,4 +10,5 @@ for i, key in ipairs(KEYS) do
     end
   end
 end
+
 return 0

@@ -118,7 +118,7 @@ func (f *fleet) race(n int, charge func(int) verifier.Charge) map[string]int {
 	return counts
 }
 
-func (f *fleet) client() valkey.Client { return f.stores[0].link.Load().client }
+func (f *fleet) client() valkey.Client { return f.stores[0].connection.Load().client }
 
 func eventually(t *testing.T, try func() error) {
 	t.Helper()

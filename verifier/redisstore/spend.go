@@ -2,7 +2,7 @@ package redisstore
 
 import (
 	"context"
-	_ "embed" // the scripts
+	_ "embed" // for the scripts
 	"errors"
 	"strconv"
 	"time"
@@ -20,174 +20,212 @@ var (
 	//go:embed refund.lua
 	refundSource string
 
-	// A script is sent in full only when a server says that it does not have it.
+	// A script is sent in full only when a server says that it does not have the script.
 	spendScript  = valkey.NewLuaScript(noncesSource + spendSource)
 	refundScript = valkey.NewLuaScript(refundSource)
 
 	errReply = errors.New("the script's reply is malformed")
 )
 
-// What a reply of spend.lua starts with, unless it names a full window.
+// A reply of spend.lua starts with one of these, or with the number of a full window.
 const (
-	replyPassed    = 0
-	replyReplay    = -1
-	replyForgotten = -2
-	replySettling  = -3
+	replyPassed     = 0
+	replyReplay     = -1
+	replyForgotten  = -2
+	replyRecovering = -3
 )
 
-// A mode says whether a trip counts the request, or only looks for full windows.
-type mode string
+// A scriptMode says whether spend.lua counts the request, or only looks for full windows.
+type scriptMode string
 
 const (
-	count mode = "count"
-	look  mode = "look"
+	modeCount scriptMode = "count"
+	modeLook  scriptMode = "look"
 )
 
-// Spend implements [verifier.Store], by Redis's clock and not the charge's. It returns
-// within a second, or within three just after a loss. It never repeats a command that
-// may have run, so a request that fails may still have been counted.
+// Spend implements [verifier.Store]. Expiry goes by Redis's clock, and not by charge.Now.
+// Spend returns within a second, or within three just after a loss. It never repeats a
+// command that may have run, so a request that fails may still have been counted.
 //
-// On a single server it takes one atomic round trip. On a cluster the nonce, the caller's
-// own quotas and the pools take one each, and if a pool refuses, another takes back the
-// caller's own counts.
-func (s *Store) Spend(ctx context.Context, c verifier.Charge) error {
-	err := s.spendOnce(ctx, c)
+// On a single server Spend takes one atomic round trip. On a cluster the nonce, the caller's
+// own quotas and the pools take one each. If a pool then refuses the request, another round
+// trip takes it back out of the caller's own quotas.
+func (s *Store) Spend(ctx context.Context, charge verifier.Charge) error {
+	err := s.spendOnce(ctx, charge)
 
-	settling, ok := errors.AsType[*settlingError](err)
+	recovering, ok := errors.AsType[*recoveringError](err)
 	if !ok {
 		return err
 	}
 
-	select {
-	case <-time.After(min(settling.left, settlingTime)):
-		return s.spendOnce(ctx, c)
-	case <-ctx.Done():
-		return failure(ctx.Err())
+	if err := recovering.wait(ctx); err != nil {
+		return redisError(err)
 	}
+
+	return s.spendOnce(ctx, charge)
 }
 
-func (s *Store) spendOnce(ctx context.Context, c verifier.Charge) error {
+func (s *Store) spendOnce(ctx context.Context, charge verifier.Charge) error {
 	return s.call(ctx, func(ctx context.Context, client valkey.Client) error {
-		p := purse{client, s.keys(c.Caller)}
+		spender := spender{client: client, keys: s.keys(charge.Caller)}
 		if client.Mode() == valkey.ClientModeCluster {
-			return p.spendAcrossSlots(ctx, c)
+			return spender.spendAcrossSlots(ctx, charge)
 		}
 
-		_, err := p.spend(ctx, c, count)
+		_, err := spender.runScript(ctx, charge, modeCount)
 
 		return err
 	})
 }
 
-func pooled(q verifier.Quota) bool { return q.Pool != "" }
-
-// A purse spends for one caller.
-type purse struct {
+// A spender runs the scripts for one caller.
+type spender struct {
 	client valkey.Client
 	keys   keys
 }
 
-func (p purse) spendAcrossSlots(ctx context.Context, c verifier.Charge) error {
-	if _, err := p.spend(ctx, verifier.Charge{Nonce: c.Nonce, Date: c.Date}, count); err != nil {
+// spendAcrossSlots spends in three steps, since a script can use only one slot of a cluster.
+func (s spender) spendAcrossSlots(ctx context.Context, charge verifier.Charge) error {
+	nonce := verifier.Charge{Nonce: charge.Nonce, Date: charge.Date}
+	if _, err := s.runScript(ctx, nonce, modeCount); err != nil {
 		return err
 	}
 
-	var own, pools verifier.Charge
-	for _, q := range c.Quotas {
-		if pooled(q) {
-			pools.Quotas = append(pools.Quotas, q)
-		} else {
-			own.Quotas = append(own.Quotas, q)
-		}
-	}
+	own, pools := splitQuotas(charge.Quotas)
 
-	ends, err := p.spend(ctx, own, count)
-	if over, ok := errors.AsType[*verifier.QuotaError](err); ok {
-		_, err = p.spend(ctx, pools, look)
-		if longer, ok := errors.AsType[*verifier.QuotaError](err); ok && longer.RetryAfter > over.RetryAfter {
-			return longer
-		}
-
-		return over
+	windowEnds, err := s.runScript(ctx, own, modeCount)
+	if exceeded, ok := errors.AsType[*verifier.QuotaError](err); ok {
+		return s.longestWait(ctx, exceeded, pools)
 	}
 	if err != nil {
 		return err
 	}
 
-	_, err = p.spend(ctx, pools, count)
+	_, err = s.runScript(ctx, pools, modeCount)
 	if err != nil && len(own.Quotas) > 0 {
-		p.refund(ctx, own.Quotas, ends)
+		s.refund(ctx, own.Quotas, windowEnds)
 	}
 
 	return err
 }
 
-// spend is one atomic trip. It returns when each quota's window ends.
-func (p purse) spend(ctx context.Context, c verifier.Charge, m mode) (ends []int64, _ error) {
-	keys, args := p.scriptInput(c, m)
+// splitQuotas returns one charge with the caller's own quotas, and one with the shared ones.
+func splitQuotas(quotas []verifier.Quota) (own, pools verifier.Charge) {
+	for _, quota := range quotas {
+		if quota.Pool == "" {
+			own.Quotas = append(own.Quotas, quota)
+		} else {
+			pools.Quotas = append(pools.Quotas, quota)
+		}
+	}
+
+	return own, pools
+}
+
+// longestWait returns own, unless one of the pools is used up for longer. It counts nothing.
+func (s spender) longestWait(ctx context.Context, own *verifier.QuotaError, pools verifier.Charge) error {
+	_, err := s.runScript(ctx, pools, modeLook)
+
+	pool, poolIsFull := errors.AsType[*verifier.QuotaError](err)
+	if poolIsFull && pool.RetryAfter > own.RetryAfter {
+		return pool
+	}
+
+	return own
+}
+
+// runScript runs spend.lua in one atomic round trip. It returns when each quota's window ends.
+func (s spender) runScript(ctx context.Context, charge verifier.Charge, mode scriptMode) ([]int64, error) {
+	keys, args := s.scriptInput(charge, mode)
 	if len(keys) == 0 {
 		return nil, nil
 	}
 
-	reply, err := spendScript.Exec(ctx, p.client, keys, args).AsIntSlice()
-
-	switch {
-	case err != nil:
-		return nil, failure(err)
-	case len(reply) == 1+len(c.Quotas) && reply[0] == replyPassed:
-		return reply[1:], nil
-	case len(reply) == 1 && reply[0] == replyReplay:
-		return nil, verifier.ErrReplay
-	case len(reply) == 1 && reply[0] == replyForgotten:
-		return nil, verifier.ErrForgotten
-	case len(reply) == 2 && reply[0] == replySettling:
-		return nil, &settlingError{left: time.Duration(reply[1]) * time.Millisecond}
-	case len(reply) == 2 && reply[0] >= 1 && reply[0] <= int64(len(c.Quotas)):
-		wait := time.Duration(reply[1]) * time.Millisecond
-		return nil, &verifier.QuotaError{Quota: c.Quotas[reply[0]-1], RetryAfter: wait}
-	default:
-		return nil, failure(errReply)
+	reply, err := spendScript.Exec(ctx, s.client, keys, args).AsIntSlice()
+	if err != nil {
+		return nil, redisError(err)
 	}
+
+	return readReply(reply, charge.Quotas)
 }
 
 // scriptInput returns the KEYS and ARGV of spend.lua.
-func (p purse) scriptInput(c verifier.Charge, m mode) (keys, args []string) {
-	keys = make([]string, 0, len(c.Quotas)+1)
-	args = append(make([]string, 0, 6+2*len(c.Quotas)), string(m))
+func (s spender) scriptInput(charge verifier.Charge, mode scriptMode) (keys, args []string) {
+	keys = make([]string, 0, len(charge.Quotas)+1)
+	args = make([]string, 0, 6+2*len(charge.Quotas))
+	args = append(args, string(mode))
 
-	for _, q := range c.Quotas {
-		keys = append(keys, p.keys.window(q))
-		args = append(args, strconv.Itoa(q.Limit), milliseconds(q.Per))
+	for _, quota := range charge.Quotas {
+		keys = append(keys, s.keys.window(quota))
+		args = append(args, strconv.Itoa(quota.Limit), milliseconds(quota.Per))
 	}
 
-	if c.Nonce != "" {
-		set, member := p.keys.nonce(c.Nonce, nonceSets(p.client))
+	if charge.Nonce != "" {
+		set, member := s.keys.nonce(charge.Nonce, nonceSetCount(s.client))
 		keys = append(keys, set)
-		args = append(args, member, milliseconds(verifier.NonceLifetime),
-			timestamp(c.Date), timestamp(time.Now()), milliseconds(settlingTime))
+		args = append(args,
+			member,
+			milliseconds(verifier.NonceLifetime),
+			timestamp(charge.Date),
+			timestamp(time.Now()),
+			milliseconds(recoveryTime),
+		)
 	}
 
 	return keys, args
 }
 
-// refund has its own time, since the spend may have failed by using up ctx's. If it
-// fails too, the caller is one request short until the window ends.
-func (p purse) refund(ctx context.Context, quotas []verifier.Quota, ends []int64) {
+// readReply turns a reply of spend.lua into the ends of the quotas' windows, or an error.
+func readReply(reply []int64, quotas []verifier.Quota) (windowEnds []int64, err error) {
+	if len(reply) == 0 {
+		return nil, redisError(errReply)
+	}
+
+	status := reply[0]
+	values := reply[1:]
+	namesWindow := 1 <= status && status <= int64(len(quotas))
+
+	switch {
+	case status == replyPassed && len(values) == len(quotas):
+		return values, nil
+	case status == replyReplay && len(values) == 0:
+		return nil, verifier.ErrReplay
+	case status == replyForgotten && len(values) == 0:
+		return nil, verifier.ErrForgotten
+	case status == replyRecovering && len(values) == 1:
+		return nil, &recoveringError{remaining: time.Duration(values[0]) * time.Millisecond}
+	case namesWindow && len(values) == 1:
+		wait := time.Duration(values[0]) * time.Millisecond
+		return nil, &verifier.QuotaError{Quota: quotas[status-1], RetryAfter: wait}
+	default:
+		return nil, redisError(errReply)
+	}
+}
+
+// refund takes a request back out of the windows of these quotas. If that fails, the caller
+// has one request less until each window ends.
+func (s spender) refund(ctx context.Context, quotas []verifier.Quota, windowEnds []int64) {
+	// The spend may have failed because ctx timed out, so the refund gets a new timeout.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
+
 	var keys, args []string
-	for i, q := range quotas {
-		keys, args = append(keys, p.keys.window(q)), append(args, strconv.FormatInt(ends[i], 10))
+	for i, quota := range quotas {
+		keys = append(keys, s.keys.window(quota))
+		args = append(args, strconv.FormatInt(windowEnds[i], 10))
 	}
-	refundScript.Exec(ctx, p.client, keys, args)
+
+	refundScript.Exec(ctx, s.client, keys, args)
 }
 
-// milliseconds rounds up, and gives at least one.
-func milliseconds(d time.Duration) string {
-	return strconv.FormatInt(max(d-1, 0).Milliseconds()+1, 10)
+// milliseconds formats a duration for a script. It rounds up, and gives at least 1.
+func milliseconds(duration time.Duration) string {
+	roundedUp := max(duration-1, 0).Milliseconds() + 1
+
+	return strconv.FormatInt(roundedUp, 10)
 }
 
-// timestamp gives milliseconds since 1970, and 0 for the zero time.
+// timestamp formats a time for a script, in milliseconds since 1970. The zero time gives 0.
 func timestamp(t time.Time) string {
 	return strconv.FormatInt(max(t.UnixMilli(), 0), 10)
 }

@@ -128,8 +128,9 @@ func testOneCount(f *fleet) {
 
 func testRefund(f *fleet) {
 	ctx, client := f.Context(), f.client()
-	p, quotas := purse{client, f.stores[0].keys(caller("alice"))}, []verifier.Quota{quota("", 1, time.Hour)}
-	ends := testenv.Must(p.spend(ctx, verifier.Charge{Quotas: quotas}, count))
+	p := spender{client: client, keys: f.stores[0].keys(caller("alice"))}
+	quotas := []verifier.Quota{quota("", 1, time.Hour)}
+	ends := testenv.Must(p.runScript(ctx, verifier.Charge{Quotas: quotas}, modeCount))
 	p.refund(ctx, quotas, []int64{ends[0] - 1}) // of an earlier window
 	f.want(fresh("alice", quotas...), quotas[0].String())
 	for range 2 { // the second time, the window has gone
@@ -156,7 +157,7 @@ func testKeys(f *fleet) {
 			}
 		}
 	}
-	if sets := nonceSets(f.client()); found != sets+2 {
+	if sets := nonceSetCount(f.client()); found != sets+2 {
 		f.Errorf("%d keys, want %d sets of nonces and 2 windows", found, sets)
 	}
 }

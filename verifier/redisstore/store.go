@@ -1,15 +1,16 @@
 // Package redisstore keeps a verifier's nonces and quotas in Redis or Valkey, so
-// that replicas share them. It works with a single server or a cluster. While
-// Redis cannot be reached or takes no writes, requests are refused.
+// that replicas share them. Call [New], and set the Store field of a [verifier.Config]
+// to the result. It works with a single server or a cluster. While Redis cannot be
+// reached or takes no writes, requests are refused.
 //
 // # What Redis can lose
 //
-// A restart, a flush, a failover or an eviction can take nonces with it. The store
-// notices each, and from then on a signature dated before the loss gets a challenge.
-// It tells a restart or a failover by INFO, and warns if Redis forbids that command.
-// A quota whose window is lost starts afresh.
+// A restart, a flush, a failover or an eviction can lose nonces. The store notices each
+// of these, and from then on a signature dated before the loss gets a challenge. It
+// detects a restart or a failover with the INFO command, and logs a warning if Redis
+// forbids that command. A quota whose window is lost starts afresh.
 //
-// Losses and signatures are dated by the verifiers' clocks, so keep those together.
+// Losses and signatures are dated by the verifiers' clocks, so keep those clocks in step.
 package redisstore
 
 import (
@@ -28,6 +29,7 @@ import (
 	"github.com/didwba/didwba/verifier"
 )
 
+// timeout limits each call to Redis.
 const timeout = time.Second
 
 var (
@@ -38,117 +40,129 @@ var (
 
 // A Store is a [verifier.VolatileStore] in Redis. It is safe for concurrent use.
 type Store struct {
-	prefix  string
-	options valkey.ClientOption
-	log     *slog.Logger
-	link    atomic.Pointer[link]
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	prefix     string
+	options    valkey.ClientOption
+	log        *slog.Logger
+	connection atomic.Pointer[connection]
 
-	mu         sync.Mutex
-	journals   []verifier.Journal
-	restoredAt time.Time // the loss that the journals were last read for
+	stopWatching context.CancelFunc
+	background   sync.WaitGroup // the watcher, and old clients that are closing
+
+	mu           sync.Mutex
+	journals     []verifier.Journal
+	restoredLoss time.Time // the time of the last loss after which the journals were restored
 }
 
-// A link is a client, or why there is none.
-type link struct {
+// A connection is a client, or the reason why there is none.
+type connection struct {
 	client valkey.Client
 	err    error
 }
 
-// New returns a store, or an error if the config is bad. It waits a few seconds at
-// most for a connection, or until ctx ends. If there is none, it logs why and keeps trying
-// until [Store.Close]. With a Redis that has no nonces yet it takes a second more, after
-// which a fresh signature passes with no challenge.
-func New(ctx context.Context, c Config) (*Store, error) {
-	options, err := c.options()
+// New returns a store. It returns an error only if the config is bad.
+//
+// New waits a few seconds at most for a connection, or until ctx ends. If there is none,
+// the store logs why and keeps trying until [Store.Close]. If Redis holds no nonces yet,
+// New takes one second more, so that a fresh signature then passes with no challenge.
+func New(ctx context.Context, config Config) (*Store, error) {
+	options, err := config.options()
 	if err != nil {
 		return nil, fmt.Errorf("redis: %w", err)
 	}
 
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Store{
-		prefix:  cmp.Or(c.Prefix, defaultPrefix),
-		options: options,
-		log:     cmp.Or(c.Logger, slog.Default()),
-		stop:    stop,
+	watchCtx, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	store := &Store{
+		prefix:       cmp.Or(config.Prefix, defaultPrefix),
+		options:      options,
+		log:          cmp.Or(config.Logger, slog.Default()),
+		stopWatching: stopWatching,
 	}
-	s.link.Store(&link{err: errConnecting})
+	store.connection.Store(&connection{err: errConnecting})
 
 	firstCheck := make(chan error, 1)
-	s.running.Go(func() { s.watch(life, firstCheck) })
+	store.background.Go(func() { store.watch(watchCtx, firstCheck) })
 
 	select {
 	case err = <-firstCheck:
 	case <-ctx.Done():
 	}
 
-	if settling, ok := errors.AsType[*settlingError](err); ok {
-		select {
-		case <-time.After(min(settling.left, settlingTime)):
-		case <-ctx.Done():
-		}
+	if recovering, ok := errors.AsType[*recoveringError](err); ok {
+		_ = recovering.wait(ctx) // The store is usable even if ctx ends first.
 	}
 
-	return s, nil
+	return store, nil
 }
 
-// Ping reports whether a fresh signature's nonce would be taken. It tries a write.
+// Ping returns nil if the store would accept the nonce of a fresh signature. It tries a write.
 func (s *Store) Ping(ctx context.Context) error {
 	lastLoss, err := s.probe(ctx)
 	if err != nil {
 		return err
 	}
 
-	return settled(lastLoss)
+	return checkRecovered(lastLoss)
 }
 
-// Close ends the connections. Later calls to the store fail.
+// Close closes the connections. Later calls to the store fail.
 func (s *Store) Close() {
-	s.stop()
-	s.running.Wait()
+	s.stopWatching()
+	s.background.Wait()
 }
 
-// call waits for op until the timeout. op has a goroutine of its own because the
-// client ignores a context while its queue is full or another command is dialling.
-// It outlives ctx, so that a caller who hangs up leaves no spend half done.
-func (s *Store) call(ctx context.Context, op func(context.Context, valkey.Client) error) error {
-	link := s.link.Load()
-	if err := cmp.Or(ctx.Err(), link.err); err != nil {
-		return failure(err)
+// call runs an operation with the current client, and waits for it until the timeout.
+//
+// The operation has a goroutine of its own, because the client ignores a context while its
+// queue is full or another command is dialling. It may outlive ctx, so that a caller who
+// hangs up leaves no spend half done. Whatever the operation writes to may therefore be
+// read only if call returns nil.
+func (s *Store) call(ctx context.Context, operation func(context.Context, valkey.Client) error) error {
+	if err := ctx.Err(); err != nil {
+		return redisError(err)
 	}
-	limited, cancel := context.WithTimeout(context.Background(), timeout)
+
+	current := s.connection.Load()
+	if current.err != nil {
+		return redisError(current.err)
+	}
+
+	operationCtx, cancel := context.WithTimeout(context.Background(), timeout)
 	result := make(chan error, 1)
 	go func() {
 		defer cancel()
-		result <- op(limited, link.client)
+		result <- operation(operationCtx, current.client)
 	}()
+
 	select {
 	case <-ctx.Done():
-		return failure(ctx.Err())
-	case <-limited.Done():
+		return redisError(ctx.Err())
+	case <-operationCtx.Done(): // The operation has finished or timed out.
 	}
+
 	select {
 	case err := <-result:
 		return err
 	default:
-		return failure(errTimeout)
+		return redisError(errTimeout)
 	}
 }
 
-// failure marks an error, if there is one, as Redis's.
-func failure(err error) error {
+// redisError marks an error as one from Redis. It returns nil for nil.
+func redisError(err error) error {
 	if err == nil {
 		return nil
 	}
+
 	return fmt.Errorf("redis: %w", withoutArguments(err))
 }
 
-// withoutArguments drops what Redis echoes of a command that it does not know.
-// For HELLO and AUTH that is the password.
+// withoutArguments removes the arguments that Redis quotes when it does not know a command.
+// For HELLO and AUTH, they include the password.
 func withoutArguments(err error) error {
-	if start, _, echoes := strings.Cut(err.Error(), ", with args beginning with"); echoes {
+	start, _, hasArguments := strings.Cut(err.Error(), ", with args beginning with")
+	if hasArguments {
 		return errors.New(start)
 	}
+
 	return err
 }

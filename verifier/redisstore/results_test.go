@@ -8,7 +8,7 @@ import (
 	"github.com/didwba/didwba/internal/testenv"
 )
 
-func TestShelfDropsItsOldest(t *testing.T) {
+func TestBucketDropsItsOldest(t *testing.T) {
 	eachKind(t, func(t *testing.T, nodes []*testenv.RedisServer) {
 		f := newFleet(t, nodes[0].URL)
 		for i := range 5 {

@@ -1,25 +1,31 @@
--- Keeps a value on a shelf, as package shelves does in memory. It returns 1, or 0 if the value
--- was itself dropped to make room.
+-- Stores a value in a bucket, as package fairstore does in memory. It returns 1, or 0 if the
+-- value was itself dropped to make room.
 local values = KEYS[1]  -- hash: each value, by id
-local ledger = KEYS[2]  -- hash: the shelf's size, a counter, and each owner's size
+local ledger = KEYS[2]  -- hash: the bucket's size, a counter, and each owner's size
 local domains = KEYS[3] -- sorted set: the domains, by size
 local owners = KEYS[4]  -- sorted set, by text: "domain size owner"
 local items = KEYS[5]   -- sorted set, by text: "domain owner number size id"
 local ends = KEYS[6]    -- sorted set: the same items, by the time when they expire
 
-local id, value, limit, lifetime = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
-local domain, owner, size = ARGV[5], ARGV[6], tonumber(ARGV[7])
+local id = ARGV[1]
+local value = ARGV[2]
+local capacity = tonumber(ARGV[3])
+local lifetime = tonumber(ARGV[4])
+local domain = ARGV[5]
+local owner = ARGV[6]
+local size = tonumber(ARGV[7])
 
--- Numbers have one width, so that they sort as text.
+-- padded gives all numbers one width, so that they sort as text.
 local function padded(number)
   return string.format('%015.0f', number)
 end
 
--- The range of the members that start with a word: "!" is the character after the space.
+-- starting returns the range of the members that start with a word. In ASCII, "!" follows the space.
 local function starting(word)
   return '[' .. word .. ' ', '(' .. word .. '!'
 end
 
+-- charge adds bytes, which may be negative, to the sizes of the bucket, a domain and an owner.
 local function charge(domain, owner, bytes)
   redis.call('HINCRBY', ledger, 'size', bytes)
 
@@ -45,8 +51,8 @@ local function drop(item)
   charge(domain, owner, -tonumber(size))
 end
 
--- The oldest item of the largest owner in the largest domain.
-local function nextToDrop()
+-- next_to_drop returns the oldest item of the largest owner in the largest domain.
+local function next_to_drop()
   local domain = redis.call('ZREVRANGE', domains, 0, 0)[1]
 
   local first, last = starting(domain)
@@ -56,7 +62,7 @@ local function nextToDrop()
   return redis.call('ZRANGEBYLEX', items, first, last, 'LIMIT', 0, 1)[1]
 end
 
--- If Redis has evicted a part of the accounts, the rest is void.
+-- If Redis has evicted some of the five bookkeeping keys, the bucket starts afresh.
 local present = math.min(redis.call('HLEN', ledger), 1)
 for _, key in ipairs({domains, owners, items, ends}) do
   present = present + math.min(redis.call('ZCARD', key), 1)
@@ -72,14 +78,15 @@ for _, item in ipairs(redis.call('ZRANGEBYSCORE', ends, '-inf', now)) do
   drop(item)
 end
 
-local item = table.concat({domain, owner, padded(redis.call('HINCRBY', ledger, 'count', 1)), size, id}, ' ')
+local number = redis.call('HINCRBY', ledger, 'count', 1)
+local item = table.concat({domain, owner, padded(number), size, id}, ' ')
 redis.call('HSET', values, id, value)
 redis.call('ZADD', items, 0, item)
 redis.call('ZADD', ends, now + lifetime, item)
 charge(domain, owner, size)
 
-while tonumber(redis.call('HGET', ledger, 'size')) > limit do
-  drop(nextToDrop())
+while tonumber(redis.call('HGET', ledger, 'size')) > capacity do
+  drop(next_to_drop())
 end
 
 for _, key in ipairs(KEYS) do

@@ -11,23 +11,23 @@ import (
 	"github.com/didwba/didwba/internal/testenv"
 )
 
-type keeper interface {
-	Keep(ctx context.Context, shelf, id string, value []byte, size int, lifetime time.Duration) error
-	Kept(ctx context.Context, shelf, id string) ([]byte, error)
+type resultStore interface {
+	Keep(ctx context.Context, bucket, id string, value []byte, size int, lifetime time.Duration) error
+	Kept(ctx context.Context, bucket, id string) ([]byte, error)
 }
 
-func TestEachOwnerHasAShareOfAShelf(t *testing.T) {
-	t.Run("memory", func(t *testing.T) { checkShelfShares(t, &fairstore.Memory{}) })
+func TestEachOwnerHasAShareOfABucket(t *testing.T) {
+	t.Run("memory", func(t *testing.T) { checkBucketShares(t, &fairstore.Memory{}) })
 
 	eachKind(t, func(t *testing.T, nodes []*testenv.RedisServer) {
-		checkShelfShares(t, newFleet(t, nodes[0].URL).next())
+		checkBucketShares(t, newFleet(t, nodes[0].URL).next())
 	})
 }
 
-func checkShelfShares(t *testing.T, store keeper) {
-	const shelfSize = 10_000
+func checkBucketShares(t *testing.T, store resultStore) {
+	const bucketSize = 10_000
 
-	for shelf, flooder := range map[string]func(int) string{
+	for bucket, flooder := range map[string]func(int) string{
 		"one DID":       func(int) string { return "did:wba:flood.test" },
 		"a neighbour":   func(int) string { return "did:wba:host.test:flood" },
 		"many DIDs":     func(i int) string { return fmt.Sprint("did:wba:flood.test:n", i) },
@@ -35,9 +35,9 @@ func checkShelfShares(t *testing.T, store keeper) {
 		"unsigned ones": func(int) string { return "" },
 	} {
 		keep := func(id string, size int) error {
-			return store.Keep(t.Context(), shelf, id, make([]byte, size), shelfSize, time.Hour)
+			return store.Keep(t.Context(), bucket, id, make([]byte, size), bucketSize, time.Hour)
 		}
-		has := func(id string) bool { return testenv.Must(store.Kept(t.Context(), shelf, id)) != nil }
+		has := func(id string) bool { return testenv.Must(store.Kept(t.Context(), bucket, id)) != nil }
 
 		early := fairstore.ID("early", "did:wba:host.test:alice")
 		testenv.Check(keep(early, 2000))
@@ -56,23 +56,23 @@ func checkShelfShares(t *testing.T, store keeper) {
 			}
 		}
 		if !has(early) || !has(late) || flood > 6000 || flood < 5500 {
-			t.Errorf("%s: early is kept: %t; late: %t; the flood has %d bytes", shelf, has(early), has(late), flood)
+			t.Errorf("%s: early is kept: %t; late: %t; the flood has %d bytes", bucket, has(early), has(late), flood)
 		}
 
 		if err := keep(fairstore.ID("large", "did:wba:large.test"), 9000); !errors.Is(err, fairstore.ErrNoRoom) {
-			t.Errorf("%s: a value past its share got %v", shelf, err)
+			t.Errorf("%s: a value past its share got %v", bucket, err)
 		}
 	}
 }
 
-func TestShelfOutlivesAnEvictedKey(t *testing.T) {
+func TestBucketOutlivesAnEvictedKey(t *testing.T) {
 	store := newFleet(t, testenv.Redis(t).URL).next()
-	client := store.link.Load().client
+	client := store.connection.Load().client
 
 	for _, part := range []string{"v", "ledger", "domains", "owners", "items", "ends"} {
 		for i := range 5 {
 			testenv.Check(store.Keep(t.Context(), "a", fmt.Sprint(part, i), []byte("ten bytes!"), 30, time.Hour))
 		}
-		testenv.Check(client.Do(t.Context(), client.B().Del().Key(store.shelf("a")+part).Build()).Error())
+		testenv.Check(client.Do(t.Context(), client.B().Del().Key(store.bucketPrefix("a")+part).Build()).Error())
 	}
 }
