@@ -8,57 +8,72 @@ import (
 	"iter"
 )
 
-// A stranger must not buy much work with few bytes, so a body may grow only this much.
+// A small body must not cause much work, so it may expand to at most freeExpansion bytes plus
+// maxRatio times its size.
 const (
-	freeExpansion = 1 << 20 // bytes
+	freeExpansion = 1 << 20
 	maxRatio      = 100
 )
 
 var errExpansion = errors.New("the body expands too much")
 
-// A decompressor passes a compressed body on to a scanner. Go's decompressors pull their input, so
-// one runs as a coroutine, which pauses whenever it has used all that was written.
+// A decompressor is a parser that passes a compressed body on to another scanner.
+//
+// A scanner is given its input, but Go's decompressors pull theirs from a reader. The
+// decompression therefore runs as a coroutine, which pauses whenever it has used all input.
 type decompressor struct {
 	inner  *Scanner
 	failed bool
 
-	input    []byte
-	received int64
-	expanded int64
+	input    []byte // written, and not yet read by the coroutine
+	received int64  // the number of compressed bytes so far
+	expanded int64  // the number of decompressed bytes so far
 
-	pause  func(struct{}) bool
+	pause  func(struct{}) bool // called by the coroutine; returns false after stop
 	resume func() (struct{}, bool)
 	stop   func()
 }
 
+// An opener starts to decompress a stream.
+type opener func(io.Reader) (io.Reader, error)
+
+// newDecompressor returns the parser for a Content-Encoding in lower case.
 func newDecompressor(coding string, inner *Scanner) parser {
-	var open func(io.Reader) (io.Reader, error)
+	var open opener
 
 	switch coding {
 	case "gzip", "x-gzip":
-		open = func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
+		open = func(compressed io.Reader) (io.Reader, error) { return gzip.NewReader(compressed) }
 	case "deflate":
-		open = func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }
+		open = func(compressed io.Reader) (io.Reader, error) { return zlib.NewReader(compressed) }
 	default:
 		return unreadable{}
 	}
 
-	d := &decompressor{inner: inner}
-	d.resume, d.stop = iter.Pull(func(pause func(struct{}) bool) {
-		d.pause = pause
-
-		plain, err := open(d)
-		if err == nil {
-			_, err = io.Copy(d, plain)
+	started := &decompressor{inner: inner}
+	started.resume, started.stop = iter.Pull(func(pause func(struct{}) bool) {
+		started.pause = pause
+		if err := started.run(open); err != nil {
+			started.failed = true
 		}
-
-		d.failed = err != nil
 	})
 
-	return d
+	return started
 }
 
-// Read gives the coroutine the compressed bytes.
+// run is the coroutine. It reads from d's input, and writes to d's inner scanner.
+func (d *decompressor) run(open opener) error {
+	decompressed, err := open(d)
+	if err != nil {
+		return err
+	}
+
+	_, err = io.Copy(d, decompressed)
+
+	return err
+}
+
+// Read gives the compressed bytes to the coroutine.
 func (d *decompressor) Read(p []byte) (int, error) {
 	for len(d.input) == 0 {
 		if !d.pause(struct{}{}) {
@@ -72,7 +87,7 @@ func (d *decompressor) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// Write takes the plain bytes from the coroutine.
+// Write takes the decompressed bytes from the coroutine.
 func (d *decompressor) Write(p []byte) (int, error) {
 	d.expanded += int64(len(p))
 	if d.expanded > freeExpansion+maxRatio*d.received {
@@ -84,6 +99,7 @@ func (d *decompressor) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// write takes the next piece of the compressed body, and runs the coroutine until it is used.
 func (d *decompressor) write(data []byte) {
 	d.input = data
 	d.received += int64(len(data))

@@ -2,70 +2,70 @@ package override
 
 // A formParser reads application/x-www-form-urlencoded.
 type formParser struct {
-	name    name
-	inValue bool
+	name    nameReader
+	inValue bool // whether the current field's "=" has been read
 	values  valueReader
 
-	escapeLength int  // how much of a percent-escape has come
-	escapeHigh   byte // its first digit
+	escapeLength int  // how many bytes of a percent-escape have been read
+	firstDigit   byte // the value of that escape's first digit
 }
 
 func (f *formParser) write(data []byte) {
-	for _, b := range data {
-		f.add(b)
+	for _, char := range data {
+		f.add(char)
 	}
 }
 
-func (f *formParser) add(b byte) {
-	if f.escapeLength > 0 && f.continueEscape(b) {
+func (f *formParser) add(char byte) {
+	if f.escapeLength > 0 {
+		if digit, ok := hexDigit(char); ok {
+			f.addEscapeDigit(digit)
+			return
+		}
+
+		// The escape is broken, so its percent sign stands for itself.
+		f.escapeLength = 0
+		f.addDecoded('%')
+	}
+
+	switch {
+	case char == '&', char == ';': // Older parsers split at both.
+		f.end()
+	case char == '=' && !f.inValue:
+		f.inValue = true
+	case char == '%':
+		f.escapeLength = 1
+	case char == '+':
+		f.addDecoded(' ')
+	default:
+		f.addDecoded(char)
+	}
+}
+
+func (f *formParser) addEscapeDigit(digit byte) {
+	if f.escapeLength == 1 {
+		f.escapeLength = 2
+		f.firstDigit = digit
 		return
 	}
 
+	f.escapeLength = 0
+	f.addDecoded(f.firstDigit<<4 | digit)
+}
+
+func (f *formParser) addDecoded(char byte) {
 	switch {
-	case b == '&', b == ';': // older parsers split at both
-		f.end()
-	case b == '=' && !f.inValue:
-		f.inValue = true
-	case b == '%':
-		f.escapeLength = 1
-	case b == '+':
-		f.addDecoded(' ')
-	default:
-		f.addDecoded(b)
+	case !f.inValue:
+		f.name.add(char)
+	case f.name.isOverride():
+		f.values.add(char)
 	}
 }
 
-// continueEscape reports whether b belongs to the escape that is under way.
-func (f *formParser) continueEscape(b byte) bool {
-	digit, ok := hexDigit(b)
-
-	switch {
-	case !ok:
-		f.escapeLength = 0
-		f.addDecoded('%')
-	case f.escapeLength == 1:
-		f.escapeLength = 2
-		f.escapeHigh = digit
-	default:
-		f.escapeLength = 0
-		f.addDecoded(f.escapeHigh<<4 | digit)
-	}
-
-	return ok
-}
-
-func (f *formParser) addDecoded(b byte) {
-	if !f.inValue {
-		f.name.add(b)
-	} else if f.name.isOverride() {
-		f.values.add(b)
-	}
-}
-
-// end ends a field.
+// end ends the current field.
 func (f *formParser) end() {
 	f.values.end()
-	f.name = name{}
+	f.name = nameReader{}
 	f.inValue = false
 }
 

@@ -3,81 +3,85 @@ package override
 import "unicode/utf8"
 
 // A jsonParser reads the members of a top-level JSON object. Unlike encoding/json, it holds no
-// string in memory. It need not notice bad JSON, from which no framework takes a field.
+// string in memory. It need not notice invalid JSON, from which no framework takes a field.
 type jsonParser struct {
 	depth      int
 	inString   bool
-	name       name // the latest string, which is a member's name if a colon follows
-	inOverride bool // within the value of a top-level _method
+	name       nameReader // the latest string, which is a member's name if a colon follows
+	inOverride bool       // whether the parser is within the value of a top-level _method
 	values     valueReader
 
 	afterBackslash bool
-	digitsLeft     int // of a \u escape
-	escaped        int
+	digitsLeft     int // how many digits of a \u escape are still to come
+	escapedCode    int // the value of that escape's digits so far
 }
 
 func (j *jsonParser) write(data []byte) {
-	for _, b := range data {
+	for _, char := range data {
 		if j.inString {
-			j.addToString(b)
+			j.addInString(char)
 		} else {
-			j.addStructure(b)
+			j.addOutsideString(char)
 		}
 	}
 }
 
-func (j *jsonParser) addStructure(b byte) {
+func (j *jsonParser) addOutsideString(char byte) {
 	switch {
-	case b == '"':
+	case char == '"':
 		j.inString = true
-		j.name = name{}
-	case b == '{', b == '[':
+		j.name = nameReader{}
+	case char == '{', char == '[':
 		j.depth++
-	case b == '}', b == ']':
+	case char == '}', char == ']':
 		j.depth--
-	case b == ':' && j.depth == 1:
+	case char == ':' && j.depth == 1:
 		j.inOverride = j.name.isOverride()
-	case b == ',' && j.depth == 1:
+	case char == ',' && j.depth == 1:
 		j.inOverride = false
 	}
 }
 
-func (j *jsonParser) addToString(b byte) {
+func (j *jsonParser) addInString(char byte) {
 	switch {
 	case j.digitsLeft > 0:
-		j.addEscapeDigit(b)
-	case j.afterBackslash && b == 'u':
+		j.addEscapeDigit(char)
+	case j.afterBackslash && char == 'u':
 		j.afterBackslash = false
 		j.digitsLeft = 4
-		j.escaped = 0
+		j.escapedCode = 0
 	case j.afterBackslash:
+		// No escape such as \n stands for a letter, so a backslash serves for all of them.
 		j.afterBackslash = false
-		j.addDecoded('\\') // no short escape is a letter, so it does not matter which one this is
-	case b == '\\':
+		j.addDecoded('\\')
+	case char == '\\':
 		j.afterBackslash = true
-	case b == '"':
+	case char == '"':
 		j.inString = false
 		j.values.end()
 	default:
-		j.addDecoded(b)
+		j.addDecoded(char)
 	}
 }
 
-func (j *jsonParser) addEscapeDigit(b byte) {
-	digit, _ := hexDigit(b) // anything else makes the JSON bad
-	j.escaped = j.escaped<<4 | int(digit)
+func (j *jsonParser) addEscapeDigit(char byte) {
+	digit, _ := hexDigit(char) // Any other character makes the JSON invalid.
+	j.escapedCode = j.escapedCode<<4 | int(digit)
+
 	j.digitsLeft--
-
-	if j.digitsLeft == 0 {
-		j.addDecoded(byte(min(j.escaped, utf8.RuneSelf))) //nolint:gosec // at most 128, for all that is not ASCII
+	if j.digitsLeft > 0 {
+		return
 	}
+
+	// One byte that is not ASCII stands for every character that is not.
+	j.addDecoded(byte(min(j.escapedCode, utf8.RuneSelf))) //nolint:gosec // The value is at most 128.
 }
 
-func (j *jsonParser) addDecoded(b byte) {
+func (j *jsonParser) addDecoded(char byte) {
 	if j.inOverride {
-		j.values.add(b)
+		j.values.add(char)
 	} else {
-		j.name.add(b)
+		j.name.add(char)
 	}
 }
 

@@ -2,17 +2,20 @@ package override
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
+	"sync"
 )
 
-// A parser takes a body in pieces, and holds a bounded part of it.
+// A parser looks for _method fields in a body of one format. It takes the body in pieces, and
+// holds only a bounded part of it in memory.
 type parser interface {
 	write(data []byte)
 	end()
 	found() Set
 }
 
-// A Scanner finds the _method fields of a body as it streams past.
+// A Scanner finds the _method fields of a body while the body streams past.
 type Scanner struct {
 	parsers []parser
 }
@@ -25,29 +28,51 @@ func NewScanner(header http.Header) *Scanner {
 		return nil
 	}
 
-	// Express decompresses a body, and PHP reads the same bytes as they are.
+	// Express decompresses a body, but PHP reads the same bytes as they are. Both are scanned.
 	coding := strings.ToLower(strings.Join(header["Content-Encoding"], ","))
 	if coding != "" && coding != "identity" {
-		parsers = append(parsers, newDecompressor(coding, &Scanner{parsers: parsersFor(header)}))
+		decompressed := &Scanner{parsers: parsersFor(header)}
+		parsers = append(parsers, newDecompressor(coding, decompressed))
 	}
 
 	return &Scanner{parsers: parsers}
+}
+
+// Scan takes the next piece of the body.
+func (s *Scanner) Scan(data []byte) {
+	for _, parser := range s.parsers {
+		if parser.found() != All {
+			parser.write(data)
+		}
+	}
+}
+
+// End tells the scanner that no more of the body will come. It may be called more than once.
+func (s *Scanner) End() {
+	for _, parser := range s.parsers {
+		parser.end()
+	}
+}
+
+// Found returns the methods that the body has asked for so far.
+func (s *Scanner) Found() Set {
+	var found Set
+	for _, parser := range s.parsers {
+		found |= parser.found()
+	}
+
+	return found
 }
 
 // parsersFor returns a parser for each format that a framework could take the body for.
 func parsersFor(header http.Header) []parser {
 	contentType := strings.Join(header["Content-Type"], ",")
 	lowerType := strings.ToLower(contentType)
-	mediaType, _, _ := strings.Cut(lowerType, ";")
-
-	// Rack reads a body with no type as a form, and a proxy drops a header that Connection names.
-	connection := strings.ToLower(strings.Join(header["Connection"], ","))
-	untyped := !strings.Contains(mediaType, "/") || strings.HasPrefix(mediaType, ",") ||
-		strings.Contains(connection, "content-type")
 
 	var parsers []parser
 
-	if untyped || strings.Contains(lowerType, "x-www-form-urlencoded") {
+	// Rack reads a body with no type as a form.
+	if mayArriveUntyped(header, lowerType) || strings.Contains(lowerType, "x-www-form-urlencoded") {
 		parsers = append(parsers, &formParser{})
 	}
 
@@ -65,21 +90,35 @@ func parsersFor(header http.Header) []parser {
 		parsers = append(parsers, multipart)
 	}
 
-	if len(parsers) > 0 && !spellsASCIIPlainly(lowerType) {
+	if len(parsers) > 0 && !isASCIICompatible(lowerType) {
 		return []parser{unreadable{}}
 	}
 
 	return parsers
 }
 
+// mayArriveUntyped reports whether a service could see the body with no media type.
+func mayArriveUntyped(header http.Header, lowerType string) bool {
+	mediaType, _, _ := strings.Cut(lowerType, ";")
+	if !strings.Contains(mediaType, "/") || strings.HasPrefix(mediaType, ",") {
+		return true
+	}
+
+	// A proxy drops a header that Connection names.
+	connection := strings.ToLower(strings.Join(header["Connection"], ","))
+
+	return strings.Contains(connection, "content-type")
+}
+
 var (
-	charsetParameter = pattern(`charset\s*\*?=[\s"']*([^\s"';,]*)`)
-	asciiSuperset    = pattern(`^(utf-?8|(us-)?ascii|iso-?8859.*|latin-?1|` +
+	charsetParameter = lazyRegexp(`charset\s*\*?=[\s"']*([^\s"';,]*)`)
+	asciiSuperset    = lazyRegexp(`^(utf-?8|(us-)?ascii|iso-?8859.*|latin-?1|` +
 		`(windows-|cp)125.|euc-..|gb.*|big5|shift_jis)?$`)
 )
 
-// spellsASCIIPlainly is false for character sets such as UTF-16 and EBCDIC, which hide a field's name.
-func spellsASCIIPlainly(lowerType string) bool {
+// isASCIICompatible reports whether every character set that a Content-Type names writes ASCII
+// as ASCII. Others, such as UTF-16 and EBCDIC, would hide a field's name from the parsers here.
+func isASCIICompatible(lowerType string) bool {
 	if !strings.Contains(lowerType, "charset") {
 		return true
 	}
@@ -93,33 +132,12 @@ func spellsASCIIPlainly(lowerType string) bool {
 	return true
 }
 
-// Scan takes the next piece of the body.
-func (s *Scanner) Scan(data []byte) {
-	for _, parser := range s.parsers {
-		if parser.found() != All {
-			parser.write(data)
-		}
-	}
+// lazyRegexp compiles an expression on first use, so that it does not slow down a program's start.
+func lazyRegexp(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
-// End says that no more of the body will come. It may be called again.
-func (s *Scanner) End() {
-	for _, parser := range s.parsers {
-		parser.end()
-	}
-}
-
-// Found returns the methods that the body has asked for so far.
-func (s *Scanner) Found() Set {
-	var found Set
-	for _, parser := range s.parsers {
-		found |= parser.found()
-	}
-
-	return found
-}
-
-// unreadable is the parser of a body that a framework may understand, and this package does not.
+// unreadable is the parser for a body that a framework may understand and this package does not.
 type unreadable struct{}
 
 func (unreadable) write([]byte) {}

@@ -12,173 +12,219 @@ import (
 	"time"
 )
 
-// A listener closes its connections when alive ends, even the hijacked ones
-// that net/http has forgotten.
+// A listener wraps each connection in a [conn], and closes it when lifetime ends. That
+// includes hijacked connections, which net/http no longer tracks.
 type listener struct {
 	net.Listener
-	alive context.Context
-	stall time.Duration
+	lifetime     context.Context
+	stallTimeout time.Duration
 }
 
+// Accept implements [net.Listener].
 func (l *listener) Accept() (net.Conn, error) {
-	c, err := l.Listener.Accept()
+	accepted, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return &conn{Conn: c, stall: l.stall, forget: context.AfterFunc(l.alive, func() { c.Close() })}, nil
+
+	cancelAutoClose := context.AfterFunc(l.lifetime, func() { accepted.Close() })
+
+	return &conn{Conn: accepted, stallTimeout: l.stallTimeout, cancelAutoClose: cancelAutoClose}, nil
 }
 
-// A phase says whether a client may be silent.
+// A phase is the state of a connection, which decides whether its client may be silent.
 type phase int
 
 const (
-	unhandled phase = iota // no: net/http may be discarding a body
-	inBody                 // no: a handler runs, and its request is incomplete
-	answering              // yes: the request is complete
-	released               // yes, for good: hijacked, or HTTP/2
+	// noHandler means that no handler runs. net/http may be discarding an unread body.
+	noHandler phase = iota
+	// readingBody means that a handler runs, and its request has not arrived in full.
+	readingBody
+	// responding means that a handler runs, and its request is complete.
+	responding
+	// unmanaged means that the connection is hijacked or speaks HTTP/2. This phase is final.
+	unmanaged
 )
 
-// A conn limits each read that has no deadline, while the client owes the rest
-// of a request. Wrapping Request.Body would miss the reads by which net/http
+func (p phase) allowsSilence() bool {
+	return p == responding || p == unmanaged
+}
+
+// A conn puts the stall timeout on each read that has no deadline, while the client still
+// has to send the rest of a request.
+//
+// It would not be enough to wrap Request.Body. That would miss the reads by which net/http
 // discards an unread body, some of them for requests that no handler sees.
 type conn struct {
 	net.Conn
-	stall  time.Duration
-	forget func() bool
+	stallTimeout    time.Duration
+	cancelAutoClose func() bool
 
-	mu       sync.Mutex
-	phase    phase
-	deadline time.Time // for reads, as last set from above
-	// Either keeps the next read from getting a new allowance. A body that is being
-	// discarded has one for all of it, or a refused client could drip it for ever.
-	stalled, discarding bool
+	mu    sync.Mutex
+	phase phase
+	// deadline is the read deadline that net/http or a handler has set.
+	deadline time.Time
+	// stalled means that a read has hit the stall timeout. Later reads get no new timeout.
+	stalled bool
+	// discarding means that net/http may be discarding a body. All those reads share one
+	// timeout, or else a refused client could hold the connection by sending a byte at a time.
+	discarding bool
 }
 
+// Read implements [net.Conn].
 func (c *conn) Read(p []byte) (int, error) {
-	c.limitRead()
+	c.startStallTimeout()
 
 	n, err := c.Conn.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		c.mu.Lock()
-		c.stalled = c.limited()
+		c.stalled = c.stallTimeoutApplies()
 		c.mu.Unlock()
 	}
 
 	return n, err
 }
 
-func (c *conn) limitRead() {
+func (c *conn) startStallTimeout() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	if !c.limited() || c.stalled || c.discarding {
+	if !c.stallTimeoutApplies() || c.stalled || c.discarding {
 		return
 	}
 
-	_ = c.Conn.SetReadDeadline(time.Now().Add(c.stall)) // on a closed connection Read fails too
-	c.discarding = c.phase == unhandled
+	_ = c.Conn.SetReadDeadline(time.Now().Add(c.stallTimeout)) // If this fails, so does the read.
+	c.discarding = c.phase == noHandler
 }
 
-func (c *conn) limited() bool { return c.phase <= inBody && c.deadline.IsZero() }
+// stallTimeoutApplies must be called with mu held.
+func (c *conn) stallTimeoutApplies() bool {
+	return !c.phase.allowsSilence() && c.deadline.IsZero()
+}
 
-func (c *conn) SetReadDeadline(t time.Time) error {
+// SetReadDeadline implements [net.Conn].
+func (c *conn) SetReadDeadline(deadline time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// net/http clears the deadline at the end of a body, as it starts the read
-	// that watches for the client to leave.
-	if c.phase == inBody && t.IsZero() {
-		c.phase = answering
+
+	// This is how the end of a body shows: net/http clears the deadline there, as it
+	// starts the read that watches for the client to disconnect.
+	if c.phase == readingBody && deadline.IsZero() {
+		c.phase = responding
 	}
 
-	c.deadline = t
+	c.deadline = deadline
 	c.stalled = false
 	c.discarding = false
 
-	return c.Conn.SetReadDeadline(t)
+	return c.Conn.SetReadDeadline(deadline)
 }
 
-func (c *conn) SetDeadline(t time.Time) error {
-	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
+// SetDeadline implements [net.Conn].
+func (c *conn) SetDeadline(deadline time.Time) error {
+	readErr := c.SetReadDeadline(deadline)
+	writeErr := c.SetWriteDeadline(deadline)
+
+	return errors.Join(readErr, writeErr)
 }
 
+// Close implements [net.Conn].
 func (c *conn) Close() error {
-	c.forget()
+	c.cancelAutoClose()
+
 	return c.Conn.Close()
 }
 
-// CloseWrite lets a refusal reach a client that is still sending.
+// CloseWrite lets net/http half-close the connection, so that a refusal reaches a client
+// that is still sending.
 func (c *conn) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
+	if closer, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return closer.CloseWrite()
 	}
+
 	return errors.ErrUnsupported
 }
 
+// enter moves the connection to the next phase, unless it is unmanaged.
 func (c *conn) enter(next phase) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.phase == released {
+
+	if c.phase == unmanaged {
 		return
 	}
 
 	c.phase = next
 	c.discarding = false
 
-	if next >= answering {
-		_ = c.Conn.SetReadDeadline(c.deadline) // frees a read that is under way
+	// A read that is under way must lose its stall timeout.
+	if next.allowsSilence() {
+		_ = c.Conn.SetReadDeadline(c.deadline) // If this fails, so does the read.
 	}
 }
 
+// serve runs a handler with the connection in the phase that suits the request.
 func (c *conn) serve(handler http.Handler, w http.ResponseWriter, r *http.Request) {
+	isHTTP2 := r.ProtoMajor == 2 && r.TLS != nil && r.TLS.NegotiatedProtocol == "h2"
+
 	switch {
-	case r.ProtoMajor == 2 && r.TLS != nil && r.TLS.NegotiatedProtocol == "h2":
-		c.enter(released)
-		r.Body = stream{r.Body, c.stall}
+	case isHTTP2:
+		c.enter(unmanaged)
+		r.Body = http2Body{ReadCloser: r.Body, stallTimeout: c.stallTimeout}
 	case r.Body == http.NoBody:
-		c.enter(answering)
+		c.enter(responding)
 	default:
-		c.enter(inBody)
+		c.enter(readingBody)
 	}
-	defer c.enter(unhandled)
+	defer c.enter(noHandler)
+
 	handler.ServeHTTP(w, r)
 }
 
-// A stream is an HTTP/2 request body. It shares its connection, so the limit on
-// silence is its own. net/http never waits for the unread rest of one.
-type stream struct {
+// An http2Body is a request body with a stall timeout of its own, since HTTP/2 requests share
+// their connection. net/http never waits for the unread rest of such a body.
+type http2Body struct {
 	io.ReadCloser
-	stall time.Duration
+	stallTimeout time.Duration
 }
 
-func (s stream) Read(p []byte) (int, error) {
-	// SetReadDeadline panics once the handler has returned, and a reverse proxy
-	// may still be reading then.
-	timer := time.AfterFunc(s.stall, func() { s.Close() })
-	n, err := s.ReadCloser.Read(p)
-	if !timer.Stop() {
-		err = os.ErrDeadlineExceeded
+// Read uses a timer, and not a read deadline. To set a deadline panics once the handler has
+// returned, and a reverse proxy may still be reading then.
+func (b http2Body) Read(p []byte) (int, error) {
+	timer := time.AfterFunc(b.stallTimeout, func() { b.Close() })
+	n, err := b.ReadCloser.Read(p)
+
+	timedOut := !timer.Stop()
+	if timedOut {
+		return n, os.ErrDeadlineExceeded
 	}
+
 	return n, err
 }
 
 type connKey struct{}
 
-func withConn(ctx context.Context, c net.Conn) context.Context {
-	return context.WithValue(ctx, connKey{}, unwrap(c))
+// withConn is an [http.Server.ConnContext] that lets [connOf] find a request's connection.
+func withConn(ctx context.Context, connection net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, unwrap(connection))
 }
 
-func connOf(r *http.Request) *conn { return r.Context().Value(connKey{}).(*conn) }
+func connOf(r *http.Request) *conn {
+	return r.Context().Value(connKey{}).(*conn)
+}
 
-func noteHijack(c net.Conn, state http.ConnState) {
+// noteHijack is an [http.Server.ConnState] that ends the stall timeout of a hijacked connection.
+func noteHijack(connection net.Conn, state http.ConnState) {
 	if state == http.StateHijacked {
-		unwrap(c).enter(released)
+		unwrap(connection).enter(unmanaged)
 	}
 }
 
-// unwrap returns the conn that listener accepted.
-func unwrap(c net.Conn) *conn {
-	if ours, ok := c.(*conn); ok {
-		return ours
+// unwrap returns the conn that the listener made, which may be inside a TLS connection.
+func unwrap(connection net.Conn) *conn {
+	if secure, ok := connection.(*tls.Conn); ok {
+		connection = secure.NetConn()
 	}
-	return c.(*tls.Conn).NetConn().(*conn)
+
+	return connection.(*conn)
 }

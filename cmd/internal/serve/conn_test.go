@@ -17,7 +17,7 @@ const shortStall = 500 * time.Millisecond
 
 func TestStalledClientsAreDropped(t *testing.T) {
 	both(t, Config{}, func(t *testing.T, r *rig) {
-		r.stall, r.http.ReadHeaderTimeout, r.http.IdleTimeout = shortStall, 4*shortStall, shortStall
+		r.stallTimeout, r.http.ReadHeaderTimeout, r.http.IdleTimeout = shortStall, 4*shortStall, shortStall
 		r.start(func(w http.ResponseWriter, req *http.Request) {
 			switch req.URL.Path {
 			case "/read":
@@ -66,7 +66,7 @@ func TestStalledClientsAreDropped(t *testing.T) {
 func TestStalledHTTP2Body(t *testing.T) {
 	t.Parallel()
 	r := listenTLS(t, Config{})
-	r.stall = shortStall
+	r.stallTimeout = shortStall
 	r.start(func(w http.ResponseWriter, req *http.Request) {
 		_, err := io.ReadAll(req.Body)
 		fmt.Fprint(w, req.Proto, " ", err)
@@ -92,7 +92,7 @@ func (d *drip) Read(p []byte) (int, error) {
 
 func TestSlowUploadsAndStreamsAreNotCut(t *testing.T) {
 	both(t, Config{}, func(t *testing.T, r *rig) {
-		r.stall = shortStall
+		r.stallTimeout = shortStall
 		r.start(func(w http.ResponseWriter, req *http.Request) {
 			switch req.URL.Path {
 			case "/socket":

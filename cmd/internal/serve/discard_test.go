@@ -11,7 +11,7 @@ import (
 
 func TestRefusedClientCannotDripItsBodyForEver(t *testing.T) {
 	both(t, Config{}, func(t *testing.T, r *rig) {
-		r.stall = shortStall
+		r.stallTimeout = shortStall
 		r.start(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 
 		conn := r.send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 200000\r\n\r\n")

@@ -13,16 +13,19 @@ const (
 	logFlushTime  = time.Second
 )
 
-// NewLogger returns a logger that never waits for out. Lines wait in a bounded
-// backlog; those that do not fit or cannot be written are counted, and the count
-// is logged once out takes lines again. [Server.Serve] flushes it at its end.
+// NewLogger returns a logger that never waits for out, so that a blocked log cannot block
+// requests. Lines wait in a backlog of limited size. Lines that do not fit or cannot be written
+// are counted, and the count is logged once out takes lines again.
+//
+// The function format makes the handler that formats lines. [Server.Serve] flushes the logger
+// before it returns.
 func NewLogger(out io.Writer, format func(io.Writer) slog.Handler) *slog.Logger {
 	backlog := &logBacklog{out: out, format: format}
 
 	return slog.New(backlogHandler{Handler: format(backlog), backlog: backlog})
 }
 
-// FlushLog gives the waiting lines of a logger from [NewLogger] a second to be written.
+// FlushLog waits for up to a second until a logger from [NewLogger] has written its backlog.
 func FlushLog(log *slog.Logger) {
 	if handler, ok := log.Handler().(backlogHandler); ok {
 		handler.backlog.flush()
@@ -42,26 +45,27 @@ func DroppedLogLines(log *slog.Logger) int {
 	return handler.backlog.dropped
 }
 
-// A backlogHandler lets the holder of a logger reach its backlog.
+// A backlogHandler lets [FlushLog] and [DroppedLogLines] find a logger's backlog.
 type backlogHandler struct {
 	slog.Handler
 	backlog *logBacklog
 }
 
-// A logBacklog takes one line in each Write, and passes them on from a goroutine
-// that runs only while there are any.
+// A logBacklog takes one line in each Write. A writer goroutine passes the lines on to out,
+// and runs only while there are any.
 type logBacklog struct {
 	out    io.Writer
 	format func(io.Writer) slog.Handler
 
 	mu       sync.Mutex
 	lines    [][]byte
-	size     int           // of the lines that are not written yet
-	dropped  int           // since the start
-	reported int           // the part of dropped that the log has told of
-	emptied  chan struct{} // nil unless the goroutine runs
+	size     int           // the size of all lines that are not written yet
+	dropped  int           // the number of lines lost since the start
+	reported int           // how many of the dropped lines the log has reported
+	emptied  chan struct{} // closed when the writer goroutine ends, and nil while none runs
 }
 
+// Write queues one line, or drops it if the backlog is full. It never fails.
 func (b *logBacklog) Write(line []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -81,29 +85,31 @@ func (b *logBacklog) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
+// writeAll is the writer goroutine.
 func (b *logBacklog) writeAll() {
 	for {
 		b.reportDropped()
 
-		lines, more := b.take()
-		if !more {
+		lines := b.takeLines()
+		if len(lines) == 0 {
 			return
 		}
 
-		// One write a line keeps lines whole in a pipe that others write to.
+		// Each line has a write of its own, so that it stays whole in a pipe that others write to.
 		for _, line := range lines {
 			_, err := b.out.Write(line)
-			b.release(line, err)
+			b.finishLine(line, err)
 		}
 	}
 }
 
-// take returns the waiting lines. If there are none, the goroutine must end.
-func (b *logBacklog) take() (lines [][]byte, more bool) {
+// takeLines returns the waiting lines. If there are none, it marks the writer goroutine as
+// ended, and that goroutine must return.
+func (b *logBacklog) takeLines() [][]byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
-	lines = b.lines
+	lines := b.lines
 	b.lines = nil
 
 	if len(lines) == 0 {
@@ -111,19 +117,21 @@ func (b *logBacklog) take() (lines [][]byte, more bool) {
 		b.emptied = nil
 	}
 
-	return lines, len(lines) > 0
+	return lines
 }
 
-func (b *logBacklog) release(line []byte, writeError error) {
+// finishLine frees a line's room in the backlog, and counts the line as dropped if its write failed.
+func (b *logBacklog) finishLine(line []byte, writeErr error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 
 	b.size -= len(line)
-	if writeError != nil {
+	if writeErr != nil {
 		b.dropped++
 	}
 }
 
+// reportDropped logs how many lines were lost since the last report, if any were.
 func (b *logBacklog) reportDropped() {
 	b.mu.Lock()
 	unreported := b.dropped - b.reported
@@ -134,10 +142,11 @@ func (b *logBacklog) reportDropped() {
 	}
 
 	var line bytes.Buffer
-	slog.New(b.format(&line)).Warn("log lines were dropped, as the log was too slow or failed", "lines", unreported)
+	lineLogger := slog.New(b.format(&line))
+	lineLogger.Warn("log lines were dropped, as the log was too slow or failed", "lines", unreported)
 
 	if _, err := b.out.Write(line.Bytes()); err != nil {
-		return // the next line brings another try
+		return // The report is tried again with the next line.
 	}
 
 	b.mu.Lock()

@@ -1,161 +1,75 @@
-// Package serve is how every server of the binary listens, ends TLS and drains.
-// Call [Listen] or [On], then [Server.Serve].
+// Package serve gives every server of this module the same way to listen, terminate TLS,
+// time out, log and drain. Call [Listen] or [On], and then [Server.Serve].
 package serve
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 )
 
-const (
-	defaultDrainTime = 20 * time.Second
-	headerTimeout    = 10 * time.Second // also bounds the TLS handshake
-	stallTimeout     = 30 * time.Second // of silence within a request body
-	idleTimeout      = 2 * time.Minute
-	maxHeaderBytes   = 64 << 10
+// finalLogTime is how long the handlers of requests that were cut off have to log them.
+const finalLogTime = 250 * time.Millisecond
 
-	// lastLinesTime is what the handlers of requests that were cut off get, to log them.
-	lastLinesTime = 250 * time.Millisecond
-)
-
-// Config describes a server. With neither certificate files nor ACME it speaks
-// plain HTTP.
-type Config struct {
-	// Listen is host:port. ":8080" means all interfaces, and "8080" loopback.
-	Listen            string
-	CertFile, KeyFile string
-	ACME              ACME
-	// DrainTime is what requests in flight get at the end. Zero means 20 seconds.
-	DrainTime time.Duration
-	// Logger should come from [NewLogger]. It defaults to [slog.Default].
-	Logger *slog.Logger
-}
-
-// A Server is a bound listener, to be served once.
+// A Server is a bound listener. It can be served only once.
 type Server struct {
-	listener  net.Listener
-	http      *http.Server
-	files     *keyPair // nil without certificate files
-	log       *slog.Logger
-	drainTime time.Duration
-	stall     time.Duration
-	running   atomic.Int64 // handlers, which may have hijacked their connections
-}
+	listener     net.Listener
+	http         *http.Server
+	keyPair      *keyPair // nil without certificate files
+	log          *slog.Logger
+	drainTime    time.Duration
+	stallTimeout time.Duration
 
-// Listen checks c, loads its certificate and binds its address.
-func Listen(ctx context.Context, c Config) (*Server, error) {
-	address, err := listenAddress(c.Listen)
-	if err != nil {
-		return nil, err
-	}
-	s := On(nil, c)
-	switch files, acme := c.CertFile != "" || c.KeyFile != "", len(c.ACME.Hosts) > 0; {
-	case c.DrainTime < 0:
-		err = fmt.Errorf("the drain time %s is negative", c.DrainTime)
-	case files && acme:
-		err = errors.New("give certificate files or ACME hosts, not both")
-	case files:
-		s.files = &keyPair{certFile: c.CertFile, keyFile: c.KeyFile}
-		s.http.TLSConfig = &tls.Config{GetCertificate: s.files.get, MinVersion: tls.VersionTLS12}
-		err = s.files.load()
-	case acme:
-		s.http.TLSConfig, err = c.ACME.tlsConfig(s.log)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-// On returns a plain HTTP server for a listener made elsewhere, which it then
-// owns. Of c it uses DrainTime and Logger.
-func On(listener net.Listener, c Config) *Server {
-	log := cmp.Or(c.Logger, slog.Default())
-	return &Server{
-		listener:  listener,
-		log:       log,
-		drainTime: cmp.Or(c.DrainTime, defaultDrainTime),
-		stall:     stallTimeout,
-		// ReadTimeout and WriteTimeout would cut uploads and streams: see conn.
-		http: &http.Server{
-			ReadHeaderTimeout: headerTimeout,
-			IdleTimeout:       idleTimeout,
-			MaxHeaderBytes:    maxHeaderBytes,
-			ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-			ConnContext:       withConn,
-			ConnState:         noteHijack,
-		},
-	}
-}
-
-func listenAddress(typed string) (string, error) {
-	address := strings.TrimSpace(typed)
-	if !strings.Contains(address, ":") {
-		address = "127.0.0.1:" + address
-	}
-	_, port, err := net.SplitHostPort(address)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot listen on %q: want HOST:PORT, :PORT for all interfaces, or PORT for loopback", typed)
-	}
-	return address, nil
+	// running counts the handlers that run, including those that have hijacked their connections.
+	running atomic.Int64
 }
 
 // Addr returns the bound address.
-func (s *Server) Addr() net.Addr { return s.listener.Addr() }
-
-// Reload rereads the certificate files, if there are any. After an error the
-// old pair stays in force.
-func (s *Server) Reload() error {
-	if s.files == nil {
-		return nil
-	}
-	return s.files.load()
+func (s *Server) Addr() net.Addr {
+	return s.listener.Addr()
 }
 
-// Close stops the server with no drain, whether or not it is being served. It
-// may be called again.
-func (s *Server) Close() error {
-	_ = s.http.Close() // it can only fail to close the listener
-	if err := s.listener.Close(); !errors.Is(err, net.ErrClosed) {
-		return err
+// Reload reads the certificate files again, if there are any. After an error, the old
+// certificate stays in use.
+func (s *Server) Reload() error {
+	if s.keyPair == nil {
+		return nil
 	}
-	return nil
+
+	return s.keyPair.load()
+}
+
+// Close stops the server with no drain, whether or not it is being served. It may be
+// called more than once.
+func (s *Server) Close() error {
+	_ = s.http.Close() // Its only error is from closing the listener, which is checked below.
+
+	err := s.listener.Close()
+	if errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+
+	return err
 }
 
 // Serve answers requests until ctx ends, and then drains: running handlers get
-// DrainTime, after which their contexts end and their connections are closed.
-// It returns nil after a drain or a Close, once it has flushed the log.
+// [Config.DrainTime] to finish, after which their contexts end and their connections
+// are closed. Serve flushes the log, and returns nil after a drain or a Close.
 func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
-	alive, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+	// Requests outlive ctx, for the time of the drain.
+	requestCtx, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 
 	defer func() {
-		_ = s.Close() // the listener is of no more use
+		_ = s.Close() // Nothing can be done about a listener that fails to close.
 		endRequests()
-
-		lastLines, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLinesTime)
-		defer cancel()
-
-		s.awaitHandlers(lastLines)
-		FlushLog(s.log)
+		s.finishLog(ctx)
 	}()
 
-	s.http.BaseContext = func(net.Listener) context.Context { return alive }
+	s.http.BaseContext = func(net.Listener) context.Context { return requestCtx }
 	s.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.running.Add(1)
 		defer s.running.Add(-1)
@@ -164,40 +78,55 @@ func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 	})
 
 	stopped := make(chan error, 1)
-	go func() {
-		l := &listener{Listener: s.listener, alive: alive, stall: s.stall}
-		if s.http.TLSConfig != nil {
-			stopped <- s.http.ServeTLS(l, "", "")
-		} else {
-			stopped <- s.http.Serve(l)
-		}
-	}()
+	go func() { stopped <- s.acceptConnections(requestCtx) }()
 
 	select {
 	case <-ctx.Done():
-		s.drain(alive)
+		s.drain(requestCtx)
+		return nil
 	case err := <-stopped:
-		if !errors.Is(err, http.ErrServerClosed) {
-			return err
+		if errors.Is(err, http.ErrServerClosed) {
+			return nil
 		}
-	}
 
-	return nil
+		return err
+	}
 }
 
+// acceptConnections runs the HTTP server. Its connections are closed when requestCtx ends.
+func (s *Server) acceptConnections(requestCtx context.Context) error {
+	wrapped := &listener{Listener: s.listener, lifetime: requestCtx, stallTimeout: s.stallTimeout}
+
+	if s.http.TLSConfig != nil {
+		return s.http.ServeTLS(wrapped, "", "")
+	}
+
+	return s.http.Serve(wrapped)
+}
+
+// drain stops accepting connections, and waits for running handlers until the drain time is over.
 func (s *Server) drain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, s.drainTime)
 	defer cancel()
 
-	_ = s.http.Shutdown(ctx) // what it leaves open, Close ends
-	s.awaitHandlers(ctx)     // Shutdown does not wait for hijacked connections
+	_ = s.http.Shutdown(ctx) // After a timeout, Close ends the connections that are left.
+	s.awaitHandlers(ctx)     // Shutdown does not wait for hijacked connections.
 
 	if running := s.running.Load(); running > 0 {
 		s.log.Warn("the drain time is over: ending requests", "requests", running)
 	}
 }
 
-// awaitHandlers returns when no handler runs, or ctx ends.
+// finishLog gives the handlers that were cut off a moment to log, and then flushes the log.
+func (s *Server) finishLog(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalLogTime)
+	defer cancel()
+
+	s.awaitHandlers(ctx)
+	FlushLog(s.log)
+}
+
+// awaitHandlers returns when no handler runs, or when ctx ends.
 func (s *Server) awaitHandlers(ctx context.Context) {
 	for s.running.Load() > 0 {
 		select {

@@ -1,7 +1,6 @@
 package signproxy
 
 import (
-	"cmp"
 	"crypto/subtle"
 	"fmt"
 	"net"
@@ -12,98 +11,120 @@ import (
 	"github.com/didwba/didwba/verifier"
 )
 
-// LoopbackAddress reads PORT or HOST:PORT, and refuses one that other machines could reach.
+// LoopbackAddress turns PORT or HOST:PORT into an address to listen on. It refuses an address
+// that other machines could reach.
 func LoopbackAddress(typed string) (string, error) {
 	address := strings.ToLower(strings.TrimSpace(typed))
 	if !strings.Contains(address, ":") {
 		address = "localhost:" + address
 	}
+
 	host, port, err := net.SplitHostPort(address)
-	if host == "localhost" { // a resolver could send the name elsewhere
+	if host == "localhost" { // A DNS resolver could give this name another address.
 		host = "127.0.0.1"
 	}
+
 	if err != nil || !net.ParseIP(host).IsLoopback() {
-		return "", fmt.Errorf("%q is not on loopback, so the secret would cross the network; want PORT or 127.0.0.1:PORT", typed)
+		const want = "want PORT or 127.0.0.1:PORT"
+		return "", fmt.Errorf("%q is not on loopback, so the secret would cross the network; %s", typed, want)
 	}
+
 	return net.JoinHostPort(host, port), nil
 }
 
-func refuse(status int, code verifier.Code, detail string) *verifier.Refusal {
-	return &verifier.Refusal{Status: status, Code: code, Detail: detail}
-}
-
-func forbidden(detail string) *verifier.Refusal {
-	return refuse(http.StatusForbidden, "forbidden", detail)
-}
-
-func badRequest(detail string) *verifier.Refusal {
-	return refuse(http.StatusBadRequest, "invalid_request", detail)
-}
-
-func secretWithin(part string) *verifier.Refusal {
-	return badRequest("the request's " + part + " holds the secret of this proxy's base URL, which must not reach the service; name the service's own URL there")
-}
-
-// admit returns the target that r is meant to have at the origin.
-func (p *Proxy) admit(r *http.Request) (target string, refusal *verifier.Refusal) {
-	target = wire.RequestTarget(r)
-	if p.secret != "" {
-		if refusal = checkLocal(r); refusal != nil {
-			return "", refusal
-		}
-		var ok bool
-		if target, ok = p.cutSecret(target); !ok {
-			return "", forbidden("the path must start with the secret of the base URL that 'didwba proxy' printed; some clients drop it when joining a path that starts with /")
-		}
-		if part := p.findSecret(r, target); part != "" {
-			return "", secretWithin(part)
-		}
+// admit checks that r may be signed, and returns the target that it is to have at the origin.
+func (p *Proxy) admit(r *http.Request) (string, *verifier.Refusal) {
+	target, refusal := p.checkSecret(r)
+	if refusal != nil {
+		return "", refusal
 	}
-	// The answer to TRACE would hold our credentials.
+
+	// The response to TRACE would quote the signed headers.
 	if strings.EqualFold(r.Method, http.MethodTrace) || strings.EqualFold(r.Method, http.MethodConnect) {
-		return "", refuse(http.StatusNotImplemented, "invalid_request", "this proxy passes neither TRACE nor CONNECT; use it as a base URL, not as HTTPS_PROXY")
+		const detail = "this proxy passes neither TRACE nor CONNECT; use it as a base URL, not as HTTPS_PROXY"
+		return "", refuse(http.StatusNotImplemented, verifier.InvalidRequest, detail)
 	}
+
 	return target, nil
 }
 
-// checkLocal keeps browsers out, even with the secret: a page from the service
-// could read it in its own address. Node's fetch sends Sec-Fetch-Mode, and
-// WebSocket libraries the Origin that they dial, so neither marks a browser.
-func checkLocal(r *http.Request) *verifier.Refusal {
-	if !wire.IsLoopback(wire.NewOrigin("http", r.Host).Hostname()) { // DNS rebinding
+// checkSecret checks that r is from a local program that knows the secret, if the proxy has
+// one. It returns r's target without the secret.
+func (p *Proxy) checkSecret(r *http.Request) (string, *verifier.Refusal) {
+	target := wire.RequestTarget(r)
+	if p.secret == "" {
+		return target, nil
+	}
+
+	if refusal := checkLocalProgram(r); refusal != nil {
+		return "", refusal
+	}
+
+	target, ok := p.cutSecret(target)
+	if !ok {
+		return "", forbidden("the path must start with the secret of the base URL that 'didwba proxy' printed; " +
+			"some clients drop it when joining a path that starts with /")
+	}
+
+	if part := p.partWithSecret(r, target); part != "" {
+		return "", leaksSecret(part)
+	}
+
+	return target, nil
+}
+
+// checkLocalProgram keeps browsers out, even if they have the secret. A page from the service
+// could read the secret in its own address.
+func checkLocalProgram(r *http.Request) *verifier.Refusal {
+	// After DNS rebinding, a browser sends the attacker's host name.
+	hostname := wire.NewOrigin("http", r.Host).Hostname()
+	if !wire.IsLoopback(hostname) {
 		return forbidden("the Host header must name this machine, as the base URL does")
 	}
+
+	// Node's fetch sends Sec-Fetch-Mode, and WebSocket libraries send the origin that they
+	// dial. So neither of those marks a browser.
 	origin := strings.Join(r.Header["Origin"], ",")
-	if r.Header["Sec-Fetch-Site"] != nil || origin != "" && !strings.EqualFold(origin, "http://"+r.Host) {
+	hasForeignOrigin := origin != "" && !strings.EqualFold(origin, "http://"+r.Host)
+	if hasForeignOrigin || r.Header["Sec-Fetch-Site"] != nil {
 		return forbidden("this proxy serves programs, not browsers; send neither Origin nor Sec-Fetch-Site")
 	}
+
 	return nil
 }
 
+// cutSecret removes the first segment of target, and reports whether that was the secret.
 func (p *Proxy) cutSecret(target string) (rest string, ok bool) {
-	n := min(len(target), 1+len(p.secret))
-	if subtle.ConstantTimeCompare([]byte(target[:n]), []byte("/"+p.secret)) != 1 {
+	prefix := "/" + p.secret
+
+	end := min(len(target), len(prefix))
+	if subtle.ConstantTimeCompare([]byte(target[:end]), []byte(prefix)) != 1 {
 		return "", false
 	}
-	if rest = target[n:]; rest == "" || rest[0] == '?' {
+
+	rest = target[end:]
+	if rest == "" || rest[0] == '?' {
 		return "/" + rest, true
 	}
+
 	return rest, rest[0] == '/'
 }
 
-// findSecret names the part of r that would tell the service the secret, as a
-// callback URL made from the base URL would. Referer is left to editRequest.
-func (p *Proxy) findSecret(r *http.Request, target string) string {
+// partWithSecret names the part of r that would tell the service the secret, or returns "".
+// A callback URL that was made from the base URL would do that. Referer is not checked,
+// because the proxy removes that header.
+func (p *Proxy) partWithSecret(r *http.Request, target string) string {
 	if strings.Contains(r.Method+" "+target, p.secret) {
 		return "path or query"
 	}
+
 	for name, values := range r.Header {
-		if name != "Referer" && strings.Contains(strings.ToUpper(name)+":"+strings.Join(values, ","), p.secret) {
+		// The secret is in upper case, and net/http has changed the case of header names.
+		line := strings.ToUpper(name) + ":" + strings.Join(values, ",")
+		if name != "Referer" && strings.Contains(line, p.secret) {
 			return "header"
 		}
 	}
+
 	return ""
 }
-
-// base is the base URL as this request's sender spells it.
-func (e *exchange) base() string { return e.BaseURL(cmp.Or(e.r.Host, "localhost")) }

@@ -6,19 +6,19 @@ import (
 	"strings"
 )
 
-// exitPath is a redirect of the proxy's own, whose URL does not hold the secret.
+// exitPath serves a redirect of the proxy's own, at a URL that does not hold the secret.
 //
-// Go's HTTP client ignores Referrer-Policy, and gives the next origin the last URL as
-// Referer. With the base URL, that origin could send the client back to be signed for.
-// So such a client leaves by way of this path.
+// Go's HTTP client ignores Referrer-Policy, and sends the last URL as Referer when it follows
+// a redirect. Another origin would learn the base URL that way, and could then redirect the
+// client to any signed request. So a Go client leaves the proxy by way of this path.
 const exitPath = "/exit"
 
-// leaving returns the Location for a redirect to another origin.
-func (e *exchange) leaving(location string) string {
-	tellsLastURL := strings.HasPrefix(e.r.UserAgent(), "Go-http-client/")
+// externalLocation returns the Location header for a location at another origin.
+func (e *exchange) externalLocation(location string) string {
+	sendsReferer := strings.HasPrefix(e.r.UserAgent(), "Go-http-client/")
 	isRedirect := e.status/100 == 3
 
-	if e.secret == "" || !tellsLastURL || !isRedirect {
+	if e.secret == "" || !sendsReferer || !isRedirect {
 		return location
 	}
 
@@ -26,11 +26,12 @@ func (e *exchange) leaving(location string) string {
 }
 
 func (e *exchange) isExit() bool {
-	return e.secret != "" && e.r.URL.Path == exitPath && checkLocal(e.r) == nil
+	return e.secret != "" && e.r.URL.Path == exitPath && checkLocalProgram(e.r) == nil
 }
 
-// exit changes neither method nor body: the service's own status has decided those.
-func (e *exchange) exit() {
+// serveExit redirects with a status that changes neither method nor body, since the client
+// has already applied the status of the service's own redirect.
+func (e *exchange) serveExit() {
 	e.status = http.StatusTemporaryRedirect
 
 	e.w.Header().Set("Location", e.r.URL.Query().Get("to"))

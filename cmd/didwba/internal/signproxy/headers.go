@@ -1,6 +1,7 @@
 package signproxy
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -11,8 +12,8 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// routeClaims are the headers in which a reverse proxy tells a service the first method or path.
-var routeClaims = []string{
+// forwardedRouteHeaders are those in which a reverse proxy tells a service the original method or path.
+var forwardedRouteHeaders = []string{
 	"x-original-method",
 	"x-original-uri",
 	"x-forwarded-method",
@@ -22,77 +23,96 @@ var routeClaims = []string{
 	"x-envoy-original-path",
 }
 
-// changesRoute reports whether a header could have the service act on another method or path than the signed one.
+// changesRoute reports whether a header could make the service act on another method or path
+// than the signed one.
 func changesRoute(name string) bool {
-	isClaim := func(claim string) bool { return relay.IsHeader(name, claim) }
+	isName := func(header string) bool { return relay.IsHeader(name, header) }
 
-	return relay.Overrides(name) || slices.ContainsFunc(routeClaims, isClaim)
+	return relay.Overrides(name) || slices.ContainsFunc(forwardedRouteHeaders, isName)
 }
 
-func (e *exchange) editRequest(h http.Header) {
-	h.Del("Referer") // clients fill it with the last URL, secret and all
-	h.Del("Expect")  // the proxy has answered it
+func (e *exchange) editRequestHeaders(header http.Header) {
+	header.Del("Referer") // Clients fill it with the last URL, which holds the secret.
+	header.Del("Expect")  // The proxy has read the body already.
 
-	maps.DeleteFunc(h, func(name string, _ []string) bool { return changesRoute(name) })
+	maps.DeleteFunc(header, func(name string, _ []string) bool { return changesRoute(name) })
 
-	if strings.EqualFold(h.Get("Origin"), "http://"+e.r.Host) {
-		h.Set("Origin", e.config.Origin.String())
+	if strings.EqualFold(header.Get("Origin"), "http://"+e.r.Host) {
+		header.Set("Origin", e.config.Origin.String())
 	}
 
-	if !relay.PassableUpgrade(h) {
-		h.Del("Upgrade")
-		h.Del("Connection")
-	}
-}
-
-func (e *exchange) editResponse(resp *http.Response) {
-	dropTokens(resp.Header)
-	dropTokens(resp.Trailer)
-	for i, location := range resp.Header["Location"] {
-		resp.Header["Location"][i] = e.relocate(location)
-		resp.Header.Set("Referrer-Policy", "no-referrer")
+	if !relay.PassableUpgrade(header) {
+		header.Del("Upgrade")
+		header.Del("Connection")
 	}
 }
 
-// relocate keeps a client on the proxy for as long as it stays at the origin.
-// Other locations are made absolute, or they would take the proxy's scheme.
-func (e *exchange) relocate(location string) string {
-	from, err := url.Parse(e.config.Origin.String() + e.target)
+func (e *exchange) editResponseHeaders(response *http.Response) {
+	dropTokens(response.Header)
+	dropTokens(response.Trailer)
+
+	locations := response.Header["Location"]
+	for i, location := range locations {
+		locations[i] = e.rewriteLocation(location)
+	}
+
+	if len(locations) > 0 {
+		response.Header.Set("Referrer-Policy", "no-referrer")
+	}
+}
+
+// rewriteLocation keeps a client on the proxy for as long as it stays at the origin.
+func (e *exchange) rewriteLocation(location string) string {
+	requested, err := url.Parse(e.config.Origin.String() + e.target)
 	if err != nil {
 		return location
 	}
 
-	to, err := from.Parse(location)
-	switch {
-	case err != nil:
+	next, err := requested.Parse(location)
+	if err != nil {
 		return location
-	case wire.OriginOf(to) != e.config.Origin:
+	}
+
+	if wire.OriginOf(next) != e.config.Origin {
+		// With no scheme of its own, the location would take the proxy's, which is http.
 		if strings.HasPrefix(location, "//") {
-			location = from.Scheme + ":" + location
+			location = requested.Scheme + ":" + location
 		}
-		return e.leaving(location)
-	case to.Fragment != "":
-		return e.base() + to.RequestURI() + "#" + to.EscapedFragment()
+
+		return e.externalLocation(location)
 	}
-	return e.base() + to.RequestURI()
+
+	// The base URL is spelt with the host that this client uses.
+	host := cmp.Or(e.r.Host, "localhost")
+	rewritten := e.BaseURL(host) + next.RequestURI()
+	if next.Fragment != "" {
+		rewritten += "#" + next.EscapedFragment()
+	}
+
+	return rewritten
 }
 
-// dropTokens removes what would let a program call the origin with no proxy,
-// and so outside a grant.
-func dropTokens(h http.Header) {
+// dropTokens removes the headers that carry access tokens. With a token, a program could call
+// the origin without the proxy, and so outside the limits of a grant.
+func dropTokens(header http.Header) {
 	for _, name := range [...]string{wire.HeaderAuthInfo, wire.HeaderAuthorization} {
-		delete(h, name)
-		delete(h, http.TrailerPrefix+name)
+		delete(header, name)
+		delete(header, http.TrailerPrefix+name)
 	}
 }
 
-// A tokenFilter covers 1xx responses, which ReverseProxy passes on with no hook.
-type tokenFilter struct{ http.ResponseWriter }
+// A tokenFilter drops tokens from 1xx responses, which ReverseProxy passes on with no hook.
+type tokenFilter struct {
+	http.ResponseWriter
+}
 
+// WriteHeader implements [http.ResponseWriter].
 func (f tokenFilter) WriteHeader(status int) {
 	dropTokens(f.Header())
 	f.ResponseWriter.WriteHeader(status)
 }
 
 // Unwrap lets [http.ResponseController] flush and hijack.
-func (f tokenFilter) Unwrap() http.ResponseWriter { return f.ResponseWriter }
+func (f tokenFilter) Unwrap() http.ResponseWriter {
+	return f.ResponseWriter
+}

@@ -10,8 +10,8 @@ import (
 	"github.com/didwba/didwba/verifier"
 )
 
-// checkMethodField holds a _method field to the grant. Many frameworks act on that
-// field in place of the request's own method, which is all that the daemon judges.
+// checkMethodField applies the grant's limits to a _method field. Many frameworks act on that
+// field in place of the request's own method, and the daemon sees only the latter.
 func (e *exchange) checkMethodField(body []byte) *verifier.Refusal {
 	asked := override.InQuery(e.target) | methodsInBody(e.r.Header, body)
 	if asked == 0 || e.config.Grant == nil {
@@ -19,20 +19,20 @@ func (e *exchange) checkMethodField(body []byte) *verifier.Refusal {
 	}
 
 	grant, err := e.config.Grant(e.r.Context())
-	switch {
-	case agentd.CodeOf(err) == agentd.CodeNotFound:
-		return nil // the owner's socket has no limits
-	case err != nil:
-		return e.failure(signingError{err})
+	if agentd.CodeOf(err) == agentd.CodeNotFound {
+		return nil // This is the owner's socket, which has no limits.
+	}
+	if err != nil {
+		return e.refusalFor(signingError{error: err})
 	}
 
 	for method := range asked.Methods() {
-		outside := len(grant.Methods) > 0 && !slices.Contains(grant.Methods, method)
-		unapproved := grant.Approve == agentd.ApproveWrites && onlyReads(e.r.Method) && !onlyReads(method)
+		notGranted := len(grant.Methods) > 0 && !slices.Contains(grant.Methods, method)
+		avoidsApproval := grant.Approve == agentd.ApproveWrites && onlyReads(e.r.Method) && !onlyReads(method)
 
-		if outside || unapproved {
-			return forbidden(fmt.Sprintf(
-				"the service may find a _method field that asks for %s, which this grant does not allow here", method))
+		if notGranted || avoidsApproval {
+			const format = "the service may find a _method field that asks for %s, which this grant does not allow here"
+			return forbidden(fmt.Sprintf(format, method))
 		}
 	}
 
@@ -55,7 +55,7 @@ func methodsInBody(header http.Header, body []byte) override.Set {
 	return scanner.Found()
 }
 
-// onlyReads reports the methods that [agentd.ApproveWrites] lets pass.
+// onlyReads reports whether [agentd.ApproveWrites] lets a method pass with no approval.
 func onlyReads(method string) bool {
 	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
 }
