@@ -23,8 +23,8 @@ import (
 	"github.com/didwba/didwba/internal/testenv"
 )
 
-// patience ends a test that would otherwise hang.
-const patience = 20 * time.Second
+// testTimeout ends a test that would otherwise hang.
+const testTimeout = 20 * time.Second
 
 // A rig is a server on loopback, with its log.
 type rig struct {
@@ -81,7 +81,7 @@ func (r *rig) send(text string) net.Conn {
 		conn = tls.Client(conn, &tls.Config{RootCAs: r.roots, ServerName: "localhost"})
 	}
 	r.t.Cleanup(func() { conn.Close() })
-	testenv.Check(conn.SetDeadline(time.Now().Add(patience)))
+	testenv.Check(conn.SetDeadline(time.Now().Add(testTimeout)))
 	testenv.Must(io.WriteString(conn, text))
 	return conn
 }
@@ -94,7 +94,7 @@ func (r *rig) post(host string, body io.Reader) (string, error) {
 	if r.roots == nil {
 		url = "http://" + r.Addr().String()
 	}
-	resp, err := (&http.Client{Transport: transport, Timeout: patience}).Post(url, "text/plain", body)
+	resp, err := (&http.Client{Transport: transport, Timeout: testTimeout}).Post(url, "text/plain", body)
 	if err != nil {
 		return "", err
 	}
@@ -123,7 +123,7 @@ func save(t *testing.T, text string) string {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for end := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
+	for end := time.Now().Add(testTimeout); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(end) {
 			t.Fatal("never true: " + what)
 		}
@@ -233,12 +233,12 @@ func TestReload(t *testing.T) {
 	}
 	messy := strings.NewReplacer("\n", " \r\n  ")
 	roots, cert, key := newPair()
-	testenv.Check(os.WriteFile(r.files.certFile, []byte("\ufeff"+messy.Replace(cert)), 0o600))
+	testenv.Check(os.WriteFile(r.keyPair.certFile, []byte("\ufeff"+messy.Replace(cert)), 0o600))
 	if r.Reload() == nil {
 		t.Error("half a new pair was accepted")
 	}
 	works("after a bad pair")
-	testenv.Check(os.WriteFile(r.files.keyFile, []byte("\ufeff"+messy.Replace(key)), 0o600))
+	testenv.Check(os.WriteFile(r.keyPair.keyFile, []byte("\ufeff"+messy.Replace(key)), 0o600))
 	testenv.Check(r.Reload())
 	r.roots = roots
 	works("after a good pair")

@@ -226,7 +226,8 @@ func (r *rig) readUntil(from *bufio.Reader, last string) (text string) {
 	r.Helper()
 	for !strings.Contains(text, last) {
 		line, err := from.ReadString('\n')
-		if text += line; err != nil {
+		text += line
+		if err != nil {
 			r.Fatalf("%v before %q, after:\n%s", err, last, text)
 		}
 	}

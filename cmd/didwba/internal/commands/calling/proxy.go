@@ -22,7 +22,18 @@ import (
 	"github.com/didwba/didwba/signer"
 )
 
-func proxyCommand(u *group) *cli.Command {
+func proxyCommand(g *group) *cli.Command {
+	flags := []cli.Flag{
+		&cli.StringFlag{Name: "origin", Usage: "the `URL` to forward to, in place of the argument"},
+		&cli.StringFlag{Name: "listen", Usage: "listen on the loopback `ADDR`", DefaultText: "a free port"},
+		&cli.StringFlag{Name: "socket", Usage: "listen on a Unix socket at `PATH`, for this account alone"},
+		&cli.StringFlag{Name: "auth", Value: "auto", Usage: "the `KIND` of header: auto, signature or legacy"},
+		&cli.StringFlag{Name: "max-body", Value: "10MiB", Usage: "refuse a request's body above `SIZE`"},
+		&cli.DurationFlag{Name: "timeout", Value: 5 * time.Minute, Usage: "wait `DURATION` for a response to start"},
+		cmdline.IdentityFlag(),
+		cmdline.JsonFlag(),
+	}
+
 	return &cli.Command{
 		Name:      "proxy",
 		Usage:     "sign for any program: serve a local base URL that forwards to one origin",
@@ -31,19 +42,12 @@ func proxyCommand(u *group) *cli.Command {
 			"URL, or can open --socket, calls ORIGIN in your name.\n\n" +
 			"Example: didwba proxy https://api.example.com --socket api.sock &\n" +
 			"         curl --unix-socket api.sock http://localhost/weather",
-		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "origin", Usage: "the `URL` to forward to, in place of the argument"},
-			&cli.StringFlag{Name: "listen", Usage: "listen on the loopback `ADDR`", DefaultText: "a free port"},
-			&cli.StringFlag{Name: "socket", Usage: "listen on a Unix socket at `PATH`, for this account alone"},
-			&cli.StringFlag{Name: "auth", Value: "auto", Usage: "the `KIND` of header: auto, signature or legacy"},
-			&cli.StringFlag{Name: "max-body", Value: "10MiB", Usage: "refuse a request's body above `SIZE`"},
-			&cli.DurationFlag{Name: "timeout", Value: 5 * time.Minute, Usage: "wait `DURATION` for a response to start"},
-			cmdline.IdentityFlag(), cmdline.JsonFlag(),
-		}, cmdline.NetworkFlags()...),
-		Action: u.proxy,
+		Flags:  append(flags, cmdline.NetworkFlags()...),
+		Action: g.proxy,
 	}
 }
 
+// proxyResult is what the command prints with --json.
 type proxyResult struct {
 	URL    string `json:"url"`
 	Socket string `json:"socket,omitempty"`
@@ -51,23 +55,24 @@ type proxyResult struct {
 	DID    string `json:"did"`
 }
 
-func (u *group) proxy(c *cli.Context) error {
+func (g *group) proxy(c *cli.Context) error {
 	config, err := proxyConfig(c)
 	if err != nil {
 		return err
 	}
 
-	address, err := signproxy.LoopbackAddress(cmp.Or(c.String("listen"), "0"))
+	const anyFreePort = "0"
+	address, err := signproxy.LoopbackAddress(cmp.Or(c.String("listen"), anyFreePort))
 	if err != nil {
 		return cmdline.UsageErrorf(c, "--listen: %w", err)
 	}
 
-	daemon, identity, err := u.lastingSession(c)
+	daemon, identity, err := g.openProxySession(c)
 	if err != nil {
 		return err
 	}
 
-	log := serveflags.NewLog(u.UI, serveflags.TextLog)
+	log := serveflags.NewLog(g.UI, serveflags.TextLog)
 	config.Logger = log
 	config.Signer = daemon
 	config.Grant = daemon.session.Client.OwnGrant
@@ -85,16 +90,19 @@ func (u *group) proxy(c *cli.Context) error {
 		Origin: config.Origin.String(),
 		DID:    identity.DID.String(),
 	}
-	if err := u.Result(c, result, result.URL); err != nil {
+	if err := g.Result(c, result, result.URL); err != nil {
 		return err
 	}
 
 	log.Info("listening", "address", server.Addr().String(), "origin", result.Origin, "did", result.DID)
-	defer context.AfterFunc(c.Context, func() { log.Info("draining") })()
+
+	cancelDrainNotice := context.AfterFunc(c.Context, func() { log.Info("draining") })
+	defer cancelDrainNotice()
 
 	return server.Serve(c.Context, proxy)
 }
 
+// proxyConfig reads the flags. The signer, the grant and the logger are left to be filled in.
 func proxyConfig(c *cli.Context) (signproxy.Config, error) {
 	if err := checkProxyFlags(c); err != nil {
 		return signproxy.Config{}, err
@@ -138,11 +146,11 @@ func checkProxyFlags(c *cli.Context) error {
 	socket := c.String("socket")
 
 	switch {
-	case c.IsSet("origin") == c.Args().Present():
+	case c.IsSet("origin") == c.Args().Present(): // Both are given, or neither is.
 		return cmdline.UsageErrorf(c, "name one origin to forward to, such as https://api.example.com")
 	case onSocket && c.IsSet("listen"):
 		return cmdline.UsageErrorf(c, "give --socket or --listen, not both")
-	case onSocket && (socket == "" || socket[0] == '@'): // an abstract socket has no mode
+	case onSocket && (socket == "" || socket[0] == '@'): // An abstract socket has no file mode.
 		return cmdline.UsageErrorf(c, "--socket needs the path of a file")
 	case c.Duration("timeout") <= 0:
 		return cmdline.UsageErrorf(c, "--timeout must be positive")
@@ -151,64 +159,79 @@ func checkProxyFlags(c *cli.Context) error {
 	}
 }
 
-// listenLocally binds socket, or else c.Listen, and returns the host for URLs.
-func listenLocally(ctx context.Context, socket string, c serve.Config) (_ *serve.Server, host string, _ error) {
+// listenLocally listens on socket if one is named, and otherwise on config.Listen. It also
+// returns the host that clients put in URLs.
+func listenLocally(ctx context.Context, socket string, config serve.Config) (*serve.Server, string, error) {
 	if socket != "" {
 		listener, err := unixsock.Listen(ctx, socket, 0o600)
 		if err != nil {
 			return nil, "", err
 		}
-		return serve.On(listener, c), "localhost", nil
+
+		return serve.On(listener, config), "localhost", nil
 	}
-	server, err := serve.Listen(ctx, c)
+
+	server, err := serve.Listen(ctx, config)
 	if err != nil {
 		return nil, "", err
 	}
+
 	return server, server.Addr().String(), nil
 }
 
-// lastingSession settles the identity now, so that a second one, made later, changes nothing.
-func (u *group) lastingSession(c *cli.Context) (*proxySession, agentd.Identity, error) {
-	s, identity, err := daemonconn.ChosenIdentity(u.UI, c)
+// openProxySession connects to the daemon, and pins the session to the chosen identity. If a
+// second identity is made while the proxy runs, the proxy still signs with the first.
+func (g *group) openProxySession(c *cli.Context) (*proxySession, agentd.Identity, error) {
+	session, identity, err := daemonconn.ChosenIdentity(g.UI, c)
 	if err != nil {
-		return nil, identity, err
+		return nil, agentd.Identity{}, err
 	}
 
-	if _, err := s.Client.OwnGrant(c.Context); err == nil {
-		return &proxySession{session: s, throughGrant: true}, identity, nil // a grant has one identity
+	// A grant's socket has only one identity, so it needs no pinning.
+	_, err = session.Client.OwnGrant(c.Context)
+	if err == nil {
+		return &proxySession{session: session, throughGrant: true}, identity, nil
 	}
 
-	s.Client.Close()
-	s.Client, err = agentd.NewClient(agentd.DialConfig{Identity: identity.Name})
+	session.Client.Close()
 
-	return &proxySession{session: s}, identity, err
+	session.Client, err = agentd.NewClient(agentd.DialConfig{Identity: identity.Name})
+	if err != nil {
+		return nil, agentd.Identity{}, err
+	}
+
+	return &proxySession{session: session}, identity, nil
 }
 
-// A proxySession lets one request at a time ask for the passphrase. It never starts
-// the daemon: any local program's request could then undo the owner's 'agentd stop'.
+// A proxySession is the proxy's signer. It never starts the daemon, because any local
+// program's request could then undo the owner's 'agentd stop'.
 type proxySession struct {
 	session      *daemonconn.Session
 	throughGrant bool
-	turn         sync.Mutex
+	// prompting lets only one request at a time ask for the passphrase.
+	prompting sync.Mutex
 }
 
-func (s *proxySession) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
-	// A grant's socket asks for no passphrase, and no daemon is started for one.
+// Sign implements [signer.Signer].
+func (s *proxySession) Sign(ctx context.Context, request signer.Request) (signer.Signed, error) {
+	// With a grant's socket, the session neither asks for a passphrase nor starts a daemon.
 	if s.throughGrant {
-		return s.session.Sign(ctx, r)
+		return s.session.Sign(ctx, request)
 	}
 
-	signed, err := s.session.Client.Sign(ctx, r)
+	signed, err := s.session.Client.Sign(ctx, request)
 	if errors.Is(err, agentd.ErrNotRunning) {
 		return signed, fmt.Errorf("%w; its owner can run 'didwba agentd start'", err)
 	}
 
-	if code := agentd.CodeOf(err); code != agentd.CodeNeedPassphrase && code != agentd.CodeWrongPassphrase {
+	code := agentd.CodeOf(err)
+	if code != agentd.CodeNeedPassphrase && code != agentd.CodeWrongPassphrase {
 		return signed, err
 	}
 
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.prompting.Lock()
+	defer s.prompting.Unlock()
 
-	return s.session.Sign(ctx, r)
+	// Unlike its client, the session asks for the passphrase and tries again.
+	return s.session.Sign(ctx, request)
 }
