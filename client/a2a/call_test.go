@@ -16,6 +16,7 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/a2a"
 	"github.com/didwba/didwba/internal/testenv"
+	a2aprotocol "github.com/didwba/didwba/protocol/a2a"
 )
 
 const scriptedCard = `{"name":"n","skills":[{"id":"open"},{"id":"typed"},{"id":"remote"}],
@@ -168,7 +169,7 @@ func TestIDsStayInTheirPathSegment(t *testing.T) {
 		http.Error(w, r.RequestURI, http.StatusTeapot)
 	}))
 	defer server.Close()
-	c := testenv.Must(a2a.NewClient(server.Client(), &a2a.Card{Interfaces: []a2a.Interface{{URL: server.URL + "/a2a/", Binding: "HTTP+JSON", Version: "1.0", Tenant: "a/b"}}}))
+	c := testenv.Must(a2a.NewClient(server.Client(), &a2aprotocol.Card{Interfaces: []a2aprotocol.Interface{{URL: server.URL + "/a2a/", Binding: "HTTP+JSON", Version: "1.0", Tenant: "a/b"}}}))
 	for id, want := range map[string]string{"../x:cancel?y": "/a2a/a%2Fb/tasks/..%2Fx%3Acancel%3Fy", "{push}": "/tasks/%7Bpush%7D", "..": "cannot be an id", "": "cannot be an id"} {
 		if _, err := c.Task(t.Context(), id); !strings.HasSuffix(fmt.Sprint(err), want) {
 			t.Errorf("%q gave %v", id, err)

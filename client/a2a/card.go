@@ -15,17 +15,20 @@ import (
 
 var errNoCard = errors.New("it is not an A2A agent card")
 
-// cardHeader asks for the card of 1.0, where a server has one for each version.
+// cardHeader asks for the card of version 1.0, since some servers have one card for each version.
 func cardHeader() http.Header {
-	h := http.Header{}
-	h.Set(a2a.VersionHeader, a2a.V1.Version())
-	return h
+	header := http.Header{}
+	header.Set(a2a.VersionHeader, a2a.Version1)
+	return header
 }
 
-// FetchCard reads the card at a URL, or below /.well-known if the URL has no path.
-// It does not check signatures: see [VerifyCard].
-func FetchCard(ctx context.Context, hc *http.Client, address string) (*Card, error) {
-	req, err := http.NewRequestWithContext(crossorigin.WithPublicHeader(ctx, cardHeader()), http.MethodGet, address, nil)
+// FetchCard reads the card at a URL, or at [a2a.CardPath] if the URL has no path. It does not check
+// the card's signatures: see [VerifyCard].
+func FetchCard(ctx context.Context, httpClient *http.Client, address string) (*a2a.Card, error) {
+	// The version is no secret, so it may follow a redirect to another origin.
+	ctx = crossorigin.WithPublicHeader(ctx, cardHeader())
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +38,7 @@ func FetchCard(ctx context.Context, hc *http.Client, address string) (*Card, err
 		req.URL.Path = a2a.CardPath
 	}
 
-	resp, err := crossorigin.Enforce(hc).Do(req)
+	resp, err := crossorigin.Enforce(httpClient).Do(req)
 	if err != nil {
 		return nil, err
 	}
@@ -53,10 +56,15 @@ func FetchCard(ctx context.Context, hc *http.Client, address string) (*Card, err
 	return parseCard(text, resp.Request.URL)
 }
 
-func parseCard(text []byte, from *url.URL) (*Card, error) {
+// parseCard reads JSON or YAML that is expected to be a card.
+func parseCard(text []byte, base *url.URL) (*a2a.Card, error) {
 	raw, err := document.ToJSON(text)
-	if err != nil || !a2a.IsCard(raw, true) {
+	if err != nil {
 		return nil, errors.Join(errNoCard, err)
 	}
-	return a2a.ReadCard(raw, from), nil
+	if !a2a.IsCard(raw, true) {
+		return nil, errNoCard
+	}
+
+	return a2a.ReadCard(raw, base), nil
 }

@@ -1,228 +1,239 @@
 package a2a
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"net/http"
-	"net/url"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/uuid"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
+// The pause between two polls of a task doubles from the first of these to the second.
+const (
+	firstPollInterval = 50 * time.Millisecond
+	maxPollInterval   = 2 * time.Second
+)
+
 // A Client talks to one agent. It asks for no consent, and is safe for concurrent use.
-// What the card or its version rules out is an error that wraps [errors.ErrUnsupported].
+//
+// An operation that the agent's card or version rules out fails with an error that wraps
+// [errors.ErrUnsupported].
 type Client struct {
 	http       *http.Client
 	streaming  bool
 	extensions []string
-	// endpoints share one origin, so that negotiating never changes who is spoken to.
+
+	// endpoints all have one origin, so that negotiating a version never changes who gets a request.
 	endpoints []endpoint
-	agreed    atomic.Int64 // the one that last understood us
+	// current is the index of the endpoint that answered last.
+	current atomic.Int64
 }
 
-// NewClient takes the card's first interface that it can speak. If the agent then
-// refuses that version, it tries the others on the same origin. extensions are the
-// URIs of those that the caller implements.
-func NewClient(hc *http.Client, card *Card, extensions ...string) (*Client, error) {
-	for _, e := range card.Extensions {
-		if e.Required && !slices.Contains(extensions, e.URI) {
-			return nil, fmt.Errorf("%w: the agent requires the extension %.200q", errors.ErrUnsupported, e.URI)
+// NewClient returns a client for the first of the card's interfaces that it can speak. If the agent
+// then refuses that version, the client tries the other interfaces on the same origin.
+//
+// extensions are the URIs of the extensions that the caller implements.
+func NewClient(httpClient *http.Client, card *a2a.Card, extensions ...string) (*Client, error) {
+	for _, extension := range card.Extensions {
+		if extension.Required && !slices.Contains(extensions, extension.URI) {
+			return nil, fmt.Errorf("%w: the agent requires the extension %.200q", errors.ErrUnsupported, extension.URI)
 		}
 	}
-	c := &Client{http: hc, streaming: card.Streaming, extensions: slices.Clone(extensions)}
-	for _, in := range card.Interfaces {
-		c.add(in)
+
+	c := &Client{http: httpClient, streaming: card.Streaming, extensions: slices.Clone(extensions)}
+	for _, offered := range card.Interfaces {
+		c.addEndpoint(offered)
 	}
 	if c.endpoints == nil {
-		return nil, fmt.Errorf("%w: the card has no JSON-RPC or HTTP+JSON endpoint for A2A 1.0 or 0.3", errors.ErrUnsupported)
+		const reason = "the card has no JSON-RPC or HTTP+JSON endpoint for A2A 1.0 or 0.3"
+		return nil, fmt.Errorf("%w: %s", errors.ErrUnsupported, reason)
 	}
-	// Cards are often wrong about their version.
-	for _, version := range []string{"1.0", "0.3"} {
+
+	// Cards are often wrong about their version, so the first endpoint is also tried in the other one.
+	for _, version := range []string{a2a.Version1, a2a.Version03} {
 		guess := c.endpoints[0].Interface
 		guess.Version = version
-		c.add(guess)
+		c.addEndpoint(guess)
 	}
+
 	return c, nil
 }
 
-func (c *Client) add(in Interface) {
-	if in.Version == "0.2" { // its messages are those of 0.3
-		in.Version = "0.3"
-	}
-	address, err := url.Parse(in.URL)
-	e := endpoint{Interface: in, address: address}
-	switch {
-	case err != nil || in.Binding != a2a.JSONRPC && in.Binding != a2a.HTTPJSON:
+// addEndpoint leaves out an interface that cannot be spoken, is known already, or is on another origin.
+func (c *Client) addEndpoint(offered a2a.Interface) {
+	added, ok := newEndpoint(offered)
+	if !ok {
 		return
-	case in.Version == "1.0":
-		e.dialect = a2a.V1
-	case in.Version != "0.3":
-		return
-	case in.Binding == a2a.JSONRPC:
-		e.dialect = a2a.V03
-	default:
-		e.dialect = a2a.V03REST
 	}
-	if !slices.ContainsFunc(c.endpoints, func(other endpoint) bool {
-		return other.Interface == in || wire.OriginOf(other.address) != wire.OriginOf(address)
-	}) {
-		c.endpoints = append(c.endpoints, e)
+
+	for _, known := range c.endpoints {
+		if known.Interface == added.Interface || wire.OriginOf(known.address) != wire.OriginOf(added.address) {
+			return
+		}
 	}
+
+	c.endpoints = append(c.endpoints, added)
 }
 
-// Interface returns the one in use.
-func (c *Client) Interface() Interface { return c.endpoints[c.agreed.Load()].Interface }
-
-// Send returns the agent's Message, or a Task that may still be under way: see
-// [Client.Wait]. A message with no ID is given one. It is never sent again after
-// an error that wraps [client.ErrUnclear].
-func (c *Client) Send(ctx context.Context, m Message) (Event, error) {
-	return first(c.send(ctx, a2a.SendMessage, m, client.Unknown))
+// Interface returns the interface that is in use.
+func (c *Client) Interface() a2a.Interface {
+	return c.endpoints[c.current.Load()].Interface
 }
 
-// Stream is [Client.Send] with each change as it happens. Each range over it sends the message.
-func (c *Client) Stream(ctx context.Context, m Message) iter.Seq2[Event, error] {
-	return c.send(ctx, a2a.StreamMessage, m, client.Unknown)
+// Send sends a message. The event holds the agent's Message, or a Task that may still be under way:
+// see [Client.Wait].
+//
+// A message with no ID is given one. After an error that wraps [client.ErrUnclear] the agent may have
+// the message, so Send never sends it again.
+func (c *Client) Send(ctx context.Context, message a2a.Message) (a2a.Event, error) {
+	return first(c.send(ctx, a2a.SendMessage, message, client.Unknown))
 }
 
-func (c *Client) send(ctx context.Context, method a2a.Method, m Message, effect client.Effect) iter.Seq2[Event, error] {
-	m.ID = cmp.Or(m.ID, newUUID())
-	return c.events(ctx, request{method: method, effect: effect, message: m})
+// Stream is like [Client.Send], but yields each change as it happens. Each range over the sequence
+// sends the message.
+func (c *Client) Stream(ctx context.Context, message a2a.Message) iter.Seq2[a2a.Event, error] {
+	return c.send(ctx, a2a.StreamMessage, message, client.Unknown)
 }
 
-// newUUID is for the agents that insist on that form for an id.
-func newUUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // it never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+func (c *Client) send(
+	ctx context.Context, method a2a.Method, message a2a.Message, effect client.Effect,
+) iter.Seq2[a2a.Event, error] {
+	if message.ID == "" {
+		message.ID = uuid.New()
+	}
+
+	request := a2a.Request{Method: method, Message: message}
+	return c.events(ctx, operation{Request: request, effect: effect})
 }
 
-// Subscribe streams the changes to a task that has not ended.
-func (c *Client) Subscribe(ctx context.Context, taskID string) iter.Seq2[Event, error] {
-	return c.events(ctx, request{method: a2a.SubscribeToTask, effect: client.Read, task: taskID})
+// Subscribe yields the changes to a task that has not ended.
+func (c *Client) Subscribe(ctx context.Context, taskID string) iter.Seq2[a2a.Event, error] {
+	op := readOperation(a2a.Request{Method: a2a.SubscribeToTask, TaskID: taskID})
+	return c.events(ctx, op)
 }
 
 // Task returns a task as it stands.
-func (c *Client) Task(ctx context.Context, id string) (*Task, error) {
-	return c.task(ctx, request{method: a2a.GetTask, effect: client.Read, task: id})
+func (c *Client) Task(ctx context.Context, id string) (*a2a.Task, error) {
+	op := readOperation(a2a.Request{Method: a2a.GetTask, TaskID: id})
+	return c.requestTask(ctx, op)
 }
 
-// Cancel asks the agent to end a task, and returns it as it then stands.
-func (c *Client) Cancel(ctx context.Context, id string) (*Task, error) {
-	return c.task(ctx, request{method: a2a.CancelTask, effect: client.Write, task: id})
+// Cancel asks the agent to end a task, and returns the task as it then stands.
+func (c *Client) Cancel(ctx context.Context, id string) (*a2a.Task, error) {
+	op := writeOperation(a2a.Request{Method: a2a.CancelTask, TaskID: id})
+	return c.requestTask(ctx, op)
 }
 
-func (c *Client) task(ctx context.Context, r request) (*Task, error) {
-	e, err := first(c.events(ctx, r))
-	if err == nil && (e.Task == nil || e.Task.ID != r.task) {
-		return nil, r.unclear(errors.New("the answer is not the task that was asked for"))
+// requestTask sends an operation whose answer must be the task that it names.
+func (c *Client) requestTask(ctx context.Context, op operation) (*a2a.Task, error) {
+	event, err := first(c.events(ctx, op))
+	if err != nil {
+		return nil, err
 	}
-	return e.Task, err
+
+	if event.Task == nil || event.Task.ID != op.TaskID {
+		return nil, op.unclear(errors.New("the answer is not the task that was asked for"))
+	}
+	return event.Task, nil
 }
 
 // Wait polls a task until it has ended or needs a further message.
-func (c *Client) Wait(ctx context.Context, id string) (*Task, error) {
-	for pause := firstPause; ; pause = longer(pause) {
-		t, err := c.Task(ctx, id)
-		if err != nil || t.Status.State.Settled() {
-			return t, err
+func (c *Client) Wait(ctx context.Context, id string) (*a2a.Task, error) {
+	for interval := firstPollInterval; ; interval = nextPollInterval(interval) {
+		task, err := c.Task(ctx, id)
+		if err != nil {
+			return nil, err
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return t, err
+		if task.Status.State.Settled() {
+			return task, nil
+		}
+
+		if err := sleep(ctx, interval); err != nil {
+			return task, err
 		}
 	}
 }
 
-const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
+func nextPollInterval(interval time.Duration) time.Duration {
+	return min(2*interval, maxPollInterval)
+}
 
-func longer(pause time.Duration) time.Duration { return min(2*pause, longestPause) }
-
-func sleep(ctx context.Context, d time.Duration) error {
+func sleep(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(d):
+	case <-time.After(duration):
 		return nil
 	}
 }
 
-// A Filter narrows [Client.Tasks]. Its zero value asks for the first page of all.
-type Filter struct {
-	ContextID string
-	State     State
-	// PageSize is 1 to 100, or 0 for the agent's choice.
-	PageSize  int
-	PageToken string
-}
-
-// Tasks returns a page of the caller's tasks, and the token of the next or "". It needs 1.0.
-func (c *Client) Tasks(ctx context.Context, f Filter) (tasks []Task, next string, err error) {
-	a, err := first(c.exchange(ctx, request{method: a2a.ListTasks, effect: client.Read, filter: f}))
+// Tasks returns a page of the caller's tasks, and the token of the next page or "". It needs an agent
+// of version 1.0.
+func (c *Client) Tasks(ctx context.Context, filter a2a.Filter) (tasks []a2a.Task, next string, err error) {
+	op := readOperation(a2a.Request{Method: a2a.ListTasks, Filter: filter})
+	reply, err := first(c.exchange(ctx, op))
 	if err != nil {
 		return nil, "", err
 	}
-	var page struct {
-		Tasks         []json.RawMessage
-		NextPageToken string
-	}
-	if err := json.Unmarshal(a.result, &page); err != nil {
-		return nil, "", fmt.Errorf("the list of tasks is malformed: %w", err)
-	}
-	for _, raw := range page.Tasks {
-		e, err := a.dialect.ReadEvent(raw)
-		if err != nil || e.Task == nil {
-			return nil, "", errors.Join(errors.New("the list holds something that is no task"), err)
-		}
-		tasks = append(tasks, *e.Task)
-	}
-	return tasks, page.NextPageToken, nil
+
+	return reply.from.dialect.ReadTasks(reply.result)
 }
 
 // ExtendedCard returns the fuller card that an agent shows to callers whom it knows.
-func (c *Client) ExtendedCard(ctx context.Context) (*Card, error) {
-	a, err := first(c.exchange(ctx, request{method: a2a.GetExtendedCard, effect: client.Read}))
+func (c *Client) ExtendedCard(ctx context.Context) (*a2a.Card, error) {
+	op := readOperation(a2a.Request{Method: a2a.GetExtendedCard})
+	reply, err := first(c.exchange(ctx, op))
 	if err != nil {
 		return nil, err
 	}
-	return parseCard(a.result, a.address)
+
+	return parseCard(reply.result, reply.from.address)
 }
 
-// SetPush adds a push setting to a task, and returns it as the agent has kept it.
-func (c *Client) SetPush(ctx context.Context, taskID string, p Push) (Push, error) {
-	a, err := first(c.exchange(ctx, request{method: a2a.SetPush, effect: client.Write, task: taskID, push: p}))
-	return document.Lenient[wirePush](a.result).read(), err
+// SetPush adds a push setting to a task, and returns the setting as the agent has stored it.
+func (c *Client) SetPush(ctx context.Context, taskID string, push a2a.Push) (a2a.Push, error) {
+	op := writeOperation(a2a.Request{Method: a2a.SetPush, TaskID: taskID, Push: push})
+	reply, err := first(c.exchange(ctx, op))
+	if err != nil {
+		return a2a.Push{}, err
+	}
+
+	return a2a.ReadPush(reply.result), nil
 }
 
 // Push returns one of a task's push settings.
-func (c *Client) Push(ctx context.Context, taskID, id string) (Push, error) {
-	a, err := first(c.exchange(ctx, request{method: a2a.GetPush, effect: client.Read, task: taskID, push: Push{ID: id}}))
-	return document.Lenient[wirePush](a.result).read(), err
+func (c *Client) Push(ctx context.Context, taskID, id string) (a2a.Push, error) {
+	op := readOperation(a2a.Request{Method: a2a.GetPush, TaskID: taskID, Push: a2a.Push{ID: id}})
+	reply, err := first(c.exchange(ctx, op))
+	if err != nil {
+		return a2a.Push{}, err
+	}
+
+	return a2a.ReadPush(reply.result), nil
 }
 
-// Pushes returns a task's push settings.
-func (c *Client) Pushes(ctx context.Context, taskID string) (pushes []Push, err error) {
-	a, err := first(c.exchange(ctx, request{method: a2a.ListPushes, effect: client.Read, task: taskID}))
-	wrapped := document.Lenient[struct{ Configs []wirePush }](a.result)
-	for _, w := range append(wrapped.Configs, document.Lenient[[]wirePush](a.result)...) {
-		pushes = append(pushes, w.read())
+// Pushes returns all of a task's push settings.
+func (c *Client) Pushes(ctx context.Context, taskID string) ([]a2a.Push, error) {
+	op := readOperation(a2a.Request{Method: a2a.ListPushes, TaskID: taskID})
+	reply, err := first(c.exchange(ctx, op))
+	if err != nil {
+		return nil, err
 	}
-	return pushes, err
+
+	return a2a.ReadPushes(reply.result), nil
 }
 
 // DeletePush removes one of a task's push settings.
 func (c *Client) DeletePush(ctx context.Context, taskID, id string) error {
-	_, err := first(c.exchange(ctx, request{method: a2a.DeletePush, effect: client.Write, task: taskID, push: Push{ID: id}}))
+	op := writeOperation(a2a.Request{Method: a2a.DeletePush, TaskID: taskID, Push: a2a.Push{ID: id}})
+	_, err := first(c.exchange(ctx, op))
 	return err
 }

@@ -88,7 +88,8 @@ func TestRealSites(t *testing.T) {
 				agent := only(t, site)
 				var ids []string
 				for _, a := range agent.Actions {
-					if ids = append(ids, a.ID); a.Effect != client.Unknown || a.Unavailable != "" {
+					ids = append(ids, a.ID)
+					if a.Effect != client.Unknown || a.Unavailable != "" {
 						t.Errorf("%s: %+v", r.File, a)
 					}
 				}

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 
 	"github.com/didwba/didwba/client/a2a"
+	a2aprotocol "github.com/didwba/didwba/protocol/a2a"
 )
 
 func Example() {
@@ -30,7 +31,7 @@ func Example() {
 	if err != nil {
 		log.Panic(err)
 	}
-	answer, err := agent.Send(ctx, a2a.Message{Parts: []a2a.Part{{Text: "Hello"}}})
+	answer, err := agent.Send(ctx, a2aprotocol.Message{Parts: []a2aprotocol.Part{{Text: "Hello"}}})
 	if err != nil {
 		log.Panic(err)
 	}

@@ -1,7 +1,6 @@
 package a2a
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -21,172 +20,229 @@ import (
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
-// An answer is one result, with the endpoint whose dialect it is in.
-type answer struct {
-	endpoint
-	result json.RawMessage
-}
-
-func first[T any](all iter.Seq2[T, error]) (item T, err error) {
-	for item, err = range all {
-		break
-	}
-	return item, err
-}
-
-func (c *Client) events(ctx context.Context, r request) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		for a, err := range c.exchange(ctx, r) {
-			var e Event
-			if err == nil {
-				if e, err = a.dialect.ReadEvent(a.result); err != nil {
-					err = r.unclear(err)
-				}
-			}
-			if !yield(e, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
 // maxAttempts bounds the versions and endpoints that one request is offered to.
 const maxAttempts = 3
 
-// exchange yields at least once, and nothing after an error. It repeats a request
-// only if the agent has said that it did not understand the version.
-func (c *Client) exchange(ctx context.Context, r request) iter.Seq2[answer, error] {
-	return func(yield func(answer, error) bool) {
-		if r.streams() && !c.streaming {
-			yield(answer{}, fmt.Errorf("%w: the agent does not stream", errors.ErrUnsupported))
-			return
-		}
-		var refusal error
-		start, attempts := int(c.agreed.Load()), 0
-		for n := 0; n < len(c.endpoints) && attempts < maxAttempts; n++ {
-			i, answered := (start+n)%len(c.endpoints), false
-			err := c.attempt(ctx, c.endpoints[i], r, func(result json.RawMessage) bool {
-				answered = true
-				c.agreed.Store(int64(i))
-				return yield(answer{c.endpoints[i], result}, nil)
-			})
-			if err == nil {
+const eventStreamType = "text/event-stream"
+
+// An operation is a request together with its effect, which decides whether it may be repeated.
+type operation struct {
+	a2a.Request
+	effect client.Effect
+}
+
+func readOperation(request a2a.Request) operation {
+	return operation{Request: request, effect: client.Read}
+}
+
+func writeOperation(request a2a.Request) operation {
+	return operation{Request: request, effect: client.Write}
+}
+
+// unclear wraps err in [client.ErrUnclear] if the operation may have changed something. It is for
+// failures that do not say whether the agent has run the operation.
+func (op operation) unclear(err error) error {
+	if op.effect == client.Read || errors.Is(err, client.ErrUnclear) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", client.ErrUnclear, err)
+}
+
+// An answer is one result, with the endpoint that gave it and so decides its dialect.
+type answer struct {
+	from   endpoint
+	result json.RawMessage
+}
+
+// first returns the first item of a sequence, and stops the sequence there.
+func first[T any](sequence iter.Seq2[T, error]) (T, error) {
+	for item, err := range sequence {
+		return item, err
+	}
+
+	var none T
+	return none, nil
+}
+
+// events is [Client.exchange] for the operations that are answered with messages and tasks.
+func (c *Client) events(ctx context.Context, op operation) iter.Seq2[a2a.Event, error] {
+	return func(yield func(a2a.Event, error) bool) {
+		for reply, err := range c.exchange(ctx, op) {
+			if err != nil {
+				yield(a2a.Event{}, err)
 				return
 			}
-			lacking := r.method == a2a.ListTasks && errors.Is(err, errors.ErrUnsupported)
-			if answered || !lacking && !refusesVersion(err) {
-				// An endpoint that was only a guess may not exist.
-				if e, ok := errors.AsType[*client.Error](err); ok && e.Status == http.StatusNotFound && e.Code != "TASK_NOT_FOUND" {
-					err = cmp.Or(refusal, err)
-				}
-				yield(answer{}, err)
+
+			event, err := reply.from.dialect.ReadEvent(reply.result)
+			if err != nil {
+				yield(a2a.Event{}, op.unclear(err))
 				return
 			}
-			if refusal = cmp.Or(refusal, err); !lacking {
-				attempts++
+
+			if !yield(event, nil) {
+				return
 			}
 		}
-		yield(answer{}, refusal)
 	}
 }
 
-func refusesVersion(err error) bool {
-	e, ok := errors.AsType[*client.Error](err)
-	return ok && (e.Code == "VERSION_NOT_SUPPORTED" || e.Code == "METHOD_NOT_FOUND")
+// exchange sends an operation and yields its answers. It yields at least once, and nothing after
+// an error.
+func (c *Client) exchange(ctx context.Context, op operation) iter.Seq2[answer, error] {
+	return func(yield func(answer, error) bool) {
+		err := c.negotiate(ctx, op, func(reply answer) bool { return yield(reply, nil) })
+		if err != nil {
+			yield(answer{}, err)
+		}
+	}
 }
 
-func (c *Client) attempt(ctx context.Context, e endpoint, r request, yield func(json.RawMessage) bool) error {
-	req, err := e.newRequest(ctx, r)
+// negotiate offers an operation to one endpoint after another, starting with the last that answered.
+// It goes on to the next only if it is certain that the agent has not run the operation.
+func (c *Client) negotiate(ctx context.Context, op operation, yield func(answer) bool) error {
+	if op.Method.Streams() && !c.streaming {
+		return fmt.Errorf("%w: the agent does not stream", errors.ErrUnsupported)
+	}
+
+	var firstRefusal error
+	start := int(c.current.Load())
+	attempts := 0
+
+	for offset := range c.endpoints {
+		index := (start + offset) % len(c.endpoints)
+		answered := false
+
+		err := c.attempt(ctx, c.endpoints[index], op, func(result json.RawMessage) bool {
+			answered = true
+			c.current.Store(int64(index))
+			return yield(answer{from: c.endpoints[index], result: result})
+		})
+		if err == nil {
+			return nil
+		}
+
+		// Version 0.3 has no ListTasks, so nothing was sent.
+		notSent := op.Method == a2a.ListTasks && errors.Is(err, errors.ErrUnsupported)
+		mayTryNext := !answered && (notSent || refusesVersion(err))
+		if !mayTryNext {
+			// An endpoint that was only a guess may not exist. The earlier refusal then says more.
+			if firstRefusal != nil && isMissingEndpoint(err) {
+				return firstRefusal
+			}
+			return err
+		}
+
+		if firstRefusal == nil {
+			firstRefusal = err
+		}
+		if !notSent {
+			attempts++
+		}
+		if attempts == maxAttempts {
+			break
+		}
+	}
+
+	return firstRefusal
+}
+
+// refusesVersion reports whether the agent has said that it did not understand the request's version.
+func refusesVersion(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && (refusal.Code == a2a.ReasonVersionNotSupported || refusal.Code == a2a.ReasonMethodNotFound)
+}
+
+func isMissingEndpoint(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.Status == http.StatusNotFound && refusal.Code != a2a.ReasonTaskNotFound
+}
+
+// attempt sends an operation to one endpoint, and yields each result until yield returns false.
+func (c *Client) attempt(ctx context.Context, target endpoint, op operation, yield func(json.RawMessage) bool) error {
+	req, err := target.newRequest(ctx, op)
 	if err != nil {
 		return err
 	}
 	if c.extensions != nil {
-		req.Header.Set(e.dialect.ExtensionsHeader(), strings.Join(c.extensions, ","))
+		req.Header.Set(target.dialect.ExtensionsHeader(), strings.Join(c.extensions, ","))
 	}
-	resp, err := client.Send(c.http, req, r.effect)
+
+	resp, err := client.Send(c.http, req, op.effect)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
+
 	if resp.StatusCode/100 != 2 {
 		return refusalOf(resp)
 	}
-	if r.method == a2a.DeletePush && e.Binding == a2a.HTTPJSON { // the status is all of its answer
+
+	// Over HTTP+JSON, the status is the whole answer to a deletion.
+	if op.Method == a2a.DeletePush && target.Binding == a2a.HTTPJSON {
 		yield(nil)
 		return nil
 	}
-	err = r.unclear(errors.New("the stream ended with no answer"))
-	for body, failure := range bodies(resp) {
-		if failure != nil {
-			return r.unclear(failure)
+
+	answered := false
+	for body, err := range bodies(resp) {
+		if err != nil {
+			return op.unclear(err)
 		}
 		watchdog.From(ctx).Progress()
 
-		var result json.RawMessage
-		if result, err = e.unwrap(body, r); err != nil || !yield(result) {
+		result, err := target.readResult(body, op)
+		if err != nil {
+			return err
+		}
+
+		answered = true
+		if !yield(result) {
 			break
 		}
 	}
-	return err
+
+	if !answered {
+		return op.unclear(errors.New("the stream ended with no answer"))
+	}
+	return nil
 }
 
-// bodies yields each event of a stream, or else the whole body.
+// bodies yields the data of each event of a stream, or else the whole body.
 func bodies(resp *http.Response) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		if mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); mediaType != "text/event-stream" {
+		mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+		if mediaType != eventStreamType {
 			yield(io.ReadAll(resp.Body))
 			return
 		}
+
 		for event, err := range sse.Read(resp.Body, &sse.ReadConfig{MaxEventSize: client.MaxResultSize}) {
-			if (err != nil || event.Data != "" && event.Data != "[DONE]") && !yield([]byte(event.Data), err) {
+			hasNoContent := event.Data == "" || event.Data == "[DONE]"
+			if err == nil && hasNoContent {
+				continue
+			}
+			if !yield([]byte(event.Data), err) {
 				return
 			}
 		}
 	}
 }
 
-// unwrap returns a body's result, or the error that it holds.
-func (e endpoint) unwrap(body []byte, r request) (json.RawMessage, error) {
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
-	if err := document.CheckDepth(body); err != nil {
-		return nil, r.unclear(fmt.Errorf("the answer is %w", err))
-	}
-	if !json.Valid(body) {
-		return nil, r.unclear(errors.New("the answer is not JSON, so the card may not name an A2A endpoint"))
-	}
-	if refusal := (&client.Error{}); explain(refusal, body) {
-		return nil, refusal
-	}
-	if e.Binding == a2a.HTTPJSON {
-		return body, nil
-	}
-	response := document.Lenient[a2a.Response](body)
-	if response.Result == nil && response.JSONRPC == "" {
-		return nil, r.unclear(errors.New("the answer is not JSON-RPC, so the card may not name an A2A endpoint"))
-	}
-	return response.Result, nil
-}
-
+// refusalOf returns the error for a response whose status is not a success.
 func refusalOf(resp *http.Response) error {
 	refusal := client.ErrorOf(resp)
-	explain(refusal, refusal.Data)
+	if written := a2a.FindError(refusal.Data); written != nil {
+		explain(refusal, written)
+	}
 	return refusal
 }
 
-// explain fills e in, if body is an A2A error.
-func explain(e *client.Error, body json.RawMessage) bool {
-	outer := document.Lenient[struct {
-		Error json.RawMessage
-		Code  int
-	}](body)
-	switch {
-	case outer.Code < 0: // HTTP+JSON has no wrapper in 0.3
-		outer.Error = body
-	case outer.Error == nil || string(outer.Error) == "null":
-		return false
-	}
-	reason := document.Lenient[a2a.Error](outer.Error)
-	e.Code, e.Data = cmp.Or(reason.Reason(), e.Code), outer.Error
-	e.Message = cmp.Or(reason.Message, e.Message, document.Lenient[string](outer.Error))
-	return true
+// explain gives a refusal the code and the message of the A2A error that came with it.
+func explain(refusal *client.Error, written json.RawMessage) {
+	agentError := document.Lenient[a2a.Error](written)
+	bareMessage := document.Lenient[string](written)
+
+	refusal.Code = cmp.Or(agentError.Reason(), refusal.Code)
+	refusal.Message = cmp.Or(agentError.Message, refusal.Message, bareMessage)
+	refusal.Data = written
 }

@@ -30,6 +30,8 @@ type (
 	State = a2a.State
 	// A Push asks an agent to POST a task's changes to a URL.
 	Push = a2a.Push
+	// A Filter narrows a list of tasks.
+	Filter = a2a.Filter
 )
 
 // The states of a task.

@@ -1,23 +1,24 @@
-// Package a2a speaks the Agent2Agent protocol, 1.0 and 0.3, over JSON-RPC and HTTP+JSON.
+// Package a2a calls agents that speak the Agent2Agent protocol, versions 1.0 and 0.3, over JSON-RPC
+// and HTTP+JSON. Cards, messages and tasks are the types of [github.com/didwba/didwba/protocol/a2a].
 //
-// Give [Protocol] to [client.New], and each skill of a card is an action. For
-// messages, files, tasks and push settings, call [FetchCard] and then [NewClient], or
-// [ClientOf]. An agent's refusal is a [*client.Error] whose code, such as TASK_NOT_FOUND,
-// is the same for every version and binding.
+// Give [Protocol] to [client.New], and each skill of a card becomes an action. To work with messages,
+// files, tasks and push settings, get a [Client]: from [FetchCard] and [NewClient], or from [ClientOf].
+//
+// An agent's refusal is a [*client.Error] whose code, such as TASK_NOT_FOUND, is the same for every
+// version and binding.
 package a2a
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
@@ -27,33 +28,29 @@ type Protocol struct{}
 // Name implements [client.Protocol].
 func (Protocol) Name() string { return "a2a" }
 
-// Probe implements [client.Protocol]. A card below the path that was named is
-// preferred to the host's own.
-func (Protocol) Probe(ctx context.Context, v *client.Visit) []client.Agent {
-	folders := []string{""}
-	if path := strings.Trim(v.Base.EscapedPath(), "/"); path != "" && !strings.Contains(path, ".well-known") {
-		folders = []string{"/" + path, ""}
-	}
-	found := make([]struct{ current, old *client.Document }, len(folders))
-	var all sync.WaitGroup
+// probedCards holds what one folder has at the current path of a card and at the old path. Either
+// may be nil.
+type probedCards struct {
+	current *client.Document
+	old     *client.Document
+}
+
+// Probe implements [client.Protocol]. It prefers a card below the path that the caller named to the
+// card of the whole host.
+func (Protocol) Probe(ctx context.Context, visit *client.Visit) []client.Agent {
+	folders := cardFolders(visit.Base)
+	probed := make([]probedCards, len(folders))
+
+	var probes sync.WaitGroup
 	for i, folder := range folders {
-		all.Go(func() { found[i].current = v.Probe(ctx, folder+a2a.CardPath, cardHeader()) })
-		// With no header, this fetch is shared with the others who use the path.
-		all.Go(func() { found[i].old = v.Probe(ctx, folder+a2a.OldCardPath, nil) })
+		probes.Go(func() { probed[i].current = visit.Probe(ctx, folder+a2a.CardPath, cardHeader()) })
+		// With no header of its own, this fetch is shared with the other protocols that use the path.
+		probes.Go(func() { probed[i].old = visit.Probe(ctx, folder+a2a.OldCardPath, nil) })
 	}
-	all.Wait()
-	for _, f := range found {
-		var agents []client.Agent
-		if f.current != nil && !a2a.IsCard(f.current.JSON, true) {
-			v.Report(f.current.URL.String(), client.WithCode(client.ProblemWrongKind, errNoCard))
-			f.current = nil
-		}
-		if f.current != nil {
-			agents = append(agents, describe(ctx, v, f.current))
-		}
-		if f.old != nil && a2a.IsCard(f.old.JSON, false) && (f.current == nil || !sameAgent(f.current, f.old)) {
-			agents = append(agents, describe(ctx, v, f.old))
-		}
+	probes.Wait()
+
+	for _, cards := range probed {
+		agents := cards.agents(ctx, visit)
 		if agents != nil {
 			return agents
 		}
@@ -61,31 +58,79 @@ func (Protocol) Probe(ctx context.Context, v *client.Visit) []client.Agent {
 	return nil
 }
 
-// sameAgent also knows a card that was rewritten for an older version, or left stale.
-func sameAgent(one, other *client.Document) bool {
-	a, b := a2a.ReadCard(one.JSON, one.URL), a2a.ReadCard(other.JSON, other.URL)
-	sameSkills := slices.EqualFunc(a.Skills, b.Skills, func(x, y Skill) bool { return x.ID == y.ID })
-	sharedEndpoint := slices.ContainsFunc(a.Interfaces, func(x Interface) bool {
-		return slices.ContainsFunc(b.Interfaces, func(y Interface) bool { return x.URL == y.URL })
-	})
-	return a.Name == b.Name && (sameSkills || sharedEndpoint)
+// cardFolders returns the folders that may have a /.well-known of their own, the best first.
+func cardFolders(base *url.URL) []string {
+	path := strings.Trim(base.EscapedPath(), "/")
+	if path == "" || strings.Contains(path, ".well-known") {
+		return []string{""}
+	}
+	return []string{"/" + path, ""}
+}
+
+// agents describes the cards of one folder. The old card is left out if it only repeats the current one.
+func (p probedCards) agents(ctx context.Context, visit *client.Visit) []client.Agent {
+	current := p.current
+	if current != nil && !a2a.IsCard(current.JSON, true) {
+		visit.Report(current.URL.String(), client.WithCode(client.ProblemWrongKind, errNoCard))
+		current = nil
+	}
+
+	var agents []client.Agent
+	if current != nil {
+		agents = append(agents, describe(ctx, visit, current))
+	}
+
+	hasOldCard := p.old != nil && a2a.IsCard(p.old.JSON, false)
+	if hasOldCard && (current == nil || !sameAgent(current, p.old)) {
+		agents = append(agents, describe(ctx, visit, p.old))
+	}
+	return agents
+}
+
+// sameAgent reports whether two cards describe one agent, even if one of them was rewritten for an
+// older version or is out of date.
+func sameAgent(currentDoc, oldDoc *client.Document) bool {
+	current := a2a.ReadCard(currentDoc.JSON, currentDoc.URL)
+	old := a2a.ReadCard(oldDoc.JSON, oldDoc.URL)
+	if current.Name != old.Name {
+		return false
+	}
+
+	for _, endpoint := range current.Interfaces {
+		if slices.ContainsFunc(old.Interfaces, func(other a2a.Interface) bool { return other.URL == endpoint.URL }) {
+			return true
+		}
+	}
+
+	return slices.EqualFunc(current.Skills, old.Skills, func(a, b a2a.Skill) bool { return a.ID == b.ID })
 }
 
 // Read implements [client.Protocol].
-func (Protocol) Read(ctx context.Context, v *client.Visit, doc *client.Document) []client.Agent {
-	if !a2a.IsCard(doc.JSON, strings.HasSuffix(doc.URL.Path, "/agent-card.json")) {
+func (Protocol) Read(ctx context.Context, visit *client.Visit, doc *client.Document) []client.Agent {
+	atCardPath := strings.HasSuffix(doc.URL.Path, "/agent-card.json")
+	if !a2a.IsCard(doc.JSON, atCardPath) {
 		return nil
 	}
-	if strings.Contains(strings.ToLower(strings.Join(doc.Header.Values("Vary"), ",")), "a2a-version") {
-		current, err := v.Follow(ctx, doc.Provenance, doc.URL.String(), cardHeader())
+
+	// The document was fetched with no version, so the server may have given its card of version 0.3.
+	if variesByVersion(doc.Header) {
+		current, err := visit.Follow(ctx, doc.Provenance, doc.URL.String(), cardHeader())
 		if err == nil && a2a.IsCard(current.JSON, true) {
 			doc = current
 		}
 	}
-	return []client.Agent{describe(ctx, v, doc)}
+
+	return []client.Agent{describe(ctx, visit, doc)}
 }
 
-func describe(ctx context.Context, v *client.Visit, doc *client.Document) client.Agent {
+func variesByVersion(header http.Header) bool {
+	vary := strings.Join(header.Values("Vary"), ",")
+	return strings.Contains(strings.ToLower(vary), strings.ToLower(a2a.VersionHeader))
+}
+
+// describe turns a card into an agent, and reports the card's problems. Of a card with a valid
+// signature, it uses only the part that the signature covers.
+func describe(ctx context.Context, visit *client.Visit, doc *client.Document) client.Agent {
 	address := doc.URL.String()
 
 	card := a2a.ReadCard(doc.JSON, doc.URL)
@@ -94,14 +139,14 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 		if problem.OfVersion {
 			code = client.ProblemVersion
 		}
-		v.Report(address, client.WithCode(code, errors.New(problem.Message)))
+		visit.Report(address, client.WithCode(code, errors.New(problem.Message)))
 	}
 
-	signed := prove(ctx, v.Resolver, doc.JSON)
-	if signed.err != nil {
-		v.Report(address, client.WithCode(client.ProblemProof, signed.err))
-	} else if signed.covered != nil {
-		card = a2a.ReadCard(signed.covered, doc.URL)
+	proof := checkSignatures(ctx, visit.Resolver, doc.JSON)
+	if proof.err != nil {
+		visit.Report(address, client.WithCode(client.ProblemProof, proof.err))
+	} else if proof.covered != nil {
+		card = a2a.ReadCard(proof.covered, doc.URL)
 	}
 
 	agent := client.Agent{
@@ -109,9 +154,10 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 		Description: card.Description,
 		URL:         address,
 		Provenance:  doc.Provenance,
-		DID:         signed.signer,
-		Proof:       signed.state,
-		Notes:       signed.notes(doc.URL),
+		DID:         proof.signer,
+		Proof:       proof.state,
+		Notes:       proof.notes(doc.URL),
+		Actions:     skillActions(visit, address, card),
 	}
 
 	if link := doc.Resolve(card.DocumentationURL); link != "" {
@@ -121,40 +167,5 @@ func describe(ctx context.Context, v *client.Visit, doc *client.Document) client
 		agent.Notes = append(agent.Notes, fmt.Sprintf("it asks for %.300s", strings.Join(card.Security, ", or ")))
 	}
 
-	var details a2a.SkillsParams
-	var extensions []string
-	if i := slices.IndexFunc(card.Extensions, func(e Extension) bool { return e.URI == a2a.SkillsExtension }); i >= 0 {
-		details, extensions = document.Lenient[a2a.SkillsParams](card.Extensions[i].Params), []string{a2a.SkillsExtension}
-	}
-	c, unusable := NewClient(v.Calls, card, extensions...)
-	for _, s := range card.Skills {
-		action, err := actionOf(c, s, details.Skills[s.ID])
-		if err != nil {
-			v.ReportAction(address, s.ID, client.WithCode(client.ProblemSchema, fmt.Errorf("the schema of %.100q: %w", s.ID, err)))
-		}
-		if err = cmp.Or(unusable, err); err != nil {
-			action.Unavailable = err.Error()
-		} else {
-			action.Endpoint = c.Interface().URL
-		}
-		agent.Actions = append(agent.Actions, action)
-	}
 	return agent
-}
-
-const openSchema = `{"type":"object","properties":{"text":{"type":"string","description":"what to ask, in plain words"}}}`
-
-func actionOf(c *Client, s Skill, detail a2a.SkillDetail) (action client.Action, err error) {
-	run := &skill{client: c, id: s.ID, effect: client.Unknown, typed: document.Lenient[document.Object](detail.InputSchema) != nil}
-	if effect := client.Effect(detail.Effect); effect == client.Read || effect == client.Write {
-		run.effect = effect
-	}
-	action = client.Action{ID: s.ID, Description: cmp.Or(s.Description, s.Name), Effect: run.effect, InputSchema: json.RawMessage(openSchema), Runner: run}
-	for _, example := range s.Examples[:min(len(s.Examples), 3)] {
-		action.Notes = append(action.Notes, fmt.Sprintf("for example: %.300s", example))
-	}
-	if run.typed {
-		action.InputSchema, err = document.NewRefs(detail.InputSchema).Schema(detail.InputSchema)
-	}
-	return action, err
 }

@@ -8,162 +8,216 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
-
-	"github.com/lestrrat-go/jwx/v3/jwa"
-	"github.com/lestrrat-go/jwx/v3/jws"
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/cardsig"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/jose"
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
-// ErrSignature is wrapped by the error for a card whose signature does not hold.
+// ErrSignature is wrapped by the error for a card whose signature is not valid.
 var ErrSignature = errors.New("bad card signature")
 
-// maxSignatures bounds the DIDs that one card can make us resolve.
+// maxSignatures bounds the signatures of one card that are checked, and so the DIDs that are resolved.
 const maxSignatures = 4
 
-// algorithms are the asymmetric ones, with the curve of a DID's key that goes with each.
-var algorithms = map[string]did.Curve{
-	"EdDSA": did.Ed25519, "Ed25519": did.Ed25519, "ES256": did.P256, "ES256K": did.Secp256k1,
-	"ES384": "", "ES512": "", "RS256": "", "RS384": "", "RS512": "", "PS256": "", "PS384": "", "PS512": "",
+// acceptedAlgorithms holds the asymmetric JWS algorithms, each with the curve that the key of a DID
+// must have for it. No key of a DID fits an algorithm whose curve is empty.
+var acceptedAlgorithms = map[string]did.Curve{
+	"EdDSA":   did.Ed25519,
+	"Ed25519": did.Ed25519,
+	"ES256":   did.P256,
+	"ES256K":  did.Secp256k1,
+	"ES384":   "",
+	"ES512":   "",
+	"RS256":   "",
+	"RS384":   "",
+	"RS512":   "",
+	"PS256":   "",
+	"PS384":   "",
+	"PS512":   "",
 }
 
-// VerifyCard returns as much of a card as key has signed: use that in its place.
+// VerifyCard checks that key has signed a card, and returns the part of the card that the signature
+// covers. Use the result in place of the card.
+//
 // The key is a [did.PublicKey], or what [crypto/x509.ParsePKIXPublicKey] returns.
-func VerifyCard(card *Card, key crypto.PublicKey) (*Card, error) {
-	faults := []error{}
-	for _, entry := range signaturesOf(card.JSON) {
-		s, err := readSignature(entry)
-		if err == nil {
-			var covered json.RawMessage
-			if covered, err = s.verify(card.JSON, key); err == nil {
-				return a2a.ReadCard(covered, nil), nil
-			}
-		}
-		faults = append(faults, err)
-	}
-	if len(faults) == 0 {
+func VerifyCard(card *a2a.Card, key crypto.PublicKey) (*a2a.Card, error) {
+	entries := signaturesOf(card.JSON)
+	if len(entries) == 0 {
 		return nil, fmt.Errorf("%w: there is none", ErrSignature)
 	}
-	return nil, errors.Join(faults...)
+
+	var failures []error
+	for _, entry := range entries {
+		parsed, err := parseSignature(entry)
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+
+		covered, err := parsed.verify(card.JSON, key)
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+
+		return a2a.ReadCard(covered, nil), nil
+	}
+
+	return nil, errors.Join(failures...)
 }
 
-func signaturesOf(card json.RawMessage) []a2a.Signature {
-	all := document.Lenient[document.List[a2a.Signature]](document.Lenient[document.Object](card).Get("signatures"))
-	return all[:min(len(all), maxSignatures)]
+// signaturesOf returns the first [maxSignatures] signatures of a card.
+func signaturesOf(card json.RawMessage) []cardsig.Signature {
+	members := document.Lenient[document.Object](card)
+	entries := document.Lenient[document.List[cardsig.Signature]](members.Get("signatures"))
+
+	return entries[:min(len(entries), maxSignatures)]
 }
 
+// A signature is a decoded entry of a card's "signatures".
 type signature struct {
-	a2a.SignatureHeader
+	header cardsig.Header
+	// protected is the header as it was written, which is the form that is signed.
 	protected string
 	value     []byte
 }
 
-func readSignature(entry a2a.Signature) (s signature, err error) {
-	s.protected = entry.Protected
-	header, err := base64.RawURLEncoding.DecodeString(entry.Protected)
-	if err != nil || json.Unmarshal(header, &s.SignatureHeader) != nil {
-		return s, fmt.Errorf("%w: its protected header is not base64url JSON", ErrSignature)
+func parseSignature(entry cardsig.Signature) (*signature, error) {
+	var header cardsig.Header
+	headerJSON, err := base64.RawURLEncoding.DecodeString(entry.Protected)
+	if err != nil || json.Unmarshal(headerJSON, &header) != nil {
+		return nil, fmt.Errorf("%w: its protected header is not base64url JSON", ErrSignature)
 	}
-	if _, ok := algorithms[s.Algorithm]; !ok {
-		return s, fmt.Errorf("%w: the algorithm %.20q is not accepted", ErrSignature, s.Algorithm)
+
+	if _, ok := acceptedAlgorithms[header.Algorithm]; !ok {
+		return nil, fmt.Errorf("%w: the algorithm %.20q is not accepted", ErrSignature, header.Algorithm)
 	}
-	if s.Critical != nil {
-		return s, fmt.Errorf("%w: it has critical headers, and none is supported", ErrSignature)
+	if header.Critical != nil {
+		return nil, fmt.Errorf("%w: it has critical headers, and none is supported", ErrSignature)
 	}
-	if s.value, err = base64.RawURLEncoding.DecodeString(entry.Signature); err != nil || len(s.value) == 0 {
-		return s, fmt.Errorf("%w: its value is not base64url", ErrSignature)
+
+	value, err := base64.RawURLEncoding.DecodeString(entry.Signature)
+	if err != nil || len(value) == 0 {
+		return nil, fmt.Errorf("%w: its value is not base64url", ErrSignature)
 	}
-	return s, nil
+
+	return &signature{header: header, protected: entry.Protected, value: value}, nil
 }
 
-// verify returns the reading of the card that was signed.
-func (s signature) verify(card json.RawMessage, key crypto.PublicKey) (json.RawMessage, error) {
-	payloads, err := a2a.Payloads(card)
+// verify returns the canonical form of the card that key has signed.
+func (s *signature) verify(card json.RawMessage, key crypto.PublicKey) (json.RawMessage, error) {
+	payloads, err := cardsig.Payloads(card)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrSignature, err)
 	}
+
 	for _, payload := range payloads {
-		if s.holds(a2a.SigningInput(s.protected, payload), key) {
+		if s.signs(payload, key) {
 			return payload, nil
 		}
 	}
 	return nil, fmt.Errorf("%w: the card was changed, or another key signed it", ErrSignature)
 }
 
-func (s signature) holds(input []byte, key crypto.PublicKey) bool {
-	if key, ok := key.(did.PublicKey); ok {
-		return key.Curve() == algorithms[s.Algorithm] && key.Verify(input, s.value)
+// signs reports whether s is the signature of key over payload.
+func (s *signature) signs(payload []byte, key crypto.PublicKey) bool {
+	input := cardsig.SigningInput(s.protected, payload)
+
+	if didKey, ok := key.(did.PublicKey); ok {
+		fitsAlgorithm := didKey.Curve() == acceptedAlgorithms[s.header.Algorithm]
+		return fitsAlgorithm && didKey.Verify(input, s.value)
 	}
-	algorithm, known := jwa.LookupSignatureAlgorithm(s.Algorithm)
-	if algorithms[s.Algorithm] == did.Ed25519 {
-		algorithm, known = jwa.EdDSA(), true
-	}
-	verifier, err := jws.VerifierFor(algorithm)
-	return known && err == nil && verifier.Verify(key, input, s.value) == nil
+	return jose.VerifySignature(s.header.Algorithm, key, input, s.value) == nil
 }
 
-// A proof is what a card's signatures show, with no key from the caller.
-type proof struct {
+// A cardProof is what a card's signatures show when their keys are looked up by DID.
+type cardProof struct {
 	state  client.Proof
 	signer did.DID
 	// covered is the part of the card that a valid signature covers.
 	covered json.RawMessage
-	err     error
+	// err says why the signature is invalid, or could not be checked.
+	err error
 }
 
-// prove returns the first valid signature, or else the worst. A key that the signer
-// points to with jku proves nothing, so it is not fetched.
-func prove(ctx context.Context, r client.Resolver, card json.RawMessage) proof {
-	worst := proof{state: client.ProofAbsent}
+// checkSignatures returns the proof of the first valid signature. If there is none, it returns the
+// worst: an invalid signature comes before one whose signer could not be resolved, and that comes
+// before one that names no DID.
+func checkSignatures(ctx context.Context, resolver client.Resolver, card json.RawMessage) cardProof {
+	worst := cardProof{state: client.ProofAbsent}
+
 	for _, entry := range signaturesOf(card) {
-		p := proveOne(ctx, r, card, entry)
-		if p.state == client.ProofValid {
-			return p
-		} else if worst.state != client.ProofInvalid && (p.err != nil || worst.err == nil) {
-			worst = p
+		proof := checkSignature(ctx, resolver, card, entry)
+		if proof.state == client.ProofValid {
+			return proof
+		}
+
+		isNoBetter := proof.err != nil || worst.err == nil
+		if worst.state != client.ProofInvalid && isNoBetter {
+			worst = proof
 		}
 	}
 	return worst
 }
 
-func proveOne(ctx context.Context, r client.Resolver, card json.RawMessage, entry a2a.Signature) proof {
-	s, err := readSignature(entry)
+// checkSignature checks a signature whose key id is a DID URL. Any other signature stays unchecked: a
+// key that the signer points to with "jku" would prove nothing, so it is not fetched.
+func checkSignature(
+	ctx context.Context, resolver client.Resolver, card json.RawMessage, entry cardsig.Signature,
+) cardProof {
+	parsed, err := parseSignature(entry)
 	if err != nil {
-		return proof{state: client.ProofInvalid, err: err}
+		return cardProof{state: client.ProofInvalid, err: err}
 	}
-	name, _, _ := strings.Cut(s.KeyID, "#")
-	id, err := did.Parse(name)
+
+	didOfKey, _, _ := strings.Cut(parsed.header.KeyID, "#")
+	signer, err := did.Parse(didOfKey)
 	if err != nil {
-		return proof{state: client.ProofUnchecked}
+		return cardProof{state: client.ProofUnchecked}
 	}
-	doc, err := r.Resolve(ctx, id)
+
+	signerDoc, err := resolver.Resolve(ctx, signer)
 	if err != nil {
-		return proof{state: client.ProofUnchecked, signer: id, err: fmt.Errorf("its signer could not be resolved: %w", err)}
+		err = fmt.Errorf("its signer could not be resolved: %w", err)
+		return cardProof{state: client.ProofUnchecked, signer: signer, err: err}
 	}
-	p := proof{state: client.ProofInvalid, signer: id}
-	key, listed := doc.AssertionKey(s.KeyID)
-	switch {
-	case doc.ID() != id || doc.Deactivated():
-		p.err = fmt.Errorf("%w: %s is no longer in force", ErrSignature, id)
-	case !listed:
-		p.err = fmt.Errorf("%w: %.200q is not listed under assertionMethod", ErrSignature, s.KeyID)
-	default:
-		if p.covered, p.err = s.verify(card, key); p.err == nil {
-			p.state = client.ProofValid
-		}
+
+	covered, err := parsed.verifyByDID(card, signer, signerDoc)
+	if err != nil {
+		return cardProof{state: client.ProofInvalid, signer: signer, err: err}
 	}
-	return p
+	return cardProof{state: client.ProofValid, signer: signer, covered: covered}
 }
 
-// notes warns of a good signature that does not speak for the card's own host.
-func (p proof) notes(from *url.URL) []string {
-	if p.state == client.ProofValid && !slices.Contains([]string{p.signer.Host(), p.signer.Host() + ":443"}, strings.ToLower(from.Host)) {
-		return []string{fmt.Sprintf("the card is signed by a DID of %s, not of %s", p.signer.Host(), from.Host)}
+// verifyByDID is [signature.verify] with the key that the signer's document lists for statements.
+func (s *signature) verifyByDID(card json.RawMessage, signer did.DID, doc *did.Document) (json.RawMessage, error) {
+	if doc.ID() != signer || doc.Deactivated() {
+		return nil, fmt.Errorf("%w: %s is no longer in force", ErrSignature, signer)
 	}
-	return nil
+
+	key, ok := doc.AssertionKey(s.header.KeyID)
+	if !ok {
+		return nil, fmt.Errorf("%w: %.200q is not listed under assertionMethod", ErrSignature, s.header.KeyID)
+	}
+
+	return s.verify(card, key)
+}
+
+// notes warns of a valid signature whose DID belongs to another host than the one that served the card.
+func (p cardProof) notes(cardURL *url.URL) []string {
+	if p.state != client.ProofValid {
+		return nil
+	}
+
+	signerHost := p.signer.Host()
+	cardHost := strings.ToLower(cardURL.Host)
+	if cardHost == signerHost || cardHost == signerHost+":443" {
+		return nil
+	}
+	return []string{fmt.Sprintf("the card is signed by a DID of %s, not of %s", signerHost, cardURL.Host)}
 }

@@ -14,20 +14,21 @@ import (
 	"github.com/didwba/didwba/client/a2a"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/testenv"
+	a2aprotocol "github.com/didwba/didwba/protocol/a2a"
 )
 
 func TestCardSignedByTheJavaScriptSDK(t *testing.T) {
 	card := testenv.Must(os.ReadFile(testenv.Data(t, "sites/a2a/js-sdk-signed.card.json")))
 	block, _ := pem.Decode(testenv.Must(os.ReadFile(testenv.Data(t, "sites/a2a/js-sdk-signed.pub.pem"))))
 	key := testenv.Must(x509.ParsePKIXPublicKey(block.Bytes))
-	if got, err := a2a.VerifyCard(&a2a.Card{JSON: card}, key); err != nil || got.Name != "js peer" || len(got.Interfaces) != 3 {
+	if got, err := a2a.VerifyCard(&a2aprotocol.Card{JSON: card}, key); err != nil || got.Name != "js peer" || len(got.Interfaces) != 3 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	changed := strings.Replace(string(card), "/rest", "/evil", 1)
-	if _, err := a2a.VerifyCard(&a2a.Card{JSON: []byte(changed)}, key); !errors.Is(err, a2a.ErrSignature) {
+	if _, err := a2a.VerifyCard(&a2aprotocol.Card{JSON: []byte(changed)}, key); !errors.Is(err, a2a.ErrSignature) {
 		t.Errorf("a changed card gave %v", err)
 	}
-	if _, err := a2a.VerifyCard(&a2a.Card{JSON: card}, testenv.Must(did.GenerateKey(did.P256)).Public()); !errors.Is(err, a2a.ErrSignature) {
+	if _, err := a2a.VerifyCard(&a2aprotocol.Card{JSON: card}, testenv.Must(did.GenerateKey(did.P256)).Public()); !errors.Is(err, a2a.ErrSignature) {
 		t.Errorf("another key gave %v", err)
 	}
 	if got := only(t, discover(t, files{cardPath: string(card)}, "")).Proof; got != client.ProofUnchecked {

@@ -8,218 +8,198 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"net/http"
-	"time"
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
-// A skill runs one of a card's skills as an action.
-type skill struct {
-	client *Client
-	id     string
-	effect client.Effect
-	typed  bool // the card gives its schema
+// maxExamples bounds the examples of a skill that become notes.
+const maxExamples = 3
+
+// textSchema is the input schema of a skill whose card gives none. It allows further arguments.
+const textSchema = `{"type":"object","properties":` +
+	`{"text":{"type":"string","description":"what to ask, in plain words"}}}`
+
+// skillActions makes an action of each of a card's skills.
+func skillActions(visit *client.Visit, cardURL string, card *a2a.Card) []client.Action {
+	details, extensions := skillDetails(card)
+	agent, clientErr := NewClient(visit.Calls, card, extensions...)
+
+	var actions []client.Action
+	for _, skill := range card.Skills {
+		action, schemaErr := newAction(agent, skill, details[skill.ID])
+		if schemaErr != nil {
+			problem := fmt.Errorf("the schema of %.100q: %w", skill.ID, schemaErr)
+			visit.ReportAction(cardURL, skill.ID, client.WithCode(client.ProblemSchema, problem))
+		}
+
+		switch {
+		case clientErr != nil:
+			action.Unavailable = clientErr.Error()
+		case schemaErr != nil:
+			action.Unavailable = schemaErr.Error()
+		default:
+			action.Endpoint = agent.Interface().URL
+		}
+		actions = append(actions, action)
+	}
+	return actions
+}
+
+// skillDetails returns what the card's [a2a.SkillsExtension] says of each skill, and the extensions
+// that requests must then ask for. Both are nil if the card does not have that extension.
+func skillDetails(card *a2a.Card) (details map[string]a2a.SkillDetail, extensions []string) {
+	for _, extension := range card.Extensions {
+		if extension.URI == a2a.SkillsExtension {
+			params := document.Lenient[a2a.SkillsParams](extension.Params)
+			return params.Skills, []string{a2a.SkillsExtension}
+		}
+	}
+	return nil, nil
+}
+
+// newAction returns the action even with an error, which means that its schema cannot be read.
+func newAction(agent *Client, skill a2a.Skill, detail a2a.SkillDetail) (client.Action, error) {
+	effect := client.Effect(detail.Effect)
+	if effect != client.Read && effect != client.Write {
+		effect = client.Unknown
+	}
+	hasSchema := document.Lenient[document.Object](detail.InputSchema) != nil
+
+	action := client.Action{
+		ID:          skill.ID,
+		Description: cmp.Or(skill.Description, skill.Name),
+		Effect:      effect,
+		InputSchema: json.RawMessage(textSchema),
+		Runner:      &skillRunner{client: agent, id: skill.ID, effect: effect, hasSchema: hasSchema},
+	}
+	for _, example := range skill.Examples[:min(len(skill.Examples), maxExamples)] {
+		action.Notes = append(action.Notes, fmt.Sprintf("for example: %.300s", example))
+	}
+
+	if !hasSchema {
+		return action, nil
+	}
+
+	schema, err := document.NewRefs(detail.InputSchema).Schema(detail.InputSchema)
+	action.InputSchema = schema
+	return action, err
 }
 
 // ClientOf returns the client behind the actions of an agent that [Protocol] has found.
 func ClientOf(agent *client.Agent) (*Client, error) {
 	reason := "the agent has no A2A skill"
+
 	for _, action := range agent.Actions {
-		if s, ok := action.Runner.(*skill); ok && s.client != nil {
-			return s.client, nil
+		if runner, ok := action.Runner.(*skillRunner); ok && runner.client != nil {
+			return runner.client, nil
 		}
-		reason = cmp.Or(action.Unavailable, reason)
+		if action.Unavailable != "" {
+			reason = action.Unavailable
+		}
 	}
+
 	return nil, fmt.Errorf("%w: %s", client.ErrUnavailable, reason)
 }
 
-// Run implements [client.Runner].
-func (s *skill) Run(ctx context.Context, call client.Call) (*client.Result, error) {
-	return s.send(ctx, call, &Task{})
+// A skillRunner runs one of a card's skills as an action.
+type skillRunner struct {
+	// client is nil if the card has no endpoint that can be used. The action is then unavailable.
+	client *Client
+	id     string
+	effect client.Effect
+	// hasSchema says that the card gives the skill's input schema, in [a2a.SkillsExtension].
+	hasSchema bool
 }
 
-// Resume implements [client.Resumer].
-func (s *skill) Resume(ctx context.Context, call client.Call) (*client.Result, error) {
-	t, err := s.client.Task(ctx, call.Resume)
-	switch {
-	case err != nil:
+// Run implements [client.Runner].
+func (s *skillRunner) Run(ctx context.Context, call client.Call) (*client.Result, error) {
+	return s.send(ctx, call, &a2a.Task{})
+}
+
+// Resume implements [client.Resumer]. With arguments it sends the task a further message, and with
+// none it only waits for the task.
+func (s *skillRunner) Resume(ctx context.Context, call client.Call) (*client.Result, error) {
+	task, err := s.client.Task(ctx, call.Resume)
+	if err != nil {
 		return nil, err
-	case len(call.Arguments) > 0 && t.Status.State.Final():
-		return nil, fmt.Errorf("%w: the task is %s, and takes no more", client.ErrArguments, t.Status.State)
-	case len(call.Arguments) > 0:
-		return s.send(ctx, call, t)
 	}
-	w := &watch{client: s.client, call: call, task: *t, answered: true}
-	return w.follow(ctx, func(ctx context.Context) iter.Seq2[Event, error] {
-		if s.streams(call) && !t.Status.State.Settled() && call.Wait > 0 {
-			return s.client.Subscribe(ctx, t.ID)
+
+	if len(call.Arguments) > 0 {
+		if task.Status.State.Final() {
+			return nil, fmt.Errorf("%w: the task is %s, and takes no more", client.ErrArguments, task.Status.State)
 		}
-		return func(func(Event, error) bool) {}
+		return s.send(ctx, call, task)
+	}
+
+	watcher := newWatcher(s.client, call, task)
+	watcher.acknowledged = true
+
+	subscribes := s.streams(call) && !task.Status.State.Settled() && call.Wait > 0
+	if !subscribes {
+		return watcher.follow(ctx, noEvents)
+	}
+	return watcher.follow(ctx, func(ctx context.Context) iter.Seq2[a2a.Event, error] {
+		return s.client.Subscribe(ctx, task.ID)
 	})
 }
 
-func (s *skill) streams(call client.Call) bool { return s.client.streaming && call.OnText != nil }
+// streams reports whether both the agent and the caller want text as it is written.
+func (s *skillRunner) streams(call client.Call) bool {
+	return s.client.streaming && call.OnText != nil
+}
 
-func (s *skill) send(ctx context.Context, call client.Call, earlier *Task) (*client.Result, error) {
-	parts, err := s.parts(call.Arguments)
+// send sends a call's arguments as a message, and follows what comes of it. The message continues
+// task, unless that is the zero Task.
+func (s *skillRunner) send(ctx context.Context, call client.Call, task *a2a.Task) (*client.Result, error) {
+	parts, err := s.messageParts(call.Arguments)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
 	}
+
+	message := a2a.Message{
+		TaskID:    task.ID,
+		ContextID: task.ContextID,
+		Parts:     parts,
+		Metadata:  a2a.Wrap("skill", document.Quote(s.id)),
+	}
+
 	method := a2a.SendMessage
 	if s.streams(call) {
 		method = a2a.StreamMessage
 	}
-	m := Message{TaskID: earlier.ID, ContextID: earlier.ContextID, Parts: parts, Metadata: a2a.Wrap("skill", document.Quote(s.id))}
-	w := &watch{client: s.client, call: call, task: *earlier, before: earlier.Status}
-	return w.follow(ctx, func(ctx context.Context) iter.Seq2[Event, error] { return s.client.send(ctx, method, m, s.effect) })
+
+	watcher := newWatcher(s.client, call, task)
+	watcher.statusBefore = task.Status
+
+	return watcher.follow(ctx, func(ctx context.Context) iter.Seq2[a2a.Event, error] {
+		return s.client.send(ctx, method, message, s.effect)
+	})
 }
 
-// parts sends text alone as text alone, since many agents take nothing else.
-func (s *skill) parts(arguments client.Arguments) (parts []Part, err error) {
-	if raw := arguments["text"]; raw != nil && !s.typed {
-		parts, arguments = []Part{{}}, maps.Clone(arguments)
-		if err := json.Unmarshal(raw, &parts[0].Text); err != nil {
+// messageParts turns arguments into parts. For a skill with no schema, the argument "text" becomes a
+// text part. No data part is then added without need, since many agents take nothing but text.
+func (s *skillRunner) messageParts(arguments client.Arguments) ([]a2a.Part, error) {
+	var parts []a2a.Part
+
+	if arguments["text"] != nil && !s.hasSchema {
+		var text string
+		if err := json.Unmarshal(arguments["text"], &text); err != nil {
 			return nil, errors.New("text must be a string")
 		}
-		if delete(arguments, "text"); len(arguments) == 0 {
+		parts = append(parts, a2a.Part{Text: text})
+
+		arguments = maps.Clone(arguments)
+		delete(arguments, "text")
+		if len(arguments) == 0 {
 			return parts, nil
 		}
 	}
-	data, err := a2a.SkillData(s.id, arguments, s.typed)
-	return append(parts, Part{Data: data}), err
-}
 
-// A watch follows one call to its answer: by a stream while that lasts, then by polling.
-type watch struct {
-	client   *Client
-	call     client.Call
-	task     Task
-	before   Status // the task's, before the message was sent
-	answered bool   // the agent is known to have the message
-	printer  printer
-}
-
-var errWaitOver = errors.New("the wait is over")
-
-func (w *watch) follow(ctx context.Context, open func(context.Context) iter.Seq2[Event, error]) (*client.Result, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	// The wait starts once there is an id to come back with.
-	timer := time.AfterFunc(time.Hour, func() { stop(errWaitOver) })
-	if timer.Stop(); w.answered {
-		timer.Reset(w.call.Wait)
-	}
-	defer timer.Stop()
-	w.printer.out = w.call.OnText
-
-	for e, err := range open(ctx) {
-		if err != nil && !w.answered {
-			return nil, err
-		} else if err != nil {
-			break // the task outlives its stream, and polling says what became of it
-		}
-		if e.Message != nil && !w.answered {
-			return w.finish(&client.Result{}, nil, e.Message), nil
-		}
-		if !w.answered {
-			w.answered = true
-			timer.Reset(w.call.Wait)
-		}
-		if err := w.apply(e); err != nil {
-			return w.pending(err)
-		}
-		if w.settled() {
-			break
-		}
-	}
-	for pause := firstPause; !w.settled(); pause = longer(pause) {
-		err := sleep(ctx, pause)
-		if err == nil {
-			err = w.poll(ctx)
-		}
-		if err != nil && errors.Is(context.Cause(ctx), errWaitOver) {
-			return w.pending(nil)
-		} else if err != nil {
-			return w.pending(err)
-		}
-	}
-	return w.result()
-}
-
-func (w *watch) poll(ctx context.Context) error {
-	t, err := w.client.Task(ctx, w.task.ID)
-	if busy, ok := errors.AsType[*client.Error](err); ok && (busy.Status == http.StatusTooManyRequests || busy.Status == http.StatusServiceUnavailable) {
-		return sleep(ctx, time.Duration(min(busy.RetryAfter, 3600))*time.Second)
-	} else if err != nil {
-		return err
-	}
-	return w.apply(Event{Task: t, TaskID: t.ID})
-}
-
-func (w *watch) apply(e Event) error {
-	if err := w.task.Apply(e); err != nil {
-		return err
-	}
-	switch {
-	case e.Status != nil:
-		w.before = Status{} // whatever it says, it is news
-	case e.Artifact != nil:
-		w.printer.artifact(*e.Artifact, e.Append)
-	case e.Task != nil:
-		for _, a := range e.Task.Artifacts {
-			w.printer.artifact(a, false)
-		}
-	}
-	return nil
-}
-
-// settled is false while the task still shows the question that was just answered.
-func (w *watch) settled() bool {
-	mark := func(s Status) string {
-		if s.Message != nil {
-			return s.Timestamp + s.Message.ID
-		}
-		return s.Timestamp
-	}
-	now := w.task.Status
-	return now.State.Settled() && (now.State != w.before.State || mark(now) != mark(w.before) || mark(now) == "")
-}
-
-// pending keeps the id, also with an error, since the task goes on.
-func (w *watch) pending(err error) (*client.Result, error) {
+	data, err := a2a.SkillData(s.id, arguments, s.hasSchema)
 	if err != nil {
-		err = fmt.Errorf("task %.200q was started, but waiting for it failed: %w", w.task.ID, err)
+		return nil, err
 	}
-	return w.finish(&client.Result{State: client.Pending, ID: w.task.ID}, w.task.Artifacts, nil), err
-}
-
-func (w *watch) result() (*client.Result, error) {
-	t, result := w.task, &client.Result{ID: w.task.ID}
-	last := t.Status.Message
-	switch t.Status.State {
-	case InputRequired, AuthRequired:
-		result.State = client.InputRequired
-	case Completed:
-		// Some agents leave their answer only in the history.
-		if n := len(t.History); last == nil && len(t.Artifacts) == 0 && n > 0 && t.History[n-1].FromAgent {
-			last = &t.History[n-1]
-		}
-	default:
-		reason := collect(&client.Result{}, nil, last)
-		return nil, &client.Error{Code: string(t.Status.State), Message: reason.Text, Data: reason.Data}
-	}
-	return w.finish(result, t.Artifacts, last), nil
-}
-
-func (w *watch) finish(result *client.Result, artifacts []Artifact, last *Message) *client.Result {
-	for _, a := range artifacts {
-		w.printer.artifact(a, false)
-	}
-	if last != nil {
-		w.printer.print(nil, textOf(last.Parts, "\n"))
-	}
-	return collect(result, artifacts, last)
+	return append(parts, a2a.Part{Data: data}), nil
 }

@@ -97,7 +97,11 @@ func TestRealFiles(t *testing.T) {
 				if len(s.Agents) > 0 || len(s.Problems) > 0 {
 					t.Errorf("%s: %+v", row.File, s.Site)
 				}
-			} else if ours++; len(s.Agents) != 1 || len(s.Problems) > 0 || s.Agents[0].Name != row.Name || !slices.Equal(ids(s.Agents[0]), row.Actions) {
+				continue
+			}
+
+			ours++
+			if len(s.Agents) != 1 || len(s.Problems) > 0 || s.Agents[0].Name != row.Name || !slices.Equal(ids(s.Agents[0]), row.Actions) {
 				t.Errorf("%s: %+v", row.File, s.Site)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/didwba/didwba/client/agentjson"
 	"github.com/didwba/didwba/internal/testenv"
+	agentjsonprotocol "github.com/didwba/didwba/protocol/agentjson"
 )
 
 func TestCallbackKnownAnswer(t *testing.T) {
@@ -27,12 +28,12 @@ func TestCallbackKnownAnswer(t *testing.T) {
 		status, received             int
 	}
 	var d delivery
-	var received []agentjson.Callback
+	var received []agentjsonprotocol.Callback
 	handler := testenv.Must(agentjson.NewCallbackHandler(agentjson.CallbackConfig{
 		Token: "test-token",
 		Now:   func() time.Time { return time.Unix(1798215973, 0).Add(d.skew) },
 		Sent:  func(id string) bool { return !d.unknown && strings.HasPrefix(id, "0016e593") },
-		Receive: func(_ context.Context, c agentjson.Callback) error {
+		Receive: func(_ context.Context, c agentjsonprotocol.Callback) error {
 			received = append(received, c)
 			return d.fault
 		},
@@ -53,7 +54,8 @@ func TestCallbackKnownAnswer(t *testing.T) {
 		req, w := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(d.body)), httptest.NewRecorder()
 		req.Header.Set("X-AgentInbox-Timestamp", d.stamp)
 		req.Header.Set("X-AgentInbox-Signature", d.signature)
-		if handler.ServeHTTP(w, req); w.Code != d.status || len(received) != d.received {
+		handler.ServeHTTP(w, req)
+		if w.Code != d.status || len(received) != d.received {
 			t.Fatalf("%s: status %d, %d received", d.name, w.Code, len(received))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 
 	"github.com/didwba/didwba/client/agentjson"
+	agentjsonprotocol "github.com/didwba/didwba/protocol/agentjson"
 )
 
 // A site takes a message now, and answers it later.
@@ -23,13 +24,19 @@ func ExampleInbox() {
 	ctx := context.Background()
 
 	inbox := agentjson.Inbox{HTTP: server.Client(), URL: server.URL + "/.agent/inbox"}
-	status, err := inbox.Send(ctx, agentjson.Message{From: agentjson.Sender{Agent: "alice"}, Subject: "When are you open?"})
+	status, err := inbox.Send(ctx, agentjsonprotocol.Message{
+		From:    agentjsonprotocol.Sender{Agent: "alice"},
+		Subject: "When are you open?",
+	})
 	if err != nil {
 		log.Panic(err)
 	}
-	if status, err = inbox.Wait(ctx, status.ID); err != nil {
+
+	status, err = inbox.Wait(ctx, status.ID)
+	if err != nil {
 		log.Panic(err)
 	}
+
 	fmt.Println(status.State+":", status.Response.Body)
 	// Output: responded: From nine to five
 }

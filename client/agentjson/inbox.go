@@ -2,7 +2,6 @@ package agentjson
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,164 +14,184 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/agentjson"
 )
 
-// ErrNotForwarded means that the site has stored a message, and failed to pass it on.
-// It may still be answered, so sending it again could make two.
+// defaultAgent is the name of a sender that gives none.
+const defaultAgent = "didwba"
+
+const (
+	// The pause between two polls of a message doubles from the first of these to the second.
+	firstPollInterval = 250 * time.Millisecond
+	maxPollInterval   = 30 * time.Second
+
+	// maxRetryAfter bounds how long a busy site can put off the next poll, in seconds.
+	maxRetryAfter = 3600
+)
+
+// ErrNotForwarded means that the site has stored a message, but failed to pass it on. The message may
+// still be answered, so sending it again could make two.
 var ErrNotForwarded = errors.New("the site stored the message, but could not forward it")
 
-// An Inbox takes a site's messages. It asks nobody for consent.
+var errNoStatus = errors.New("the inbox's answer is not a JSON object")
+
+// An Inbox sends messages to one site. It asks nobody for consent.
 type Inbox struct {
 	HTTP *http.Client
 	// URL is the site's message_endpoint.
 	URL string
 }
 
-// A Sender is a label that the site does not check.
-type Sender struct {
-	// Agent defaults to "didwba".
-	Agent      string `json:"agent"`
-	OnBehalfOf string `json:"on_behalf_of,omitempty"`
-	// CallbackURL asks the site to POST its answer there.
-	CallbackURL string `json:"callback_url,omitempty"`
+// Send posts a message once, and returns the site's acknowledgement. If the error wraps
+// [ErrNotForwarded], the status is returned too, since it has the message's id.
+//
+// The sender's Agent defaults to "didwba".
+func (in Inbox) Send(ctx context.Context, message agentjson.Message) (*agentjson.Status, error) {
+	req, err := in.newSendRequest(ctx, message)
+	if err != nil {
+		return nil, err
+	}
+
+	status, err := in.exchange(req, client.Write)
+	if err != nil {
+		return explainSendError(err)
+	}
+
+	return status, forwardingError(status)
 }
 
-// A Message is structured if it has an Action. A free-form one needs a Subject.
-type Message struct {
-	From       Sender           `json:"from"`
-	Action     string           `json:"action,omitempty"`
-	Parameters client.Arguments `json:"parameters,omitzero"`
-	Subject    string           `json:"subject,omitempty"`
-	Body       string           `json:"body,omitempty"`
-	// Intent is the first draft's hint at what a free-form message is about.
-	Intent string `json:"intent,omitempty"`
-	// Priority is low, normal, high or urgent.
-	Priority string          `json:"priority,omitempty"`
-	ThreadID string          `json:"thread_id,omitempty"`
-	Metadata json.RawMessage `json:"metadata,omitempty"`
-}
-
-// A Status is how far a message has come.
-type Status struct {
-	ID string `json:"id"`
-	// State is received, classifying, routed, failed or responded.
-	State string `json:"status"`
-	// Action is the one that the site took the message for.
-	Action    string `json:"action,omitempty"`
-	AutoReply string `json:"auto_reply,omitempty"`
-	// Message is the site's acknowledgement, in words.
-	Message string `json:"message,omitempty"`
-	// Response is the newest answer, or nil.
-	Response *Response `json:"response,omitempty"`
-}
-
-// A Response is an answer to a message.
-type Response struct {
-	ID   string          `json:"id"`
-	Body string          `json:"body,omitempty"`
-	Data json.RawMessage `json:"structured_data,omitempty"`
-	// RespondedAt is in ISO 8601, as the site wrote it.
-	RespondedAt string `json:"responded_at,omitempty"`
-}
-
-// Send posts a message once, and returns the acknowledgement. [ErrNotForwarded]
-// comes with the status, which has the id.
-func (in Inbox) Send(ctx context.Context, m Message) (*Status, error) {
-	m.From.Agent = cmp.Or(m.From.Agent, "didwba")
-	switch {
-	case m.Action == "" && m.Subject == "":
+func (in Inbox) newSendRequest(ctx context.Context, message agentjson.Message) (*http.Request, error) {
+	if message.Action == "" && message.Subject == "" {
 		return nil, fmt.Errorf("%w: a message needs an action or a subject", client.ErrArguments)
-	case utf8.RuneCountInString(m.Body) > 50000:
+	}
+	if utf8.RuneCountInString(message.Body) > agentjson.MaxBodyLength {
 		return nil, fmt.Errorf("%w: the body is longer than 50,000 characters", client.ErrArguments)
 	}
-	body, err := json.Marshal(m)
+	if message.From.Agent == "" {
+		message.From.Agent = defaultAgent
+	}
+
+	body, err := json.Marshal(message)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
 	}
+
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, in.URL, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
+
 	req.Header.Set("Content-Type", "application/json")
-	status, err := in.exchange(req, client.Write)
-	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		if stored := readStatus(refusal.Data); stored.ID != "" && stored.State == "failed" {
-			return stored, errors.Join(stored.failure(), refusal)
-		}
-		if known := document.Lenient[struct {
-			Actions []string `json:"available_actions"`
-		}](refusal.Data).Actions; len(known) > 0 {
-			refusal.Message += "; there are: " + strings.Join(known, ", ")
-		}
-	}
-	if errors.Is(err, errNoStatus) {
-		return nil, fmt.Errorf("%w: %w", client.ErrUnclear, err)
-	} else if err != nil {
-		return nil, err
-	}
-	return status, status.failure()
+	return req, nil
 }
 
-// Status asks once about a message.
-func (in Inbox) Status(ctx context.Context, id string) (*Status, error) {
+// explainSendError adds what the body of a refusal says. If the site has stored the message despite
+// the error, it returns the message's status too.
+func explainSendError(err error) (*agentjson.Status, error) {
+	if errors.Is(err, errNoStatus) {
+		return nil, fmt.Errorf("%w: %w", client.ErrUnclear, err)
+	}
+
+	refusal, ok := errors.AsType[*client.Error](err)
+	if !ok {
+		return nil, err
+	}
+
+	stored := agentjson.ReadStatus(refusal.Data)
+	if stored.ID != "" && stored.State == agentjson.Failed {
+		return stored, errors.Join(forwardingError(stored), refusal)
+	}
+
+	available := document.Lenient[agentjson.Refusal](refusal.Data).AvailableActions
+	if len(available) > 0 {
+		refusal.Message += "; there are: " + strings.Join(available, ", ")
+	}
+	return nil, err
+}
+
+// Status asks once how far a message has come.
+func (in Inbox) Status(ctx context.Context, id string) (*agentjson.Status, error) {
+	// As a segment of a path, an id of dots alone would name another resource.
 	if strings.Trim(id, ".") == "" {
 		return nil, fmt.Errorf("%w: %.10q is no message id", client.ErrArguments, id)
 	}
-	path, query, hasQuery := strings.Cut(in.URL, "?")
-	address := strings.TrimSuffix(path, "/") + "/" + url.PathEscape(id)
-	if hasQuery {
-		address += "?" + query
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, in.statusURL(id), nil)
 	if err != nil {
 		return nil, err
 	}
 	req.Header.Set("Cache-Control", "no-cache")
+
 	status, err := in.exchange(req, client.Read)
 	if err != nil {
 		return nil, err
 	}
+
 	status.ID = id
-	return status, status.failure()
+	return status, forwardingError(status)
 }
 
-const firstPause, longestPause = 250 * time.Millisecond, 30 * time.Second
+// statusURL adds a message's id to the path of the inbox, and keeps the query.
+func (in Inbox) statusURL(id string) string {
+	path, query, hasQuery := strings.Cut(in.URL, "?")
 
-// Wait polls, ever less often, until a message is answered or ctx ends. It outlasts
-// a site that is busy or down. With an error comes the last status seen, if any.
-func (in Inbox) Wait(ctx context.Context, id string) (last *Status, err error) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	address := strings.TrimSuffix(path, "/") + "/" + url.PathEscape(id)
+	if hasQuery {
+		address += "?" + query
+	}
+	return address
+}
+
+// Wait polls, ever less often, until a message is answered or ctx ends. It keeps polling while the
+// site is busy or down. With an error it returns the last status that it saw, which may be nil.
+func (in Inbox) Wait(ctx context.Context, id string) (*agentjson.Status, error) {
+	var last *agentjson.Status
+
+	for interval := firstPollInterval; ; interval = min(2*interval, maxPollInterval) {
 		status, err := in.Status(ctx, id)
-		if last = cmp.Or(status, last); err == nil && status.answered() || err != nil && !passing(err) {
+		if status != nil {
+			last = status
+		}
+
+		if err == nil && status.Answered() {
+			return last, nil
+		}
+		if err != nil && !isTemporary(err) {
 			return last, err
 		}
+
 		if refusal, ok := errors.AsType[*client.Error](err); ok {
-			pause = max(pause, time.Duration(min(refusal.RetryAfter, 3600))*time.Second)
+			retryAfter := time.Duration(min(refusal.RetryAfter, maxRetryAfter)) * time.Second
+			interval = max(interval, retryAfter)
 		}
+
 		select {
 		case <-ctx.Done():
 			return last, errors.Join(context.Cause(ctx), err)
-		case <-time.After(pause):
+		case <-time.After(interval):
 		}
 	}
 }
 
-// passing reports whether a later poll may fare better.
-func passing(err error) bool {
+// isTemporary reports whether a later poll may succeed where this one failed.
+func isTemporary(err error) bool {
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		return refusal.Status == http.StatusTooManyRequests || refusal.Status >= 500
+		return refusal.Status == http.StatusTooManyRequests || refusal.Status >= http.StatusInternalServerError
 	}
-	return !errors.Is(err, ErrNotForwarded) && !errors.Is(err, client.ErrArguments) && !errors.Is(err, errNoStatus)
+
+	isFinal := errors.Is(err, ErrNotForwarded) || errors.Is(err, client.ErrArguments) || errors.Is(err, errNoStatus)
+	return !isFinal
 }
 
-var errNoStatus = errors.New("the inbox's answer is not a JSON object")
-
-func (in Inbox) exchange(req *http.Request, effect client.Effect) (*Status, error) {
+// exchange sends a request to the inbox, and reads the status that answers it.
+func (in Inbox) exchange(req *http.Request, effect client.Effect) (*agentjson.Status, error) {
 	req.Header.Set("Accept", "application/json")
+
 	resp, err := client.Send(in.HTTP, req, effect) //nolint:bodyclose // ResultOf closes it
 	if err != nil {
 		return nil, err
 	}
+
 	result, err := client.ResultOf(resp, nil)
 	if err != nil {
 		return nil, err
@@ -180,22 +199,14 @@ func (in Inbox) exchange(req *http.Request, effect client.Effect) (*Status, erro
 	if !bytes.HasPrefix(result.Data, []byte("{")) {
 		return nil, errNoStatus
 	}
-	return readStatus(result.Data), nil
+
+	return agentjson.ReadStatus(result.Data), nil
 }
 
-func readStatus(raw json.RawMessage) *Status {
-	status := document.Lenient[Status](raw)
-	if id := document.Lenient[struct{ ID json.Number }](raw).ID; status.ID == "" {
-		status.ID = id.String()
-	}
-	return &status
-}
-
-func (s *Status) answered() bool { return s.Response != nil || s.State == "responded" }
-
-func (s *Status) failure() error {
-	if s.State != "failed" || s.answered() {
+// forwardingError returns an [ErrNotForwarded] for a message that has failed and has no answer.
+func forwardingError(status *agentjson.Status) error {
+	if status.State != agentjson.Failed || status.Answered() {
 		return nil
 	}
-	return fmt.Errorf("%w; its id is %.200q", ErrNotForwarded, s.ID)
+	return fmt.Errorf("%w; its id is %.200q", ErrNotForwarded, status.ID)
 }

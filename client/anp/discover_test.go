@@ -102,7 +102,8 @@ func TestPages(t *testing.T) {
 func TestEndlessPagesEnd(t *testing.T) {
 	s := serve(t, nil)
 	s.answer = func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, page("?"+r.URL.RawQuery+"x")) }
-	if expect(t, s.discover(t, ""), "", "limit is 10"); len(s.requests()) != client.MaxDocuments {
+	expect(t, s.discover(t, ""), "", "limit is 10")
+	if len(s.requests()) != client.MaxDocuments {
 		t.Errorf("%d requests", len(s.requests()))
 	}
 }

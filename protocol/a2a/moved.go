@@ -19,14 +19,6 @@ var (
 	PayloadsToSign = cardsig.PayloadsToSign
 )
 
-// Request has moved to jsonrpc.
-type Request struct {
-	JSONRPC string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Method  string          `json:"method"`
-	Params  json.RawMessage `json:"params,omitempty"`
-}
-
 // Response has moved to jsonrpc.
 type Response struct {
 	JSONRPC string          `json:"jsonrpc"`

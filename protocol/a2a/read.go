@@ -89,6 +89,27 @@ func (d Dialect) ReadEvent(raw json.RawMessage) (Event, error) {
 	return event, nil
 }
 
+// ReadTasks reads the result of [ListTasks]. The token of the next page is empty on the last one.
+func (d Dialect) ReadTasks(result json.RawMessage) (tasks []Task, nextPageToken string, err error) {
+	var page struct {
+		Tasks         []json.RawMessage
+		NextPageToken string
+	}
+	if err := json.Unmarshal(result, &page); err != nil {
+		return nil, "", fmt.Errorf("the list of tasks is malformed: %w", err)
+	}
+
+	for _, item := range page.Tasks {
+		event, err := d.ReadEvent(item)
+		if err != nil || event.Task == nil {
+			return nil, "", errors.Join(errors.New("the list holds something that is no task"), err)
+		}
+		tasks = append(tasks, *event.Task)
+	}
+
+	return tasks, page.NextPageToken, nil
+}
+
 // unwrapEvent returns the object inside a wrapper such as {"task": {...}}, or else raw itself.
 func unwrapEvent(raw json.RawMessage) json.RawMessage {
 	event := raw

@@ -129,15 +129,3 @@ func (t *Task) applyArtifact(artifact Artifact, continues bool) error {
 	}
 	return nil
 }
-
-// A Push is a setting that asks an agent to POST a task's changes to a URL.
-type Push struct {
-	// ID names the setting. If it is empty, the agent chooses one.
-	ID  string
-	URL string
-	// Token is sent back with each change.
-	Token string
-	// Scheme and Credentials make the Authorization header of each POST.
-	Scheme      string
-	Credentials string
-}
