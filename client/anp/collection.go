@@ -1,150 +1,177 @@
 package anp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
 	"sync"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/protocol/anp"
 )
 
+// maxAgents bounds the agents that are listed from one collection.
 const maxAgents = 200
 
-var errNoCollection = client.WithCode(client.ProblemWrongKind, errors.New(`it is not a collection of agent descriptions: it has no "items"`))
+var (
+	errNoCollection  = errors.New(`it is not a collection of agent descriptions: it has no "items"`)
+	errNoDescription = errors.New("it is not an ANP agent description")
+)
 
-func isCollection(root node) bool {
-	items := root.list("items")
-	return root.is("CollectionPage") && root.get("items") != nil || len(items) > 0 && nodeOf(items[0]).is("AgentDescription")
-}
-
-// A listing is what a collection's pages have said so far.
+// A listing is what the pages of a collection have said so far.
 type listing struct {
+	// unread holds the agents whose descriptions have not been fetched, as the collection names them.
 	unread []client.Agent
-	next   string
-	// nextFrom is the provenance of the page that named next.
-	nextFrom client.Provenance
-	pages    map[string]bool
-	items    map[string]bool
+
+	// nextPage is the URL of the page to read next, or "".
+	nextPage string
+	// nextPageFrom is the provenance of the page that links to nextPage.
+	nextPageFrom client.Provenance
+
+	// seenPages and seenAgents hold URLs.
+	seenPages  map[string]bool
+	seenAgents map[string]bool
 }
 
-// collection spends the budget on whole agents first. The rest, and those that cannot
-// be fetched, are listed as the collection names them.
-func (r *reader) collection(ctx context.Context, first *client.Document) (agents []client.Agent) {
-	l := &listing{pages: map[string]bool{}, items: map[string]bool{}}
-	r.page(l, first)
-	for r.documents > 0 && (l.next != "" || len(l.unread) > 0) {
-		if l.next != "" && 2*len(l.unread) < r.documents {
-			r.nextPage(ctx, l)
+// readCollection spends its budget on whole agents first, and on further pages only while documents are
+// to spare. An agent that is past the budget or cannot be fetched is listed as the collection names it.
+func (r *reader) readCollection(ctx context.Context, firstPage *client.Document) []client.Agent {
+	list := &listing{seenPages: map[string]bool{}, seenAgents: map[string]bool{}}
+	r.readPage(list, firstPage)
+
+	var agents []client.Agent
+	for r.documentsLeft > 0 && (list.nextPage != "" || len(list.unread) > 0) {
+		// An agent is expected to need two documents: its description and one interface.
+		if list.nextPage != "" && 2*len(list.unread) < r.documentsLeft {
+			r.readNextPage(ctx, list)
 			continue
 		}
-		n := min(len(l.unread), (r.documents+1)/2) // half is kept for their interfaces
-		agents, l.unread = append(agents, r.listed(ctx, l.unread[:n])...), l.unread[n:]
+
+		batchSize := min(len(list.unread), (r.documentsLeft+1)/2)
+		agents = append(agents, r.readListed(ctx, list.unread[:batchSize])...)
+		list.unread = list.unread[batchSize:]
 	}
-	if l.next != "" {
-		r.Report(l.next, client.ErrTooManyDocuments)
+
+	if list.nextPage != "" {
+		r.visit.Report(list.nextPage, client.ErrTooManyDocuments)
 	}
-	if len(l.unread) > 0 {
-		r.Report(first.URL.String(), fmt.Errorf("%d of its agents are %w", len(l.unread), client.ErrTooManyDocuments))
+	if len(list.unread) > 0 {
+		err := fmt.Errorf("%d of its agents are %w", len(list.unread), client.ErrTooManyDocuments)
+		r.visit.Report(firstPage.URL.String(), err)
 	}
-	seen := map[string]bool{} // two links may redirect to one description
-	return slices.DeleteFunc(append(agents, l.unread...), func(a client.Agent) bool {
-		defer func() { seen[a.URL] = true }()
-		return seen[a.URL]
-	})
+
+	return uniqueAgents(append(agents, list.unread...))
 }
 
-func (r *reader) nextPage(ctx context.Context, l *listing) {
-	address := l.next
-	l.pages[address] = true
-	l.next = ""
+// uniqueAgents keeps the first agent of each URL, since two links may redirect to one description.
+func uniqueAgents(agents []client.Agent) []client.Agent {
+	var unique []client.Agent
+	seen := map[string]bool{}
+
+	for _, agent := range agents {
+		if !seen[agent.URL] {
+			seen[agent.URL] = true
+			unique = append(unique, agent)
+		}
+	}
+	return unique
+}
+
+func (r *reader) readNextPage(ctx context.Context, list *listing) {
+	address := list.nextPage
+	list.seenPages[address] = true
+	list.nextPage = ""
 
 	var group sync.WaitGroup
-	f := r.start(ctx, &group, l.nextFrom, address)
+	fetched := r.startFetch(ctx, &group, list.nextPageFrom, address)
 	group.Wait()
 
-	switch err := f.fault(); {
-	case err != nil:
-		r.Report(address, err)
-	case nodeOf(f.doc.JSON).get("items", "next") == nil:
-		r.Report(address, errNoCollection)
-	default:
-		r.page(l, f.doc)
+	doc, err := fetched.document()
+	if err != nil {
+		r.visit.Report(address, err)
+		return
 	}
+	if !anp.MayBeNextPage(doc.JSON) {
+		r.visit.Report(address, wrongKind(errNoCollection))
+		return
+	}
+
+	r.readPage(list, doc)
 }
 
-func (r *reader) page(l *listing, doc *client.Document) {
-	root := nodeOf(doc.JSON)
+// readPage adds a page's agents and its link to the next page to the listing.
+func (r *reader) readPage(list *listing, doc *client.Document) {
+	page := anp.ReadCollection(doc.JSON, doc)
 	address := doc.URL.String()
-	l.pages[address] = true
+	list.seenPages[address] = true
 
-	for i, raw := range root.list("items") {
-		item := entryOf(raw, "url")
-		switch link := item.link(doc, "id", "url"); {
-		case len(l.items) == maxAgents:
-			r.Report(address, fmt.Errorf("only the first %d agents are listed", maxAgents))
+	for i, item := range page.Items {
+		if len(list.seenAgents) == maxAgents {
+			r.visit.Report(address, pastLimit(fmt.Errorf("only the first %d agents are listed", maxAgents)))
 			return
-		case link == "":
-			r.Report(address, fmt.Errorf("item %d has no http or https URL", i+1))
-		case !l.items[link]:
-			l.items[link] = true
-			l.unread = append(l.unread, client.Agent{
-				Name:        item.text("name"),
-				Description: item.text("description"),
-				URL:         link,
-				Provenance:  doc.Provenance,
-				Notes:       []string{"its description was not read; discover its URL to see its actions"},
-			})
 		}
-	}
-
-	switch next := cmp.Or(root.link(doc, "next"), nodeOf(root.get("next")).link(doc, "id", "url")); {
-	case next == "":
-	case l.pages[next]:
-		r.Report(address, errors.New("its next page is one already read, so the pages form a cycle"))
-	case !sameOrigin(doc, next):
-		r.Report(address, fmt.Errorf("its next page is on another origin, and was not read: %s", next))
-	default:
-		l.next = next
-		l.nextFrom = doc.Provenance
-	}
-}
-
-// listed reads the descriptions that items link to.
-func (r *reader) listed(ctx context.Context, items []client.Agent) []client.Agent {
-	var group sync.WaitGroup
-	fetches := make([]*fetch, len(items))
-	for i, item := range items {
-		fetches[i] = r.start(ctx, &group, item.Provenance, item.URL)
-	}
-	group.Wait()
-
-	var docs []*client.Document
-	var unread []client.Agent
-	for i, f := range fetches {
-		err := f.fault()
-		// Being listed stands in for a description's marker.
-		if err == nil && !isDescription(nodeOf(f.doc.JSON)) && nodeOf(f.doc.JSON).get("interfaces") == nil {
-			err = client.WithCode(client.ProblemWrongKind, errors.New("it is not an ANP agent description"))
+		if item.URL == "" {
+			r.visit.Report(address, fmt.Errorf("item %d has no http or https URL", i+1))
+			continue
 		}
-		if err == nil {
-			docs = append(docs, f.doc)
+		if list.seenAgents[item.URL] {
 			continue
 		}
 
-		r.Report(items[i].URL, err)
-		if f.err != nil {
-			unread = append(unread, items[i])
-		}
+		list.seenAgents[item.URL] = true
+		list.unread = append(list.unread, client.Agent{
+			Name:        item.Name,
+			Description: item.Description,
+			URL:         item.URL,
+			Provenance:  doc.Provenance,
+			Notes:       []string{"its description was not read; discover its URL to see its actions"},
+		})
 	}
-	return append(r.agents(ctx, docs), unread...)
+
+	if page.Next == "" {
+		return
+	}
+
+	switch {
+	case list.seenPages[page.Next]:
+		r.visit.Report(address, errors.New("its next page is one already read, so the pages form a cycle"))
+	case !sameOrigin(doc, page.Next):
+		r.visit.Report(address, fmt.Errorf("its next page is on another origin, and was not read: %s", page.Next))
+	default:
+		list.nextPage = page.Next
+		list.nextPageFrom = doc.Provenance
+	}
 }
 
-func sameOrigin(doc *client.Document, address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && wire.OriginOf(u) == wire.OriginOf(doc.URL)
+// readListed fetches and reads the descriptions of listed agents. An agent whose description cannot be
+// fetched is returned as it was listed, and one whose URL leads to something else is dropped.
+func (r *reader) readListed(ctx context.Context, listed []client.Agent) []client.Agent {
+	var group sync.WaitGroup
+	fetches := make([]*fetch, len(listed))
+	for i, agent := range listed {
+		fetches[i] = r.startFetch(ctx, &group, agent.Provenance, agent.URL)
+	}
+	group.Wait()
+
+	var descriptions []*client.Document
+	var unread []client.Agent
+
+	for i, agent := range listed {
+		if fetches[i].err != nil {
+			unread = append(unread, agent)
+		}
+
+		doc, err := fetches[i].document()
+		switch {
+		case err != nil:
+			r.visit.Report(agent.URL, err)
+		case !anp.MayBeDescription(doc.JSON):
+			r.visit.Report(agent.URL, wrongKind(errNoDescription))
+		default:
+			descriptions = append(descriptions, doc)
+		}
+	}
+
+	agents := r.readDescriptions(ctx, descriptions)
+	return append(agents, unread...)
 }

@@ -12,132 +12,165 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/anp"
 )
 
-// isDescription goes by the type, or else by what only an agent has: products and
-// interface documents say "ANP" too, and one SDK calls its agents products.
-func isDescription(root node) bool {
-	if root.is("AgentDescription") {
-		return true
-	}
-	isANP := strings.EqualFold(root.text("protocolType"), "ANP") || strings.Contains(string(root.get("context")), "agent-network-protocol.")
-	if !isANP || root.get("methods", "paths", "items") != nil {
-		return false
-	}
-	return root.get("interfaces") != nil || claimedDID(root) != "" || root.text("name") != "" && (root.get("type") == nil || root.is("Agent"))
+// An agentDraft is an agent whose description is being read.
+type agentDraft struct {
+	agent       client.Agent
+	doc         *client.Document
+	description *anp.Description
+	// schemas serves the endpoints that are in the description itself.
+	schemas *anp.Schemas
+	// server is where JSON-RPC goes if an interface names no server, or "".
+	server string
+	// interfaces are those of the description, with the structured ones first.
+	interfaces []agentInterface
 }
 
-func claimedDID(root node) string {
-	for _, text := range root.texts("did", "identifier", "id") {
-		if strings.HasPrefix(text, "did:") {
-			return text
-		}
-	}
-	return ""
+// An agentInterface is one of a description's interfaces, with the fetch of its document.
+type agentInterface struct {
+	anp.Interface
+	// fetch is nil unless the interface links to a document.
+	fetch *fetch
 }
 
-// A description is an agent being read.
-type description struct {
-	client.Agent
-	doc        *client.Document
-	root       node
-	server     string // for JSON-RPC that names none
-	refs       *document.Refs
-	interfaces []*entry
-}
+func newAgentDraft(doc *client.Document) *agentDraft {
+	description := anp.ReadDescription(doc.JSON, doc)
 
-func newDescription(doc *client.Document) *description {
-	root := nodeOf(doc.JSON)
-	id, _ := did.Parse(claimedDID(root)) // one of another method is only left out
+	// A DID of a method that we do not support is left out, and is no fault.
+	claimedDID, _ := did.Parse(description.DID)
 
-	return &description{
-		Agent: client.Agent{
-			Name:        root.text("name", "title"),
-			Description: root.text("description"),
+	return &agentDraft{
+		agent: client.Agent{
+			Name:        description.Name,
+			Description: description.Description,
 			URL:         doc.URL.String(),
 			Provenance:  doc.Provenance,
-			DID:         id,
+			DID:         claimedDID,
 			Proof:       client.ProofAbsent,
-			Notes:       securityNotes(root),
+			Notes:       securityNotes(description.SchemesInForce),
 		},
-		doc:    doc,
-		root:   root,
-		server: serverOf(doc, root),
-		refs:   document.NewRefs(doc.JSON),
+		doc:         doc,
+		description: description,
+		schemas:     anp.NewSchemas(doc.JSON),
+		server:      chooseServer(doc, description.Servers),
 	}
 }
 
-// agents fetches the interfaces and the keys of all these descriptions at once.
-func (r *reader) agents(ctx context.Context, docs []*client.Document) (agents []client.Agent) {
+// readDescriptions turns descriptions into agents. It fetches the interfaces and the keys of all of
+// them at the same time.
+func (r *reader) readDescriptions(ctx context.Context, docs []*client.Document) []client.Agent {
 	var group sync.WaitGroup
-	var descriptions []*description
+	var drafts []*agentDraft
 
 	for _, doc := range docs {
-		d := newDescription(doc)
-		descriptions = append(descriptions, d)
+		draft := newAgentDraft(doc)
+		drafts = append(drafts, draft)
 
-		if d.root.get("proof") != nil {
-			group.Go(func() { d.Proof = r.proof(ctx, doc, d.DID) })
+		if draft.description.Proof != nil {
+			group.Go(func() { draft.agent.Proof = r.checkProof(ctx, doc, draft.agent.DID) })
 		}
-		d.interfaces = r.entries(ctx, &group, d)
+		draft.interfaces = r.startInterfaces(ctx, &group, draft)
 	}
 	group.Wait()
 
-	for _, d := range descriptions {
-		for _, e := range d.interfaces {
-			r.addInterface(d, e)
+	var agents []client.Agent
+	for _, draft := range drafts {
+		for _, offered := range draft.interfaces {
+			r.addInterface(draft, offered)
 		}
 
-		d.Actions = distinct(d.Actions)
-		d.Links = d.links()
-		agents = append(agents, d.Agent)
+		draft.agent.Actions = withDistinctIDs(draft.agent.Actions)
+		draft.agent.Links = draft.links()
+		agents = append(agents, draft.agent)
 	}
-
 	return agents
 }
 
-func (r *reader) proof(ctx context.Context, doc *client.Document, id did.DID) client.Proof {
-	err := errors.New("the description names no did:wba or did:web DID")
-	if !id.IsZero() {
-		var keys *did.Document
-		if keys, err = r.Resolver.Resolve(ctx, id); err == nil {
-			err = keys.VerifyDescription(doc.JSON, doc.URL.Host, time.Now())
+// startInterfaces starts to fetch a description's interface documents. The structured interfaces come
+// first, so that they are the last to be cut off by the budget.
+func (r *reader) startInterfaces(ctx context.Context, group *sync.WaitGroup, draft *agentDraft) []agentInterface {
+	if draft.description.Truncated {
+		err := fmt.Errorf("only its first %d interfaces are read", anp.MaxInterfaces)
+		r.visit.Report(draft.agent.URL, pastLimit(err))
+	}
+
+	var structured, natural []agentInterface
+	for _, offered := range draft.description.Interfaces {
+		if offered.Type == anp.TypeNaturalLanguageInterface {
+			natural = append(natural, agentInterface{Interface: offered})
+		} else {
+			structured = append(structured, agentInterface{Interface: offered})
 		}
 	}
-	if err != nil {
-		r.Report(doc.URL.String(), client.WithCode(client.ProblemProof, fmt.Errorf("its proof is not valid: %w", err)))
+	interfaces := slices.Concat(structured, natural)
+
+	started := map[string]*fetch{}
+	for i, offered := range interfaces {
+		if offered.Kind != anp.KindLinked || offered.URL == "" {
+			continue
+		}
+		if started[offered.URL] == nil {
+			started[offered.URL] = r.startFetch(ctx, group, draft.agent.Provenance, offered.URL)
+		}
+		interfaces[i].fetch = started[offered.URL]
+	}
+	return interfaces
+}
+
+// checkProof checks the proof of a description that has one, and reports a proof that is not valid.
+func (r *reader) checkProof(ctx context.Context, doc *client.Document, claimed did.DID) client.Proof {
+	if err := r.verifyProof(ctx, doc, claimed); err != nil {
+		problem := fmt.Errorf("its proof is not valid: %w", err)
+		r.visit.Report(doc.URL.String(), client.WithCode(client.ProblemProof, problem))
 		return client.ProofInvalid
 	}
 	return client.ProofValid
 }
 
-// links leaves out every address that a GET could set going.
-func (d *description) links() []client.Link {
-	return slices.DeleteFunc(d.doc.Links(), func(link client.Link) bool {
-		return slices.ContainsFunc(d.interfaces, func(e *entry) bool { return e.url == link.URL && e.fetch == nil && !namesFile(e.url) })
-	})
+func (r *reader) verifyProof(ctx context.Context, doc *client.Document, claimed did.DID) error {
+	if claimed.IsZero() {
+		return errors.New("the description names no did:wba or did:web DID")
+	}
+
+	didDocument, err := r.visit.Resolver.Resolve(ctx, claimed)
+	if err != nil {
+		return err
+	}
+
+	return didDocument.VerifyDescription(doc.JSON, doc.URL.Host, time.Now())
 }
 
-// securityNotes name the schemes in force: those that "security" names or holds,
-// or else all that are defined.
-func securityNotes(root node) (notes []string) {
-	schemes := document.Lenient[document.Object](root.get("securityDefinitions"))
-	if names := root.texts("security"); names != nil {
-		names = names[:min(len(names), 10)]
-		schemes = slices.DeleteFunc(schemes, func(m document.Member) bool { return !slices.Contains(names, m.Name) })
-	} else if inline := document.Lenient[document.Object](root.get("security")); len(inline) > 0 {
-		schemes = inline
-	}
-	for _, m := range schemes[:min(len(schemes), 10)] {
-		scheme := nodeOf(m.Value)
-		switch kind := scheme.text("scheme", "type"); strings.NewReplacer("-", "", ":", "").Replace(bare(kind)) {
-		case "", "nosec", "none":
-		case "didwba":
-			notes = append(notes, "it asks callers to sign with a did:wba identity")
-		default:
-			notes = append(notes, strings.TrimSpace(fmt.Sprintf("it asks for %.40q credentials, in %.20s %.60s", kind, cmp.Or(scheme.text("in"), "header"), scheme.text("name"))))
+// links returns the description's links, without those where a GET could run an operation.
+func (d *agentDraft) links() []client.Link {
+	endpoints := map[string]bool{}
+	for _, offered := range d.interfaces {
+		if offered.fetch == nil && !offered.LinksToFile() {
+			endpoints[offered.URL] = true
 		}
 	}
+
+	return slices.DeleteFunc(d.doc.Links(), func(link client.Link) bool { return endpoints[link.URL] })
+}
+
+// securityNotes says in words which credentials the schemes ask for.
+func securityNotes(schemes []anp.SecurityScheme) []string {
+	var notes []string
+
+	for _, scheme := range schemes {
+		if scheme.IsOpen() {
+			continue
+		}
+		if scheme.IsDIDWBA() {
+			notes = append(notes, "it asks callers to sign with a did:wba identity")
+			continue
+		}
+
+		place := cmp.Or(scheme.In, "header")
+		note := fmt.Sprintf("it asks for %.40q credentials, in %.20s %.60s", scheme.Scheme, place, scheme.Name)
+		notes = append(notes, strings.TrimSpace(note))
+	}
+
 	return slices.Compact(notes)
 }

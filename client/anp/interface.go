@@ -2,223 +2,212 @@ package anp
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/openapi"
+	"github.com/didwba/didwba/protocol/anp"
 )
 
-const maxInterfaces = 1000
+// What reading costs besides the size of the text, in bytes of [reader.bytesLeft].
+const (
+	// actionCost stands for the fixed part of an action.
+	actionCost = 256
+	// badContentCost is charged for inline YAML that is refused, which may have expanded far before that.
+	badContentCost = document.MaxSize / 2
+)
 
 var (
 	errNoInterface = errors.New("it is not OpenAPI, OpenRPC or a list of endpoints or methods")
 	errExpanded    = fmt.Errorf("%w: the site's interfaces expand too far", document.ErrLimit)
 )
 
-// An entry is one of a description's interfaces.
-type entry struct {
-	node
-	url     string
-	natural bool
-	fetch   *fetch // if url is that of a document
+// An api is what one interface offers.
+type api struct {
+	title       string
+	description string
+	operations  []operation
 }
 
-// family returns "http" if the URL is the endpoint itself, the name of a protocol that
-// is only listed, or "" if there is a document whose content decides.
-func (e *entry) family() string {
-	switch protocol := e.text("protocol"); strings.ToLower(append(strings.FieldsFunc(protocol, isSeparator), "")[0]) {
-	case "mcp", "webrtc", "a2a", "grpc", "websocket", "ws", "wss", "graphql":
-		return protocol
-	case "http", "https", "rest":
-		if e.get("content") == nil && (e.get("method") != nil || e.get("name") != nil || !namesFile(e.url)) {
-			return "http"
-		}
+// An operation is an action that was read from an interface.
+type operation struct {
+	action client.Action
+	// err says why the action cannot be called, or is nil.
+	err error
+}
+
+// unavailable returns an action that is only listed.
+func unavailable(action client.Action, reason error) operation {
+	action.Unavailable = reason.Error()
+	return operation{action: action, err: reason}
+}
+
+func (a api) actions() []client.Action {
+	var actions []client.Action
+	for _, op := range a.operations {
+		actions = append(actions, op.action)
 	}
-	return ""
+	return actions
 }
 
-func isSeparator(r rune) bool { return strings.ContainsRune(" /+-", r) }
-
-func namesFile(address string) bool {
-	address, _, _ = strings.Cut(strings.ToLower(address), "?")
-	return slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(address))
-}
-
-// entries starts to fetch the interface documents, the structured ones first.
-func (r *reader) entries(ctx context.Context, group *sync.WaitGroup, d *description) []*entry {
-	var structured, natural []*entry
-	for i, raw := range d.root.list("interfaces") {
-		if i == maxInterfaces {
-			r.Report(d.URL, fmt.Errorf("only its first %d interfaces are read", maxInterfaces))
-			break
-		}
-
-		n := entryOf(raw, "url")
-		e := &entry{node: n, url: n.link(d.doc, "url", "endpoint", "id"), natural: n.is("NaturalLanguageInterface")}
-
-		if e.natural {
-			natural = append(natural, e)
-		} else {
-			structured = append(structured, e)
-		}
+// readLoneInterface makes an agent of an interface document that the caller has named. Any other
+// document gives no agent and no problem, since it may belong to another protocol.
+func (r *reader) readLoneInterface(doc *client.Document) []client.Agent {
+	found, err := r.readAPI(doc, doc.JSON, nil)
+	if errors.Is(err, errNoInterface) {
+		return nil
+	}
+	if err != nil {
+		r.visit.Report(doc.URL.String(), err)
+		return nil
 	}
 
-	entries := slices.Concat(structured, natural)
-	started := map[string]*fetch{}
-
-	for _, e := range entries {
-		if e.family() == "" && e.url != "" && e.get("content") == nil {
-			if started[e.url] == nil {
-				started[e.url] = r.start(ctx, group, d.Provenance, e.url)
-			}
-			e.fetch = started[e.url]
-		}
-	}
-	return entries
+	return []client.Agent{{
+		Name:        found.title,
+		Description: found.description,
+		URL:         doc.URL.String(),
+		Provenance:  doc.Provenance,
+		Proof:       client.ProofAbsent,
+		Actions:     withDistinctIDs(found.actions()),
+	}}
 }
 
-func (r *reader) addInterface(d *description, e *entry) {
-	if family := e.family(); family != "" && family != "http" {
-		address := cmp.Or(e.url, e.text("url"), "it has no URL")
-		d.Notes = append(d.Notes, fmt.Sprintf("its %.40s interface is listed and not called: %s", family, address))
-
+// addInterface adds the actions of one interface to an agent, or reports why it has none.
+func (r *reader) addInterface(draft *agentDraft, offered agentInterface) {
+	if offered.Kind == anp.KindOtherProtocol {
+		address := cmp.Or(offered.URL, offered.WrittenURL, "it has no URL")
+		note := fmt.Sprintf("its %.40s interface is listed and not called: %s", offered.Protocol, address)
+		draft.agent.Notes = append(draft.agent.Notes, note)
 		return
 	}
 
-	api, err := r.apiOf(d, e)
-	switch {
-	case err != nil && e.fetch != nil:
-		r.Report(e.url, err)
-	case err != nil:
-		r.Report(d.URL, fmt.Errorf("interface %.100q: %w", e.text("name", "description", "protocol", "type"), err))
+	found, err := r.readInterface(draft, offered)
+	if err != nil {
+		r.reportInterface(draft, offered, err)
+		return
 	}
 
-	needsHuman := e.flag("humanAuthorization")
-
-	for _, action := range api.actions {
-		action.NeedsHuman = action.NeedsHuman || needsHuman
-
-		// An interface document may come from another origin than the description.
-		if e.fetch != nil {
-			action.Provenance = e.fetch.doc.Provenance
+	for _, action := range found.actions() {
+		if offered.HumanAuthorization {
+			action.NeedsHuman = true
 		}
-		if e.natural {
+		if offered.Type == anp.TypeNaturalLanguageInterface {
 			action.Notes = append(action.Notes, "it takes natural language")
 		}
 
-		d.Actions = append(d.Actions, action)
+		// An interface document may come from another origin than the description.
+		if offered.fetch != nil {
+			action.Provenance = offered.fetch.doc.Provenance
+		}
+
+		draft.agent.Actions = append(draft.agent.Actions, action)
 	}
 }
 
-func (r *reader) apiOf(d *description, e *entry) (_ api, err error) {
-	switch content := e.get("content"); {
-	case r.bytes < 0:
+// reportInterface reports an error as a problem of the interface's document, or of the description if
+// the interface has no document of its own.
+func (r *reader) reportInterface(draft *agentDraft, offered agentInterface, err error) {
+	if offered.fetch == nil {
+		label := cmp.Or(offered.Name, offered.Description, offered.Protocol, offered.Type)
+		r.visit.Report(draft.agent.URL, fmt.Errorf("interface %.100q: %w", label, err))
+		return
+	}
+
+	if errors.Is(err, errNoInterface) {
+		err = wrongKind(err)
+	}
+	r.visit.Report(offered.URL, err)
+}
+
+func (r *reader) readInterface(draft *agentDraft, offered agentInterface) (api, error) {
+	if r.bytesLeft < 0 {
 		return api{}, errExpanded
-	case e.fetch != nil:
-		if err := e.fetch.fault(); err != nil {
+	}
+
+	switch {
+	case offered.Kind == anp.KindInline:
+		return r.readInlineInterface(draft, offered.Content)
+
+	case offered.URL == "":
+		return api{}, errors.New("it has neither content nor an http or https URL")
+
+	case offered.Kind == anp.KindEndpoint:
+		op := r.endpointOperation(draft.doc, draft.schemas, *offered.Endpoint)
+		return api{operations: []operation{op}}, nil
+
+	default:
+		doc, err := offered.fetch.document()
+		if err != nil {
 			return api{}, err
 		}
-		return r.api(e.fetch.doc, e.fetch.doc.JSON, d)
-	case content != nil:
-		if content[0] == '"' {
-			if content, err = document.ToJSON([]byte(document.Lenient[string](content))); err != nil {
-				r.bytes -= document.MaxSize / 2 // it may have taken that long to refuse
-				return api{}, err
-			}
-		}
-		return r.api(d.doc, content, d)
-	case e.url == "":
-		return api{}, errors.New("it has neither content nor an http or https URL")
+		return r.readAPI(doc, doc.JSON, draft)
 	}
-	return api{actions: []client.Action{r.endpoint(d.doc, d.refs, e.node, e.url)}}, nil
 }
 
-// An api is what an interface document offers.
-type api struct {
-	title, description string
-	actions            []client.Action
-}
+// readInlineInterface reads content that is an object, or a string that holds JSON or YAML.
+func (r *reader) readInlineInterface(draft *agentDraft, content json.RawMessage) (api, error) {
+	if content[0] != '"' {
+		return r.readAPI(draft.doc, content, draft)
+	}
 
-// api reads an interface that is in doc, or all of it. owner is nil if the caller
-// named the document, which then has to be plainer about what it is.
-func (r *reader) api(doc *client.Document, content json.RawMessage, owner *description) (found api, err error) {
-	root := nodeOf(content)
-	info, short := nodeOf(root.get("info")), nodeOf(root.get("interface"))
-	found = api{title: info.text("title"), description: info.text("description")}
-	switch spec, err := openapi.Load(content); {
-	case err == nil:
-		found.actions = r.operations(doc, spec)
-	case !errors.Is(err, openapi.ErrNotOpenAPI):
+	text := document.Lenient[string](content)
+	content, err := document.ToJSON([]byte(text))
+	if err != nil {
+		r.bytesLeft -= badContentCost
 		return api{}, err
-	case short.get("endpoints") != nil:
-		found = api{short.text("name", "title"), short.text("description"), r.endpoints(doc, content, short)}
-	case root.get("methods") != nil && (owner != nil || root.get("openrpc", "jsonrpc") != nil || root.text("protocolType") == "ANP"):
-		found.actions = r.methods(doc, content, owner)
+	}
+
+	return r.readAPI(draft.doc, content, draft)
+}
+
+// readAPI reads an interface document, which is all of doc or a part of it. It charges the budget, and
+// reports the actions that cannot be called.
+//
+// owner is the agent whose description has the interface. If it is nil, the caller has named the
+// document, and a list of methods then counts only if it names its format.
+func (r *reader) readAPI(doc *client.Document, content json.RawMessage, owner *agentDraft) (api, error) {
+	spec, err := openapi.Load(content)
+	isOpenAPI := err == nil
+	if !isOpenAPI && !errors.Is(err, openapi.ErrNotOpenAPI) {
+		return api{}, err
+	}
+
+	r.bytesLeft -= len(content)
+	written := anp.ReadInterfaceDocument(content, doc)
+	found := api{title: written.Title, description: written.Description}
+
+	switch {
+	case isOpenAPI:
+		found.operations = r.openAPIOperations(doc, spec)
+
+	case written.Endpoints != nil:
+		found.title = written.Endpoints.Title
+		found.description = written.Endpoints.Description
+		found.operations = r.endpointOperations(doc, content, written.Endpoints)
+
+	case written.Methods != nil && (owner != nil || written.Methods.HasMarker):
+		found.operations = r.methodOperations(doc, content, written.Methods, owner)
+
 	default:
-		r.bytes -= len(content)
 		return api{}, errNoInterface
 	}
-	r.bytes -= len(content)
-	for _, a := range found.actions {
-		if r.bytes -= len(a.InputSchema) + len(a.Endpoint) + 256; a.Unavailable != "" {
-			r.ReportAction(doc.URL.String(), a.ID, fmt.Errorf("%.100q cannot be called: %s", a.ID, a.Unavailable))
+
+	for _, op := range found.operations {
+		r.bytesLeft -= len(op.action.InputSchema) + len(op.action.Endpoint) + actionCost
+
+		if op.err != nil {
+			problem := fmt.Errorf("%.100q cannot be called: %w", op.action.ID, op.err)
+			r.visit.ReportAction(doc.URL.String(), op.action.ID, problem)
 		}
 	}
 	return found, nil
 }
 
-// distinct gives each action an id of its own. One that several interfaces offer is
-// kept once, with the most caution that any of them asks for.
-func distinct(actions []client.Action) (kept []client.Action) {
-	index, count := map[string]int{}, map[string]int{}
-	for _, a := range actions {
-		if i, taken := index[a.ID]; taken {
-			first := &kept[i]
-			same := a.Endpoint == first.Endpoint && slices.Equal(a.Aliases, first.Aliases)
-			if first.Unavailable != "" || a.Unavailable == "" && same && a.Effect == client.Write && first.Effect != client.Write {
-				*first, a = a, *first
-			}
-			if same || a.Unavailable != "" {
-				first.NeedsHuman = first.NeedsHuman || a.NeedsHuman
-				continue
-			}
-			for id := a.ID; taken; _, taken = index[a.ID] {
-				count[id]++
-				a.ID = fmt.Sprint(id, "-", count[id]+1)
-			}
-		}
-		index[a.ID], kept = len(kept), append(kept, a)
-	}
-	return kept
-}
-
-// chooseServer returns the first that is on the document's origin, or else the first.
-func chooseServer(doc *client.Document, servers []string) (chosen string) {
-	for _, server := range servers {
-		address := doc.Resolve(server)
-		if len(address) > maxURL {
-			continue
-		}
-		if sameOrigin(doc, address) {
-			return address
-		}
-		chosen = cmp.Or(chosen, address)
-	}
-	return chosen
-}
-
-// effectOf reads x-effect, which is this project's extension.
-func effectOf(n node) client.Effect {
-	if effect := client.Effect(strings.ToLower(n.text("x-effect"))); effect == client.Read || effect == client.Write {
-		return effect
-	}
-	return client.Unknown
+// reportTruncated reports a list of endpoints or methods that was too long to read whole.
+func (r *reader) reportTruncated(doc *client.Document) {
+	err := fmt.Errorf("only its first %d actions are read", anp.MaxEntries)
+	r.visit.Report(doc.URL.String(), pastLimit(err))
 }

@@ -4,97 +4,109 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/openapi"
+	"github.com/didwba/didwba/protocol/anp"
 )
 
-const maxActions = 10_000
-
-// operations reads OpenAPI.
-func (r *reader) operations(doc *client.Document, spec *openapi.Spec) (actions []client.Action) {
+// openAPIOperations reads the operations of an OpenAPI document, and reports its problems.
+func (r *reader) openAPIOperations(doc *client.Document, spec *openapi.Spec) []operation {
 	for _, problem := range spec.Problems {
-		r.Report(doc.URL.String(), problem)
+		r.visit.Report(doc.URL.String(), problem)
 	}
-	for _, o := range spec.Operations {
+
+	var operations []operation
+	for _, described := range spec.Operations {
 		server := doc.Resolve("/")
-		if o.Servers != nil {
-			server = chooseServer(doc, o.Servers)
+		if described.Servers != nil {
+			server = chooseServer(doc, described.Servers)
 		}
-		actions = append(actions, r.restAction(o, server))
+		operations = append(operations, r.restOperation(described, server))
 	}
-	return actions
+	return operations
 }
 
-// endpoints reads the short YAML form.
-func (r *reader) endpoints(doc *client.Document, content json.RawMessage, short node) (actions []client.Action) {
-	refs := document.NewRefs(content)
-	for _, raw := range r.bounded(doc, short.list("endpoints")) {
-		n := nodeOf(raw)
-		actions = append(actions, r.endpoint(doc, refs, n, n.link(doc, "path", "url")))
+// endpointOperations reads the short form of an interface document, whose JSON is content.
+func (r *reader) endpointOperations(doc *client.Document, content json.RawMessage, list *anp.EndpointList) []operation {
+	if list.Truncated {
+		r.reportTruncated(doc)
 	}
-	return actions
+
+	schemas := anp.NewSchemas(content)
+
+	var operations []operation
+	for _, endpoint := range list.Endpoints {
+		operations = append(operations, r.endpointOperation(doc, schemas, endpoint))
+	}
+	return operations
 }
 
-func (r *reader) bounded(doc *client.Document, list []json.RawMessage) []json.RawMessage {
-	if len(list) > maxActions {
-		r.Report(doc.URL.String(), fmt.Errorf("only its first %d actions are read", maxActions))
+// endpointOperation reads an endpoint as if OpenAPI described it. One with no method is called with a
+// POST, and its effect is unknown unless it states one.
+func (r *reader) endpointOperation(doc *client.Document, schemas *anp.Schemas, endpoint anp.Endpoint) operation {
+	input, schemaErr := schemas.Input(endpoint.Parameters)
+
+	address, _ := url.Parse(endpoint.URL) // It is empty, or was written by Document.Resolve.
+	server := doc.Resolve(address.Scheme + "://" + address.Host)
+
+	// Resolving the URL has escaped the braces of its placeholders.
+	path := strings.NewReplacer("%7B", "{", "%7D", "}").Replace(address.RequestURI())
+
+	described := openapi.NewOperation(cmp.Or(endpoint.Method, http.MethodPost), path, endpoint.Effect, input.Schema)
+	described.ID = cmp.Or(endpoint.Name, described.ID)
+	described.Summary = endpoint.Summary
+	described.Description = endpoint.Description
+	described.Streams = endpoint.Streams
+	if schemaErr != nil {
+		described.Err = client.WithCode(client.ProblemSchema, schemaErr)
 	}
-	return list[:min(len(list), maxActions)]
+
+	op := r.restOperation(described, server)
+	op.action.NeedsHuman = endpoint.HumanAuthorization
+	if endpoint.Method == "" {
+		op.action.Effect = effectOf(endpoint.Effect)
+	}
+	return op
 }
 
-// endpoint reads an operation that has little more than a name and an address. With
-// no method it is a POST of unknown effect.
-func (r *reader) endpoint(doc *client.Document, refs *document.Refs, n node, address string) client.Action {
-	input, _, err := inputOf(refs, n.get("parameters", "params", "inputSchema"))
-	u, _ := url.Parse(address) // it is from Resolve
-	method, path := n.text("method", "httpMethod"), strings.NewReplacer("%7B", "{", "%7D", "}").Replace(u.RequestURI())
-	o := openapi.NewOperation(cmp.Or(method, http.MethodPost), path, n.text("x-effect"), input)
-	o.ID, o.Summary, o.Description = cmp.Or(n.text("name"), o.ID), n.text("summary"), n.text("description")
-	o.Streams, o.Err = n.flag("sseSupport"), cmp.Or(err, o.Err)
-	action := r.restAction(o, doc.Resolve(u.Scheme+"://"+u.Host))
-	if action.NeedsHuman = n.flag("humanAuthorization"); method == "" {
-		action.Effect = effectOf(n)
+// restOperation makes the action for an HTTP operation. server is an absolute URL, or "".
+func (r *reader) restOperation(described *openapi.Operation, server string) operation {
+	action := client.Action{
+		ID:          described.ID,
+		Aliases:     []string{described.Route()},
+		Description: joinDescription(described.Summary, described.Description),
+		Effect:      client.Read,
+		InputSchema: described.Input,
+		Notes:       described.Notes,
 	}
-	return action
+	if described.Writes {
+		action.Effect = client.Write
+	}
+
+	if described.Err != nil {
+		return unavailable(action, described.Err)
+	}
+
+	base, _ := url.Parse(server) // It is empty, or was written by Document.Resolve.
+	if base.Host == "" {
+		return unavailable(action, errors.New("it has no http or https endpoint"))
+	}
+
+	basePath := strings.TrimRight(base.EscapedPath(), "/")
+	action.Endpoint = base.Scheme + "://" + base.Host + basePath + "/" + strings.TrimPrefix(described.Path, "/")
+	action.Runner = restRunner{http: r.visit.Calls, operation: described, server: base, effect: action.Effect}
+
+	return operation{action: action}
 }
 
-func (r *reader) restAction(o *openapi.Operation, server string) client.Action {
-	a := client.Action{
-		ID: o.ID, Aliases: []string{o.Route()}, Description: describe(o.Summary, o.Description),
-		Effect: client.Read, InputSchema: o.Input, Notes: o.Notes,
-	}
-	if o.Writes {
-		a.Effect = client.Write
-	}
-	base, _ := url.Parse(server) // it is from Resolve
-	switch {
-	case o.Err != nil:
-		a.Unavailable = o.Err.Error()
-	case base.Host == "":
-		a.Unavailable = "it has no http or https endpoint"
-	default:
-		a.Endpoint = base.Scheme + "://" + base.Host + strings.TrimRight(base.EscapedPath(), "/") + "/" + strings.TrimPrefix(o.Path, "/")
-		a.Runner = restCall{r.Calls, o, base, a.Effect}
-	}
-	return a
-}
-
-// describe keeps both, since a summary may be a sentence or only a name.
-func describe(summary, description string) string {
-	summary, description = strings.TrimSpace(summary), strings.TrimSpace(description)
-	if summary == "" || description == "" || strings.Contains(description, summary) {
-		return cmp.Or(description, summary)
-	}
-	return strings.TrimRight(summary, ".。") + ": " + description
-}
-
-type restCall struct {
+// A restRunner calls one HTTP operation.
+type restRunner struct {
 	http      *http.Client
 	operation *openapi.Operation
 	server    *url.URL
@@ -102,14 +114,16 @@ type restCall struct {
 }
 
 // Run implements [client.Runner].
-func (c restCall) Run(ctx context.Context, call client.Call) (*client.Result, error) {
-	req, err := c.operation.Request(ctx, c.server, call.Arguments)
+func (r restRunner) Run(ctx context.Context, call client.Call) (*client.Result, error) {
+	req, err := r.operation.Request(ctx, r.server, call.Arguments)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
 	}
-	resp, err := client.Send(c.http, req, c.effect) //nolint:bodyclose // ResultOf closes it
+
+	resp, err := client.Send(r.http, req, r.effect) //nolint:bodyclose // ResultOf closes it
 	if err != nil {
 		return nil, err
 	}
+
 	return client.ResultOf(resp, call.OnText)
 }

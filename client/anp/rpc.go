@@ -8,148 +8,192 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/jsonrpc"
+	"github.com/didwba/didwba/protocol/anp"
 )
 
-const maxURL = 2048
-
-// methods reads OpenRPC, and the looser lists of JSON-RPC methods.
-func (r *reader) methods(doc *client.Document, content json.RawMessage, owner *description) (actions []client.Action) {
-	root, refs := nodeOf(content), document.NewRefs(content)
-	shared := cmp.Or(serverOf(doc, root), root.link(doc, "endpoint"))
-	if shared == "" && owner != nil {
-		shared = owner.server
+// methodOperations reads a list of JSON-RPC methods, whose JSON is content. owner is the agent whose
+// description has the list, or nil.
+func (r *reader) methodOperations(
+	doc *client.Document, content json.RawMessage, list *anp.MethodList, owner *agentDraft,
+) []operation {
+	if list.Truncated {
+		r.reportTruncated(doc)
 	}
-	for i, raw := range r.bounded(doc, root.list("methods")) {
-		n := entryOf(raw, "name")
-		if n.text("name") == "" {
-			_, err := refs.Find(cmp.Or(n.text("$ref"), "#"))
-			r.Report(doc.URL.String(), errors.Join(fmt.Errorf("method %d has no name", i+1), err))
+
+	defaultServer := chooseServer(doc, list.Servers)
+	if defaultServer == "" {
+		defaultServer = list.Endpoint
+	}
+	if defaultServer == "" && owner != nil {
+		defaultServer = owner.server
+	}
+
+	schemas := anp.NewSchemas(content)
+	refs := document.NewRefs(content)
+
+	var operations []operation
+	for i, method := range list.Methods {
+		if method.Name == "" {
+			r.visit.Report(doc.URL.String(), unnamedMethodError(refs, method, i+1))
 			continue
 		}
-		a := client.Action{
-			ID: n.text("name"), Description: describe(n.text("summary"), n.text("description")), Effect: effectOf(n),
-			Endpoint: cmp.Or(serverOf(doc, n), shared), NeedsHuman: n.flag("humanAuthorization", "x-humanAuthorization"),
-		}
-		if protocol := n.text("x-protocol"); strings.HasPrefix(protocol, "AP2") {
-			a.Notes = []string{"it belongs to the AP2 payment protocol"}
-		}
-		call := rpcCall{http: r.Calls, endpoint: a.Endpoint, method: a.ID, effect: a.Effect, byPosition: n.text("paramStructure") == "by-position"}
-		var err error
-		switch a.InputSchema, call.order, err = inputOf(refs, n.get("params", "parameters")); {
-		case err != nil:
-			a.Unavailable = err.Error()
-		case a.Endpoint == "":
-			a.Unavailable = "no http or https server is named for it"
-		default:
-			a.Runner = call
-		}
-		actions = append(actions, a)
+
+		server := chooseServer(doc, method.Servers)
+		operations = append(operations, r.methodOperation(schemas, method, cmp.Or(server, defaultServer)))
 	}
-	return actions
+	return operations
 }
 
-// serverOf finds where JSON-RPC goes, in each place that documents say it.
-func serverOf(doc *client.Document, n node) string {
-	var servers []string
-	for _, raw := range n.list("servers") {
-		server := entryOf(raw, "url")
-		address, variables := server.text("url"), document.Lenient[document.Object](server.get("variables"))
-		for _, v := range variables[:min(len(variables), 20)] {
-			if value := strings.Trim(string(nodeOf(v.Value).get("default")), `"`); max(len(address), len(value)) <= maxURL {
-				address = strings.NewReplacer("${"+v.Name+"}", value, "{"+v.Name+"}", value).Replace(address)
-			}
-		}
-		servers = append(servers, address)
+// unnamedMethodError also says what is wrong with the reference that stands in the method's place.
+func unnamedMethodError(refs *document.Refs, method anp.Method, position int) error {
+	err := fmt.Errorf("method %d has no name", position)
+	if method.Ref == "" {
+		return err
 	}
-	if transport := nodeOf(n.get("transport", "x-transport")); servers == nil && transport.text("host") != "" {
-		host := transport.text("host")
-		if port := strings.Trim(string(transport.get("port")), `"`); port != "" {
-			host = net.JoinHostPort(host, port)
-		}
-		servers = []string{strings.ToLower(cmp.Or(transport.text("protocol"), "https")) + "://" + host + "/" + strings.TrimPrefix(transport.text("path"), "/")}
-	}
-	return chooseServer(doc, servers)
+
+	_, refErr := refs.Find(method.Ref)
+	return errors.Join(err, refErr)
 }
 
-type rpcCall struct {
-	http             *http.Client
-	endpoint, method string
-	effect           client.Effect
-	// Parameters go by name unless the method insists, since the SDK fails on a list.
+// methodOperation makes the action for a JSON-RPC method. server is an absolute URL, or "".
+func (r *reader) methodOperation(schemas *anp.Schemas, method anp.Method, server string) operation {
+	input, schemaErr := schemas.Input(method.Parameters)
+
+	action := client.Action{
+		ID:          method.Name,
+		Description: joinDescription(method.Summary, method.Description),
+		Effect:      effectOf(method.Effect),
+		InputSchema: input.Schema,
+		Endpoint:    server,
+		NeedsHuman:  method.HumanAuthorization,
+	}
+	if method.IsPayment {
+		action.Notes = []string{"it belongs to the AP2 payment protocol"}
+	}
+
+	if schemaErr != nil {
+		return unavailable(action, client.WithCode(client.ProblemSchema, schemaErr))
+	}
+	if server == "" {
+		return unavailable(action, errors.New("no http or https server is named for it"))
+	}
+
+	action.Runner = rpcRunner{
+		http:       r.visit.Calls,
+		endpoint:   server,
+		method:     method.Name,
+		effect:     action.Effect,
+		byPosition: method.ByPosition,
+		parameters: input.Names,
+	}
+	return operation{action: action}
+}
+
+// An rpcRunner calls one JSON-RPC method.
+type rpcRunner struct {
+	http     *http.Client
+	endpoint string
+	method   string
+	effect   client.Effect
+	// byPosition says that the arguments are sent as a list, in the order of parameters.
 	byPosition bool
-	order      []string
-}
-
-func (c rpcCall) params(arguments client.Arguments) any {
-	if !c.byPosition {
-		return arguments
-	}
-	list, given := make([]json.RawMessage, len(c.order)), 0
-	for i, name := range c.order {
-		if list[i] = arguments[name]; list[i] != nil {
-			given = i + 1
-		}
-	}
-	return list[:given]
+	parameters []string
 }
 
 // Run implements [client.Runner].
-func (c rpcCall) Run(ctx context.Context, call client.Call) (*client.Result, error) {
-	body, err := json.Marshal(struct {
-		Version string `json:"jsonrpc"`
-		ID      string `json:"id"`
-		Method  string `json:"method"`
-		Params  any    `json:"params"`
-	}{"2.0", rand.Text(), c.method, c.params(call.Arguments)})
+func (r rpcRunner) Run(ctx context.Context, call client.Call) (*client.Result, error) {
+	req, err := r.newRequest(ctx, call.Arguments)
+	if err != nil {
+		return nil, err
+	}
+
+	resp, err := client.Send(r.http, req, r.effect) //nolint:bodyclose // ResultOf closes it
+	if err != nil {
+		return nil, err
+	}
+
+	result, err := client.ResultOf(resp, call.OnText)
+	if err != nil {
+		addRPCCode(err)
+		return result, err
+	}
+
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		return result, nil
+	}
+	return r.readResponse(result.Data)
+}
+
+func (r rpcRunner) newRequest(ctx context.Context, arguments client.Arguments) (*http.Request, error) {
+	// The arguments go by name unless the method forbids that, since ANP's own SDK fails on a list.
+	var params any = arguments
+	if r.byPosition {
+		params = r.inOrder(arguments)
+	}
+
+	body, err := json.Marshal(jsonrpc.NewRequest(rand.Text(), r.method, params))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint, bytes.NewReader(body))
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.endpoint, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
+
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Accept", "application/json, text/event-stream;q=0.9")
-	resp, err := client.Send(c.http, req, c.effect) //nolint:bodyclose // ResultOf closes it
-	if err != nil {
-		return nil, err
-	}
-	result, err := client.ResultOf(resp, call.OnText)
-	if refusal, ok := errors.AsType[*client.Error](err); ok {
-		if failure := rpcError(refusal.Data); failure != nil { // servers send these with any status
-			refusal.Code = cmp.Or(failure.Code, refusal.Code)
+	return req, nil
+}
+
+// inOrder lists the arguments up to the last one that was given. One that is missing before it is null.
+func (r rpcRunner) inOrder(arguments client.Arguments) []json.RawMessage {
+	list := make([]json.RawMessage, len(r.parameters))
+	length := 0
+
+	for i, name := range r.parameters {
+		if arguments[name] != nil {
+			list[i] = arguments[name]
+			length = i + 1
 		}
 	}
-	if err != nil || strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		return result, err
+	return list[:length]
+}
+
+// readResponse returns the result or the error in a JSON-RPC response.
+func (r rpcRunner) readResponse(body json.RawMessage) (*client.Result, error) {
+	if failure := anp.ReadRPCError(body); failure != nil {
+		return nil, &client.Error{Code: failure.Code, Message: failure.Message, Data: failure.Data}
 	}
-	if failure := rpcError(result.Data); failure != nil {
-		return nil, failure
+
+	response := jsonrpc.ReadResponse(body)
+	if response.Result != nil {
+		return &client.Result{Data: response.Result}, nil
 	}
-	if value := document.Lenient[document.Object](result.Data).Get("result"); value != nil {
-		return &client.Result{Data: value}, nil
-	}
-	if err = errors.New("the answer is not JSON-RPC: it has neither a result nor an error"); c.effect != client.Read {
-		err = fmt.Errorf("%w: %w", client.ErrUnclear, err)
+
+	err := errors.New("the answer is not JSON-RPC: it has neither a result nor an error")
+	if r.effect != client.Read {
+		return nil, fmt.Errorf("%w: %w", client.ErrUnclear, err)
 	}
 	return nil, err
 }
 
-func rpcError(answer json.RawMessage) *client.Error {
-	raw := nodeOf(answer).get("error")
-	if raw == nil {
-		return nil
+// addRPCCode gives an HTTP refusal the code of the JSON-RPC error in its body, since servers send those
+// errors with any status.
+func addRPCCode(err error) {
+	refusal, ok := errors.AsType[*client.Error](err)
+	if !ok {
+		return
 	}
-	failure := entryOf(raw, "message")
-	return &client.Error{
-		Code:    strings.Trim(string(failure.get("code")), `"`),
-		Message: cmp.Or(failure.text("message"), fmt.Sprintf("%.500s", raw)),
-		Data:    failure.get("data"),
+
+	failure := anp.ReadRPCError(refusal.Data)
+	if failure != nil && failure.Code != "" {
+		refusal.Code = failure.Code
 	}
 }

@@ -101,9 +101,15 @@ func summary(found *client.Site) string {
 // expect wants those agents, and one problem for each text.
 func expect(t *testing.T, found *client.Site, agents string, problems ...string) {
 	t.Helper()
+
+	var reported strings.Builder
+	for _, problem := range found.Problems {
+		fmt.Fprintln(&reported, problem.URL, problem.Message)
+	}
+
 	ok := summary(found) == agents && len(found.Problems) == len(problems)
 	for _, problem := range problems {
-		ok = ok && strings.Contains(fmt.Sprint(found.Problems), problem)
+		ok = ok && strings.Contains(reported.String(), problem)
 	}
 	if !ok {
 		t.Fatalf("got %s with %v; want %s with %q", summary(found), found.Problems, agents, problems)

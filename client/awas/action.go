@@ -4,164 +4,171 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/robots"
-	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/protocol/awas"
 )
 
-// action takes the items of the site's lists for ids, types, or words within an id.
-func (s *site) action(e *entry, limits, lists robots.Hints) client.Action {
-	if e.Method = strings.ToUpper(strings.TrimSpace(e.Method)); e.Method == "" && e.claimsToRead() {
-		e.Method = http.MethodGet
-	}
-	r := &runner{site: s, entry: e, effect: e.effect(), limits: limits}
-	r.own.Limit(e.rate())
-	if origin(e.PreviewURL) == origin(e.Endpoint) && e.PreviewURL != e.Endpoint && r.effect != client.Read {
-		r.previewURL = e.PreviewURL
-	}
-	a := client.Action{
-		ID: e.ID, Description: cmp.Or(e.Description, e.Name), Effect: r.effect,
-		InputSchema: e.InputSchema, Unavailable: r.obstacle(), Notes: r.notes(), Runner: r,
-	}
-	if origin(e.Endpoint) != "" && len(e.Endpoint) <= maxURLLength {
-		a.Endpoint = e.Endpoint
-	}
-	id, kind := words(e.ID), words(e.Type)
-	listed := func(list []string) bool {
-		return slices.ContainsFunc(list, func(item string) bool { return item == kind || strings.Contains(id, item) })
-	}
-	switch {
-	case listed(lists.Restricted) && (!slices.Contains(lists.Allowed, id) || slices.Contains(lists.Restricted, id)):
-		a.Unavailable = cmp.Or(a.Unavailable, "the site lists it among the actions that are restricted for agents")
-	case listed(lists.HumanVerified):
-		a.NeedsHuman = true
-	case len(lists.Allowed) > 0 && !listed(lists.Allowed):
-		a.NeedsHuman, a.Notes = true, append(a.Notes, "It is not among the actions that the site allows agents.")
-	}
-	return a
+const (
+	// supportedLevel is the highest conformance level whose actions are run.
+	supportedLevel = 3
+	// idempotencyLevel is the conformance level from which every write gets an idempotency key.
+	idempotencyLevel = 3
+)
+
+// methodNavigate is what some manifests give as the method of a link for a browser.
+const methodNavigate = "NAVIGATE"
+
+// A runner previews and runs one action.
+type runner struct {
+	site   *site
+	entry  *entry
+	effect client.Effect
+	// previewURL is empty if the action has no preview that is safe to use.
+	previewURL string
+
+	siteLimits   robots.Hints
+	actionLimits robots.Hints
 }
 
-// origin is "" for anything but an http or https URL.
-func origin(address string) string {
-	address, _, _ = strings.Cut(address, " ") // a site's path may be unescaped
-	if target, err := wire.ParseTarget(address); err == nil {
-		return target.Origin.String()
+func newRunner(owner *site, described *entry, siteLimits robots.Hints) *runner {
+	described.Method = strings.ToUpper(strings.TrimSpace(described.Method))
+	if described.Method == "" && described.claimsToRead() {
+		described.Method = http.MethodGet
 	}
-	return ""
+
+	r := &runner{site: owner, entry: described, effect: described.effect(), siteLimits: siteLimits}
+	r.actionLimits.Limit(robots.ParseRate(described.RateLimitHint))
+
+	// A preview at the endpoint itself would run the action, and one on another origin would leak
+	// the arguments before anyone has approved the call.
+	sameOrigin := originOf(described.PreviewURL) == originOf(described.Endpoint)
+	if sameOrigin && described.PreviewURL != described.Endpoint && r.effect != client.Read {
+		r.previewURL = described.PreviewURL
+	}
+
+	return r
+}
+
+// action returns the action that r runs.
+func (r *runner) action() client.Action {
+	action := client.Action{
+		ID:          r.entry.ID,
+		Description: cmp.Or(r.entry.Description, r.entry.Name),
+		Effect:      r.effect,
+		InputSchema: r.entry.InputSchema,
+		Unavailable: r.whyUnavailable(),
+		Notes:       r.notes(),
+		Runner:      r,
+		Provenance:  r.site.manifest.provenance,
+	}
+	if r.entry.onPage {
+		action.Provenance = r.site.page.provenance
+	}
+	if r.entry.hasUsableEndpoint() {
+		action.Endpoint = r.entry.Endpoint
+	}
+	return action
+}
+
+func (e *entry) hasUsableEndpoint() bool {
+	return originOf(e.Endpoint) != "" && len(e.Endpoint) <= maxURLLength
 }
 
 func (e *entry) claimsToRead() bool {
-	return among(e.Intent, "read") || among(e.Type, "search", "filter", "data_retrieval")
+	return isOneOf(e.Intent, "read") || isOneOf(e.Type, "search", "filter", "data_retrieval")
 }
 
-// effect believes any claim to write, and a claim to read only of a GET.
+func (e *entry) claimsToWrite() bool {
+	hasSideEffect := slices.ContainsFunc(e.SideEffect, func(effect string) bool {
+		return !isOneOf(effect, awas.Safe, "false", "none", "")
+	})
+
+	return hasSideEffect || isOneOf(e.Intent, "write", "delete", "execute") || isOneOf(e.Type, "state_change")
+}
+
+// effect believes any claim to write, but a claim to read only of a method such as GET.
 func (e *entry) effect() client.Effect {
-	changes := slices.ContainsFunc(e.SideEffect, func(w word) bool { return !among(w, "safe", "false", "none", "") })
-	switch {
-	case changes || among(e.Intent, "write", "delete", "execute") || among(e.Type, "state_change"):
+	if e.claimsToWrite() {
 		return client.Write
-	case e.Method == "":
+	}
+	if e.Method == "" {
 		return client.Unknown
-	case !among(e.Method, "get", "head", "navigate"):
+	}
+	if !isOneOf(e.Method, "get", "head", "navigate") {
 		return client.Write
-	case e.claimsToRead() || e.SideEffect != nil || e.Type == "" && !e.onPage:
+	}
+
+	claimsNoSideEffect := e.SideEffect != nil
+	isPlainManifestEntry := e.Type == "" && !e.onPage
+	if e.claimsToRead() || claimsNoSideEffect || isPlainManifestEntry {
 		return client.Read
 	}
-	return client.Unknown // such as a link that adds to a wish list
+
+	// Any other GET may write, as a link that adds a product to a basket does.
+	return client.Unknown
 }
 
-func (e *entry) rate() robots.Rate {
-	hint := e.RateLimitHint
-	return robots.ParseRate(string(cmp.Or(hint.word, hint.is.Requests+"/"+hint.is.Window)))
+// level returns the higher of the manifest's and the action's conformance levels, or 0 if neither has one.
+func (r *runner) level() int {
+	return max(0, parseLevel(r.site.manifest.ConformanceLevel), parseLevel(r.entry.ConformanceLevel))
 }
 
-var wordBreak = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([a-z0-9])([A-Z])|[^\pL\pN]+`)
-})
-
-// words gives addToCart, add-to-cart and add_to_cart as " add to cart ".
-func words(name string) string {
-	return " " + strings.ToLower(strings.TrimSpace(wordBreak().ReplaceAllString(name, "$1 $2"))) + " "
-}
-
-// lists returns the action lists of robots.txt and of the page, as [words].
-func (s *site) lists() robots.Hints {
-	join := func(a, b []string) (list []string) {
-		for _, item := range slices.Concat(a[:min(len(a), maxActions)], b[:min(len(b), maxActions)]) {
-			if among(item, "*", "all") {
-				list = append(list, " ") // which every id holds
-			} else if item = words(item); strings.TrimSpace(item) != "" {
-				list = append(list, item)
-			}
-		}
-		return list
-	}
-	a, b := &s.rules.Hints, &s.page.hints
-	return robots.Hints{Allowed: join(a.Allowed, b.Allowed), Restricted: join(a.Restricted, b.Restricted), HumanVerified: join(a.HumanVerified, b.HumanVerified)}
-}
-
-// level is the higher of the manifest's and the action's, or 0.
-func (r *runner) level() (level int) {
-	for _, w := range []word{r.manifest.ConformanceLevel, r.ConformanceLevel} {
-		n, _ := strconv.Atoi(strings.TrimLeft(string(w), "Ll"))
-		level = max(level, n)
-	}
+// parseLevel reads "L2" or "2", and returns 0 for a text with no number.
+func parseLevel(text string) int {
+	level, _ := strconv.Atoi(strings.TrimLeft(text, "Ll"))
 	return level
 }
 
-func (r *runner) obstacle() string {
+// whyUnavailable returns the reason why the action cannot be called, or "" if it can.
+func (r *runner) whyUnavailable() string {
+	described := r.entry
+
 	switch {
-	case r.fault != nil:
-		return "its inputs cannot be read: " + r.fault.Error()
-	case r.Method == "NAVIGATE":
+	case described.schemaErr != nil:
+		return "its inputs cannot be read: " + described.schemaErr.Error()
+	case described.Method == methodNavigate:
 		return "it is a link for a browser"
-	case r.ambiguous:
+	case described.ambiguous:
 		return "the page has it several times, with different endpoints"
-	case r.onPage && r.Endpoint == "":
+	case described.onPage && described.Endpoint == "":
 		return "the page gives it no endpoint, so it needs a browser"
-	case origin(r.Endpoint) == "" || len(r.Endpoint) > maxURLLength:
+	case !described.hasUsableEndpoint():
 		return "it has no http or https endpoint"
-	case r.Method == "":
+	case described.Method == "":
 		return "it names no method"
-	case !among(r.Method, "get", "head", "post", "put", "patch", "delete"):
-		return fmt.Sprintf("the method %.20q is not supported", r.Method)
-	case r.level() > 3:
-		return fmt.Sprintf("it is of level L%d, and this client implements %s", r.level(), ConformanceLevel)
+	case !isOneOf(described.Method, "get", "head", "post", "put", "patch", "delete"):
+		return fmt.Sprintf("the method %.20q is not supported", described.Method)
+	case r.level() > supportedLevel:
+		return fmt.Sprintf("it is of level L%d, and this client implements L%d", r.level(), supportedLevel)
+	default:
+		return r.site.robots.forbids(described.Endpoint)
 	}
-	return r.rules.forbid(r.Endpoint)
 }
 
-// forbid returns why a URL is not for us, or "". The rules bind only their own origin.
-func (r rules) forbid(address string) string {
-	target, err := wire.ParseTarget(strings.ReplaceAll(address, " ", "%20"))
-	switch {
-	case err != nil || target.Origin != wire.OriginOf(r.url) && target.Origin != r.asked:
-	case r.err != nil:
-		return "the site's robots.txt could not be read, which forbids everything for now"
-	case !r.Allows(product, target.URI):
-		return "the site's robots.txt disallows its path"
-	}
-	return ""
-}
+// rateLimits returns the limits of the manifest, robots.txt and the page together, so that the
+// strictest decides.
+func (s *site) rateLimits() robots.Hints {
+	stated := s.manifest.RateLimits
 
-// limits returns all that bind the whole site, so the strictest decides.
-func (s *site) limits() (limits robots.Hints) {
-	stated := s.manifest.RateLimits.is
-	for _, rate := range slices.Concat([]robots.Rate{
-		{Requests: stated.BurstLimit, Window: robots.BurstWindow}, {Requests: stated.RequestsPerMinute, Window: time.Minute},
-		{Requests: stated.RequestsPerHour, Window: time.Hour}, {Requests: stated.RequestsPerDay, Window: 24 * time.Hour},
-	}, s.rules.Hints.Rates, s.page.hints.Rates) {
-		limits.Limit(rate)
+	var limits robots.Hints
+	limits.Limit(robots.Rate{Requests: stated.BurstLimit, Window: robots.BurstWindow})
+	limits.Limit(robots.Rate{Requests: stated.RequestsPerMinute, Window: time.Minute})
+	limits.Limit(robots.Rate{Requests: stated.RequestsPerHour, Window: time.Hour})
+	limits.Limit(robots.Rate{Requests: stated.RequestsPerDay, Window: 24 * time.Hour})
+	limits.LimitConcurrent(stated.ConcurrentRequests)
+
+	for _, hints := range []robots.Hints{s.robots.file.Hints, s.page.hints} {
+		for _, rate := range hints.Rates {
+			limits.Limit(rate)
+		}
+		limits.LimitConcurrent(hints.Concurrent)
 	}
-	for _, n := range []int{stated.ConcurrentRequests, s.rules.Hints.Concurrent, s.page.hints.Concurrent} {
-		limits.LimitConcurrent(n)
-	}
+
 	return limits
 }

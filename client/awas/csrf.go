@@ -12,59 +12,101 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/protocol/awas"
 )
 
-const pageTimeout = 15 * time.Second
+// tokenPageTimeout bounds the fetch of the page that holds a CSRF token.
+const tokenPageTimeout = 15 * time.Second
 
-// addCSRFToken returns the name of a header that is wanted and could not be filled.
-// The request is still worth sending, since the caller's client may add it.
-func (s *session) addCSRFToken(req *http.Request) (missing string) {
-	security := s.manifest.Security.is
-	header := cmp.Or(security.CSRFTokenHeader, "X-CSRF-Token")
-	if s.runner.effect == client.Read || !security.CSRFRequired || !isFreeHeader(header) || req.Header.Get(header) != "" {
+// isCSRFName reports whether a common web framework keeps its CSRF token in a meta tag, a field or a
+// cookie of that name.
+func isCSRFName(name string) bool {
+	return isOneOf(name, "csrf-token", "csrf_token", "csrftoken", "csrf", "_csrf", "_csrf_token", "x-csrf-token",
+		"xsrf-token", "csrfmiddlewaretoken", "authenticity_token", "_token")
+}
+
+// addCSRFToken gives the request a CSRF token if the manifest asks for one. If no token can be found, it
+// returns the name of the header that lacks it. The request is then still worth sending, since the
+// caller's own HTTP client may add the token.
+func (s *session) addCSRFToken(req *http.Request) (missingHeader string) {
+	security := s.runner.site.manifest.Security
+	if !security.CSRFRequired || s.runner.effect == client.Read {
 		return ""
 	}
-	// A site must not have us read another origin's token, nor send its own away.
-	source := cmp.Or(s.page.url, at(s.manifest.url, "/"))
-	if origin := wire.OriginOf(req.URL); origin != wire.OriginOf(s.manifest.url) {
-		return header
-	} else if origin != wire.OriginOf(source) {
-		source = at(req.URL, "/")
+
+	header := cmp.Or(security.CSRFTokenHeader, awas.DefaultCSRFTokenHeader)
+	if !isAllowedHeader(header) || req.Header.Get(header) != "" {
+		return ""
 	}
-	if s.http.Jar == nil { // a token is good only with its session's cookie
-		s.http.Jar, _ = cookiejar.New(nil) // it never fails
-	}
-	token := s.pageToken(req.Context(), source)
-	for _, cookie := range s.http.Jar.Cookies(req.URL) {
-		// A page's token and a cookie's differ in some frameworks, each with its header.
-		if among(cookie.Name, csrfNames...) && (token == "" || among(header, "x-xsrf-token") && among(cookie.Name, "xsrf-token")) {
-			token, _ = url.PathUnescape(cookie.Value)
-		}
-	}
+
+	token := s.findCSRFToken(req, header)
 	if token == "" || !httpguts.ValidHeaderFieldValue(token) {
 		return header
 	}
+
 	req.Header.Set(header, token)
 	return ""
 }
 
-// pageToken loads the page anew, as the caller and past any cache.
-func (s *session) pageToken(ctx context.Context, source *url.URL) string {
-	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+// findCSRFToken loads a page of the site, and returns the token in that page or in a cookie, or "".
+func (s *session) findCSRFToken(req *http.Request, header string) string {
+	// A site must not make us read another origin's token, nor send its own token elsewhere.
+	origin := wire.OriginOf(req.URL)
+	if origin != wire.OriginOf(s.runner.site.manifest.url) {
+		return ""
+	}
+
+	// A token is valid only together with the cookie of its session.
+	if s.http.Jar == nil {
+		s.http.Jar, _ = cookiejar.New(nil) // It never fails.
+	}
+
+	token := s.fetchPageToken(req.Context(), s.tokenPage(origin))
+
+	for _, cookie := range s.http.Jar.Cookies(req.URL) {
+		// Some frameworks put different tokens in the page and in a cookie, each for its own header.
+		belongsToHeader := isOneOf(header, "x-xsrf-token") && isOneOf(cookie.Name, "xsrf-token")
+
+		if isCSRFName(cookie.Name) && (token == "" || belongsToHeader) {
+			token, _ = url.PathUnescape(cookie.Value) // A cookie that is badly escaped gives no token.
+		}
+	}
+	return token
+}
+
+// tokenPage returns the page that was discovered if it is on the manifest's origin, which is given, or
+// else the home page of that origin.
+func (s *session) tokenPage(origin wire.Origin) *url.URL {
+	discovered := s.runner.site.page.url
+	if discovered != nil && wire.OriginOf(discovered) == origin {
+		return discovered
+	}
+	return onOrigin(s.runner.site.manifest.url, "/")
+}
+
+// fetchPageToken loads a page anew, with the caller's credentials and past any cache, and returns the
+// token in it or "".
+func (s *session) fetchPageToken(ctx context.Context, address *url.URL) string {
+	ctx, cancel := context.WithTimeout(ctx, tokenPageTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), nil) //nolint:gosec // the page is on the origin that is being called
+
+	//nolint:gosec // the page is on the origin that is being called
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return ""
 	}
 	req.Header.Set("Accept", "text/html")
-	req.Header.Set("User-Agent", product)
+	req.Header.Set("User-Agent", userAgent)
+
 	resp, err := client.Send(&s.http, req, client.Read) //nolint:bodyclose // ResultOf closes it
 	if err != nil {
 		return ""
 	}
+
 	result, err := client.ResultOf(resp, nil)
 	if err != nil {
 		return ""
 	}
-	return readPage(&client.Document{URL: source, HTML: true, Text: []byte(result.Text)}).csrfToken
+
+	return readPage(&client.Document{URL: address, Text: []byte(result.Text)}).csrfToken
 }

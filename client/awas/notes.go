@@ -8,88 +8,139 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/robots"
+	"github.com/didwba/didwba/protocol/awas"
 )
 
-type notes []string
+// A noteList collects the sentences that tell a caller about a site or an action.
+type noteList []string
 
-func (n *notes) addIf(holds bool, note string) {
-	if holds {
-		*n = append(*n, note)
+func (n *noteList) add(note string) {
+	*n = append(*n, note)
+}
+
+// addItems adds a note of the form "Label: a; b.", unless every item is empty.
+func (n *noteList) addItems(label string, items ...string) {
+	items = slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" })
+	items = slices.Compact(items)
+
+	if len(items) > 0 {
+		n.add(fmt.Sprintf("%s: %.1000s.", label, strings.Join(items, "; ")))
 	}
 }
 
-// list adds a note unless it has no items.
-func (n *notes) list(label string, items []string) {
-	items = slices.Compact(slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" }))
-	n.addIf(len(items) > 0, fmt.Sprintf("%s: %.1000s.", label, strings.Join(items, "; ")))
+// notes returns what a caller should know of the whole site, whose actions are given.
+func (s *site) notes(actions []client.Action) []string {
+	fromRobots := s.robots.file.Hints
+	fromPage := s.page.hints
+
+	var notes noteList
+	if level := s.manifest.ConformanceLevel; level != "" {
+		notes.add(fmt.Sprintf("It is of level %.10s, and this client implements L%d.", level, supportedLevel))
+	}
+
+	notes.addItems("Credentials that it takes", s.manifest.Authentication.Methods...)
+	notes.addItems("Their header", s.manifest.Authentication.HeaderName)
+	notes.addItems("It asks agents for", slices.Concat(fromRobots.Credentials, fromPage.Credentials)...)
+	notes.addItems("Headers that it requires", headersNotSent(s.manifest.Security.RequiredHeaders)...)
+	notes.addItems("Limits on requests", describeLimits(s.rateLimits())...)
+
+	if fromRobots.NoTraining || fromPage.NoTraining {
+		notes.add("It asks that its data not be used for training.")
+	}
+	if fromRobots.RespectPrivacy || fromPage.RespectPrivacy {
+		notes.add("It asks that its users' privacy be respected.")
+	}
+
+	knownIDs := map[string]bool{}
+	for _, action := range actions {
+		knownIDs[action.ID] = true
+	}
+	for _, workflow := range s.manifest.Workflows {
+		notes.add(describeWorkflow(workflow, knownIDs))
+	}
+
+	return notes
 }
 
-func describeRate(r robots.Rate) string {
-	window := r.Window.String()
-	for _, unit := range []string{"m0s", "h0m"} {
-		if strings.HasSuffix(window, unit) {
-			window = window[:len(window)-2]
+// headersNotSent returns those of the required headers that this package does not send by itself.
+func headersNotSent(required []string) []string {
+	return slices.DeleteFunc(slices.Clone(required), func(name string) bool {
+		return isOneOf(name, "content-type", "accept", "user-agent", "x-ai-agent", "x-ai-agent-name")
+	})
+}
+
+func describeWorkflow(workflow awas.Workflow, knownIDs map[string]bool) string {
+	var steps []string
+	for _, step := range workflow.Steps {
+		if !knownIDs[step] {
+			step += " (no such action)"
 		}
+		steps = append(steps, step)
 	}
-	return fmt.Sprintf("%d in %s", r.Requests, window)
+
+	name := cmp.Or(workflow.ID, workflow.Name)
+	note := fmt.Sprintf("Workflow %.200s: %.1000s.", name, strings.Join(steps, ", then "))
+	if len(workflow.Conditionals) > 0 {
+		note += " It has conditions, which are not evaluated."
+	}
+	return note
 }
 
-func describeLimits(limits robots.Hints) (items []string) {
+// notes returns what a caller should know of one action.
+func (r *runner) notes() []string {
+	described := r.entry
+	authentication := r.site.manifest.Authentication
+
+	var notes noteList
+	siteNeedsCredentials := authentication.Required && !slices.Contains(authentication.OptionalFor, described.ID)
+	if described.AuthenticationRequired || siteNeedsCredentials {
+		notes.add("It needs credentials.")
+	}
+
+	sideEffects := slices.DeleteFunc(slices.Clone(described.SideEffect), func(effect string) bool {
+		return isOneOf(effect, awas.Safe, "none", "true", "false")
+	})
+
+	notes.addItems("Their headers", described.AuthHeaders...)
+	notes.addItems("Scopes", described.AuthScopes...)
+	notes.addItems("Preconditions", described.Preconditions...)
+	notes.addItems("Side effects", sideEffects...)
+	notes.addItems("Limit on requests", describeLimits(r.actionLimits)...)
+
+	offersDryRun := described.DryRunSupported || described.PreviewURL != ""
+	if r.previewURL != "" {
+		notes.add("It is previewed before it is approved.")
+	} else if offersDryRun && r.effect != client.Read {
+		notes.add("Its dry run is not used, since it has no preview URL of its own on the same origin.")
+	}
+
+	return notes
+}
+
+func describeLimits(limits robots.Hints) []string {
+	var items []string
 	for _, rate := range limits.Rates {
 		items = append(items, describeRate(rate))
 	}
 	if limits.Concurrent > 0 {
-		items = append(items, fmt.Sprintf("%d at once", limits.Concurrent))
+		items = append(items, describeConcurrency(limits.Concurrent))
 	}
 	return items
 }
 
-func (s *site) notes(limits robots.Hints, actions map[string]bool) (n notes) {
-	m, auth := s.manifest, s.manifest.Authentication.is
-	n.addIf(m.ConformanceLevel != "", fmt.Sprintf("It is of level %.10s, and this client implements %s.", m.ConformanceLevel, ConformanceLevel))
-	n.list("Credentials that it takes", append(slices.Clone(auth.Methods), auth.Type))
-	n.list("Their header", []string{auth.HeaderName})
-	n.list("It asks agents for", slices.Concat(s.rules.Hints.Credentials, s.page.hints.Credentials))
-	n.list("Headers that it requires", slices.DeleteFunc(slices.Clone(m.Security.is.RequiredHeaders), func(name string) bool {
-		return among(name, "content-type", "accept", "user-agent", "x-ai-agent", "x-ai-agent-name")
-	}))
-	n.list("Limits on requests", describeLimits(limits))
-	n.addIf(s.rules.Hints.NoTraining || s.page.hints.NoTraining, "It asks that its data not be used for training.")
-	n.addIf(s.rules.Hints.RespectPrivacy || s.page.hints.RespectPrivacy, "It asks that its users' privacy be respected.")
-	for _, w := range m.Workflows[:min(len(m.Workflows), maxActions)] {
-		var steps []string
-		for _, step := range w.Steps {
-			id := string(cmp.Or(step.word, step.is.Action, step.is.ID))
-			if !actions[id] {
-				id += " (no such action)"
-			}
-			steps = append(steps, id)
-		}
-		note := fmt.Sprintf("Workflow %.200s: %.1000s.", cmp.Or(w.ID, w.Name), strings.Join(steps, ", then "))
-		if len(w.Conditionals) > 0 {
-			note += " It has conditions, which are not evaluated."
-		}
-		n = append(n, note)
+// describeRate returns a text such as "60 in 1m", without the zeros that end "1m0s" and "1h0m0s".
+func describeRate(rate robots.Rate) string {
+	window := rate.Window.String()
+	if strings.HasSuffix(window, "m0s") {
+		window = strings.TrimSuffix(window, "0s")
 	}
-	return n
+	if strings.HasSuffix(window, "h0m") {
+		window = strings.TrimSuffix(window, "0m")
+	}
+
+	return fmt.Sprintf("%d in %s", rate.Requests, window)
 }
 
-func (r *runner) notes() (n notes) {
-	auth := r.manifest.Authentication.is
-	n.addIf(r.AuthenticationRequired || auth.Required && !slices.Contains(auth.OptionalFor, r.ID), "It needs credentials.")
-	n.list("Their headers", r.AuthHeaders)
-	n.list("Scopes", r.AuthScopes)
-	n.list("Preconditions", r.Preconditions)
-	var effects []string
-	for _, effect := range r.SideEffect {
-		if !among(effect, "safe", "none", "true", "false") {
-			effects = append(effects, string(effect))
-		}
-	}
-	n.list("Side effects", effects)
-	n.list("Limit on requests", describeLimits(r.own))
-	n.addIf(r.previewURL != "", "It is previewed before it is approved.")
-	n.addIf(r.previewURL == "" && r.effect != client.Read && (r.DryRunSupported || r.PreviewURL != ""),
-		"Its dry run is not used, since it has no preview URL of its own on the same origin.")
-	return n
+func describeConcurrency(limit int) string {
+	return fmt.Sprintf("%d at once", limit)
 }

@@ -3,8 +3,6 @@ package awas
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -13,270 +11,297 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/robots"
+	"github.com/didwba/didwba/protocol/awas"
 )
-
-// maxFields bounds an action's fields, and a field's options.
-const maxFields = 500
 
 // A page is what AWAS has added to an HTML document.
 type page struct {
-	url, base  *url.URL
+	url        *url.URL
 	provenance client.Provenance
 	title      string
-	hints      robots.Hints
-	actions    []*entry
-	truncated  bool
-	csrfToken  string
+	// hints come from link and meta tags, which can say what a robots.txt can.
+	hints     robots.Hints
+	csrfToken string
+	actions   []*entry
+	// truncated says that the page has more actions than were read.
+	truncated bool
 }
 
-// A scope is an element with an action, whose end has not come.
-type scope struct {
-	*entry
-	tag   string
-	depth int // of elements with that tag
+// A pageReader fills a page from the tokens of its HTML. It builds no tree, so that a large page takes
+// little memory.
+type pageReader struct {
+	page *page
+	// base is what the page's links are relative to.
+	base *url.URL
+	// open holds the elements with an action that have started and not ended, the innermost last.
+	open []*actionElement
 }
 
+// An actionElement is an element that marks an action. The fields inside it are the action's parameters.
+type actionElement struct {
+	action *entry
+	tag    string
+	// depth counts the open elements with that tag, from this one inward.
+	depth int
+}
+
+// An element is a token of the page, usually a start tag.
 type element struct{ html.Token }
 
-func (e element) has(name string) bool {
-	return slices.ContainsFunc(e.Attr, func(a html.Attribute) bool { return a.Key == name })
-}
-
-func (e element) raw(name string) string {
-	if i := slices.IndexFunc(e.Attr, func(a html.Attribute) bool { return a.Key == name }); i >= 0 {
-		return e.Attr[i].Val
+// lookup returns the value of an attribute as it was written, and whether the element has it.
+func (e element) lookup(name string) (string, bool) {
+	for _, attribute := range e.Attr {
+		if attribute.Key == name {
+			return attribute.Val, true
+		}
 	}
-	return ""
+	return "", false
 }
 
-func (e element) get(name string) string { return strings.TrimSpace(e.raw(name)) }
+func (e element) has(name string) bool {
+	_, ok := e.lookup(name)
+	return ok
+}
 
-// data returns an attribute of either family.
+// get returns the value of an attribute without surrounding space, or "".
+func (e element) get(name string) string {
+	value, _ := e.lookup(name)
+	return strings.TrimSpace(value)
+}
+
+// data returns the value of data-awas-NAME, or else that of data-ai-NAME. The standard has both.
 func (e element) data(name string) string {
-	return cmp.Or(e.get("data-awas-"+name), e.get("data-ai-"+name))
+	if value := e.get("data-awas-" + name); value != "" {
+		return value
+	}
+	return e.get("data-ai-" + name)
 }
 
-// readPage returns nil for anything but HTML. It builds no tree, so that a large
-// page takes little memory.
+// hasNoContent reports whether no end tag will follow the element.
+func (e element) hasNoContent() bool {
+	return e.Type == html.SelfClosingTagToken || isOneOf(e.Data, "input", "img", "area", "link", "meta", "br", "hr")
+}
+
+// readPage reads a document's text as HTML.
 func readPage(doc *client.Document) *page {
-	if !doc.HTML {
+	reader := pageReader{page: &page{url: doc.URL, provenance: doc.Provenance}, base: doc.URL}
+	tokens := html.NewTokenizer(bytes.NewReader(doc.Text))
+
+	var previous element
+	for tokens.Next() != html.ErrorToken {
+		current := element{Token: tokens.Token()}
+
+		switch current.Type {
+		case html.StartTagToken, html.SelfClosingTagToken:
+			reader.readMetadata(current)
+			reader.readStartTag(current)
+		case html.EndTagToken:
+			reader.readEndTag(current.Data)
+		case html.TextToken:
+			reader.readText(current.Data, previous)
+		}
+		previous = current
+	}
+
+	for _, action := range reader.page.actions {
+		if action.repeated {
+			action.requirePresets()
+		}
+		action.InputSchema = schemaOf(action.Parameters)
+		action.completeSchema()
+	}
+	return reader.page
+}
+
+// innermost returns the innermost open element with an action, or nil.
+func (r *pageReader) innermost() *actionElement {
+	if len(r.open) == 0 {
 		return nil
 	}
-	p := &page{url: doc.URL, base: doc.URL, provenance: doc.Provenance}
-	var open []scope
-	var previous element
-	for tokens := html.NewTokenizer(bytes.NewReader(doc.Text)); tokens.Next() != html.ErrorToken; {
-		e, top := element{tokens.Token()}, len(open)-1
-		switch e.Type {
-		case html.TextToken:
-			if previous.Type == html.StartTagToken && previous.Data == "title" && p.title == "" {
-				p.title = strings.Join(strings.Fields(e.Data), " ")
-			} else if previous.Type == html.StartTagToken && previous.Data == "option" && !previous.has("value") && top >= 0 {
-				open[top].addOption(strings.Join(strings.Fields(e.Data), " "))
-			}
-		case html.EndTagToken:
-			if top >= 0 && open[top].tag == e.Data {
-				if open[top].depth--; open[top].depth == 0 {
-					open = open[:top]
-				}
-			}
-		case html.StartTagToken, html.SelfClosingTagToken:
-			open = p.start(e, open)
-		}
-		previous = e
-	}
-	for _, action := range p.actions {
-		if action.repeated {
-			action.forgetPresets()
-		}
-		action.InputSchema = schemaOf(action.parameters)
-		action.complete()
-	}
-	return p
+	return r.open[len(r.open)-1]
 }
 
-func (p *page) start(e element, open []scope) []scope {
-	p.readHead(e)
-	var within *entry
-	if len(open) > 0 {
-		within = open[len(open)-1].entry
+// readText reads the page's title, and the text of an option that has no value.
+func (r *pageReader) readText(text string, previous element) {
+	if previous.Type != html.StartTagToken {
+		return
 	}
-	id := e.data("action")
-	if id == "" || len(id) > maxIDLength || within != nil && within.ID == id {
-		if within != nil {
-			within.addField(e)
-			if top := &open[len(open)-1]; top.tag == e.Data {
-				top.depth++
-			}
+
+	switch previous.Data {
+	case "title":
+		if r.page.title == "" {
+			r.page.title = collapseSpace(text)
 		}
-		return open
+	case "option":
+		if enclosing := r.innermost(); enclosing != nil && !previous.has("value") {
+			enclosing.action.addOption(collapseSpace(text))
+		}
 	}
-	if len(open) >= maxActions {
-		p.truncated = true
-		return open
+}
+
+func collapseSpace(text string) string {
+	return strings.Join(strings.Fields(text), " ")
+}
+
+func (r *pageReader) readEndTag(tag string) {
+	enclosing := r.innermost()
+	if enclosing == nil || enclosing.tag != tag {
+		return
 	}
-	action := p.newAction(id, e)
-	action.addField(e)
-	// A list of products repeats an action, each time with other values.
-	if i := slices.IndexFunc(p.actions, func(known *entry) bool { return known.ID == id }); i >= 0 {
+
+	enclosing.depth--
+	if enclosing.depth == 0 {
+		r.open = r.open[:len(r.open)-1]
+	}
+}
+
+// readStartTag starts an action, or else adds the element to the action that encloses it.
+func (r *pageReader) readStartTag(tag element) {
+	enclosing := r.innermost()
+	id := tag.data("action")
+
+	// A form and its own button may both have the action's id.
+	repeatsEnclosing := enclosing != nil && enclosing.action.ID == id
+	if id != "" && len(id) <= maxIDLength && !repeatsEnclosing {
+		r.startAction(id, tag)
+		return
+	}
+
+	if enclosing == nil {
+		return
+	}
+	enclosing.action.addField(tag)
+	if enclosing.tag == tag.Data {
+		enclosing.depth++
+	}
+}
+
+func (r *pageReader) startAction(id string, tag element) {
+	if len(r.open) >= awas.MaxActions {
+		r.page.truncated = true
+		return
+	}
+
+	action := r.newAction(id, tag)
+	action.addField(tag)
+	r.page.add(action)
+
+	if !tag.hasNoContent() {
+		r.open = append(r.open, &actionElement{action: action, tag: tag.Data, depth: 1})
+	}
+}
+
+// add lists an action. If the page has one with that id already, as a list of products does for each
+// product, that one is marked as repeated instead.
+func (p *page) add(action *entry) {
+	i := slices.IndexFunc(p.actions, func(known *entry) bool { return known.ID == action.ID })
+	if i >= 0 {
 		first := p.actions[i]
-		first.repeated, first.ambiguous = true, first.ambiguous || action.Endpoint != "" && action.Endpoint != first.Endpoint
-	} else if p.truncated = p.truncated || len(p.actions) == maxActions; !p.truncated {
+		first.repeated = true
+		if action.Endpoint != "" && action.Endpoint != first.Endpoint {
+			first.ambiguous = true
+		}
+		return
+	}
+
+	if len(p.actions) == awas.MaxActions {
+		p.truncated = true
+	}
+	if !p.truncated {
 		p.actions = append(p.actions, action)
 	}
-	if e.Type == html.SelfClosingTagToken || among(e.Data, "input", "img", "area", "link", "meta", "br", "hr") {
-		return open
-	}
-	return append(open, scope{action, e.Data, 1})
 }
 
-var csrfNames = []string{"csrf-token", "csrf_token", "csrftoken", "csrf", "_csrf", "_csrf_token", "x-csrf-token", "xsrf-token", "csrfmiddlewaretoken", "authenticity_token", "_token"}
-
-func (p *page) readHead(e element) {
-	switch name := strings.ToLower(e.get("name")); e.Data {
+// readMetadata reads what an element says of the whole page: its base, its hints and its CSRF token.
+func (r *pageReader) readMetadata(tag element) {
+	switch tag.Data {
 	case "base":
-		if base, err := p.url.Parse(e.get("href")); err == nil && p.base == p.url && len(e.get("href")) <= maxURLLength {
-			p.base = base
-		}
+		r.readBase(tag.get("href"))
+
 	case "link":
-		for rel := range strings.FieldsSeq(strings.ToLower(e.get("rel"))) {
-			if key := map[string]string{"ai-actions": "ai-action-manifest", "ai-sitemap": rel, "ai-capabilities": rel}[rel]; key != "" {
-				p.hints.Set(key, resolve(p.base, e.get("href")))
-			}
-		}
+		r.readLink(tag)
+
 	case "meta", "input":
-		if among(name, csrfNames...) {
-			p.csrfToken = cmp.Or(p.csrfToken, e.get("content"), e.get("value"))
-		} else if e.Data == "meta" {
-			p.hints.Set(name, e.get("content"))
+		name := strings.ToLower(tag.get("name"))
+		if isCSRFName(name) {
+			r.page.csrfToken = cmp.Or(r.page.csrfToken, tag.get("content"), tag.get("value"))
+		} else if tag.Data == "meta" {
+			r.page.hints.Set(name, tag.get("content"))
 		}
 	}
 }
 
-func (p *page) newAction(id string, e element) *entry {
-	action := &entry{
-		ID: id, Description: cmp.Or(e.get("aria-label"), e.get("title")), Type: e.data("action-type"), Intent: e.data("intent"),
-		Method: e.data("method"), Endpoint: e.data("endpoint"), onPage: true, preset: client.Arguments{},
+// readBase takes the first base that is valid, as a browser does.
+func (r *pageReader) readBase(href string) {
+	hasBase := r.base != r.page.url
+	if hasBase || len(href) > maxURLLength {
+		return
 	}
-	switch e.Data {
-	case "form":
-		action.isForm = action.Endpoint == ""
-		action.Endpoint = cmp.Or(action.Endpoint, e.get("action"))
-		if action.Endpoint == "" && e.has("method") { // with neither, a script handles it
-			action.Endpoint = p.url.String()
+
+	base, err := r.page.url.Parse(href)
+	if err == nil {
+		r.base = base
+	}
+}
+
+func (r *pageReader) readLink(tag element) {
+	for relation := range strings.FieldsSeq(strings.ToLower(tag.get("rel"))) {
+		switch relation {
+		case "ai-actions":
+			r.page.hints.Set("ai-action-manifest", resolve(r.base, tag.get("href")))
+		case "ai-sitemap", "ai-capabilities":
+			r.page.hints.Set(relation, resolve(r.base, tag.get("href")))
 		}
-		action.Method = cmp.Or(action.Method, e.get("method"), http.MethodGet)
+	}
+}
+
+// newAction makes the action that an element marks. Its AWAS attributes win over those of HTML.
+func (r *pageReader) newAction(id string, tag element) *entry {
+	action := &entry{
+		Action: awas.Action{
+			ID:          id,
+			Description: cmp.Or(tag.get("aria-label"), tag.get("title")),
+			Type:        tag.data("action-type"),
+			Intent:      tag.data("intent"),
+			Method:      tag.data("method"),
+			Endpoint:    tag.data("endpoint"),
+		},
+		onPage: true,
+		preset: client.Arguments{},
+	}
+
+	switch tag.Data {
+	case "form":
+		action.Method = cmp.Or(action.Method, tag.get("method"), http.MethodGet)
+		if action.Endpoint == "" {
+			action.isForm = true
+			action.Endpoint = r.formTarget(tag)
+		}
+
 	case "a":
 		action.Method = cmp.Or(action.Method, http.MethodGet)
-		if href := e.get("href"); !strings.HasPrefix(href, "#") {
-			action.Endpoint = cmp.Or(action.Endpoint, href)
+		href := tag.get("href")
+		if action.Endpoint == "" && !strings.HasPrefix(href, "#") {
+			action.Endpoint = href
 		}
 	}
-	if address := resolve(p.base, action.Endpoint); address != "" && strings.Contains(action.Endpoint, "{") {
-		action.Endpoint = strings.NewReplacer("%7B", "{", "%7D", "}").Replace(address)
-	} else {
-		action.Endpoint = address
+
+	hasPlaceholders := strings.Contains(action.Endpoint, "{")
+	action.Endpoint = resolve(r.base, action.Endpoint)
+	if hasPlaceholders { // Resolving has escaped their braces.
+		action.Endpoint = strings.NewReplacer("%7B", "{", "%7D", "}").Replace(action.Endpoint)
 	}
+
 	return action
 }
 
-// forgetPresets makes the caller say which of several is meant.
-func (a *entry) forgetPresets() {
-	for i := range a.parameters {
-		if p := &a.parameters[i]; a.preset[p.Name] != nil {
-			p.Required, p.Default = "true", nil
-		}
+// formTarget returns where a form is sent. A form with neither an action nor a method is taken to be
+// handled by a script, and has no target.
+func (r *pageReader) formTarget(form element) string {
+	target := form.get("action")
+	if target == "" && form.has("method") {
+		return r.page.url.String()
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.preset)) {
-		if !among(name, csrfNames...) {
-			a.add(parameter{Name: name, Type: "string", Required: "true"})
-			delete(a.preset, name)
-		}
-	}
-}
-
-func (a *entry) add(p parameter) {
-	if len(a.parameters) < maxFields && !slices.ContainsFunc(a.parameters, func(known parameter) bool { return known.Name == p.Name }) {
-		a.parameters = append(a.parameters, p)
-	}
-}
-
-func (a *entry) bind(name string, value json.RawMessage) {
-	if len(a.preset) < maxFields && value != nil {
-		a.preset[name] = value
-	}
-}
-
-func (a *entry) addField(e element) {
-	named := e.has("data-awas-param")
-	for _, attr := range e.Attr {
-		if name, ok := strings.CutPrefix(attr.Key, "data-awas-param-"); ok && (!named || !among(name, "type", "required", "default")) {
-			a.add(parameter{Name: name, Type: "string", Default: document.Quote(attr.Val)})
-			a.bind(name, document.Quote(attr.Val))
-		}
-	}
-	if e.Data == "option" {
-		a.addOption(e.raw("value"))
-		return
-	}
-	name, kind := e.data("param"), strings.ToLower(e.get("type"))
-	isMarked, isControl := name != "", among(e.Data, "input", "select", "textarea")
-	if isControl {
-		a.inSelect = false
-	}
-	if !isMarked && (!isControl || e.has("disabled") || among(kind, "submit", "button", "reset", "image", "file")) {
-		return
-	}
-	if name = cmp.Or(name, e.get("name")); name == "" {
-		return
-	}
-	if e.has("multiple") && e.Data == "select" {
-		kind = "array"
-	}
-	p := parameter{Name: name, Type: jsonType(cmp.Or(e.data("param-type"), kind, "string")), Description: cmp.Or(e.get("aria-label"), e.get("placeholder"))}
-	p.Default = typed(e.data("param-default"), p.Type)
-	if p.Required = word(e.data("param-required")); p.Required == "" && e.has("required") {
-		p.Required = "true"
-	}
-	if kind == "hidden" && e.has("value") {
-		p.Required, p.Default = "", typed(e.raw("value"), p.Type)
-		if a.bind(name, p.Default); !isMarked || among(name, csrfNames...) {
-			return // sent, and not shown
-		}
-	}
-	number := func(name string) json.Number { return json.Number(typed(e.get(name), "number")) }
-	p.Validation.is = validation{Min: number("min"), Max: number("max"), MinLength: number("minlength"), MaxLength: number("maxlength")}
-	before := len(a.parameters)
-	a.add(p)
-	a.inSelect = e.Data == "select" && len(a.parameters) > before
-}
-
-func (a *entry) addOption(text string) {
-	if !a.inSelect {
-		return
-	}
-	p := &a.parameters[len(a.parameters)-1]
-	if len(p.Enum) == maxFields { // a part of the list would refuse the rest
-		p.Enum, a.inSelect = nil, false
-	} else if value := typed(text, p.Type); value != nil {
-		p.Enum = append(p.Enum, value)
-	}
-}
-
-// typed returns an attribute as JSON of a type, or nil if it is empty or is not one.
-func typed(text, kind string) json.RawMessage {
-	switch {
-	case text == "":
-		return nil
-	case kind == "integer" || kind == "number":
-		if number := document.Lenient[json.Number](json.RawMessage(text)); number != "" {
-			return json.RawMessage(number)
-		}
-		return nil
-	case kind == "boolean":
-		return marshal(among(text, "true", "1", "on", "yes"))
-	}
-	return document.Quote(text)
+	return target
 }

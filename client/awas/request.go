@@ -14,136 +14,243 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/awas"
 )
 
-// A request can be sent more than once.
+// A request is an HTTP request that can be sent more than once.
 type request struct {
-	method, url string
-	header      http.Header
-	body        []byte
+	method string
+	url    string
+	header http.Header
+	body   []byte
 }
 
-// build puts each argument in its place: a placeholder, the location that its
-// parameter names, or else the body of a method that has one, or the query.
-func (r *runner) build(method, template string, given client.Arguments) (*request, error) {
+// newRequest builds the request for the action's endpoint or for its preview URL, which is template.
+func (r *runner) newRequest(method, template string, given client.Arguments) (*request, error) {
 	arguments := client.Arguments{}
-	maps.Copy(arguments, r.preset)
+	maps.Copy(arguments, r.entry.preset)
 	maps.Copy(arguments, given)
-	address, err := fill(template, arguments)
+
+	address, err := fillPlaceholders(template, arguments)
 	if err != nil {
 		return nil, err
 	}
-	req := &request{method: method, header: http.Header{}}
-	req.header.Set("Accept", "application/json")
-	req.header.Set("AWAS-Version", "1.1")
-	req.header.Set("X-AI-Agent", "true")
-	req.header.Set("X-AI-Agent-Name", cmp.Or(r.AgentName, product+"/1"))
-	req.header.Set("X-AI-Agent-Purpose", cmp.Or(r.Purpose, "user-request"))
-	req.header.Set("User-Agent", product)
 
-	locations := map[string]string{}
-	for _, p := range r.parameters {
-		locations[p.Name] = p.Location
+	req := &request{method: method, header: r.agentHeader()}
+	query, body, err := r.placeArguments(req, arguments)
+	if err != nil {
+		return nil, err
 	}
-	hasBody := among(method, "post", "put", "patch")
-	query, body := url.Values{}, client.Arguments{}
-	for name, value := range arguments {
-		switch location := locations[name]; {
-		case among(location, "header"):
-			text := strings.Join(texts(value), ", ")
-			if !isFreeHeader(name) || !httpguts.ValidHeaderFieldValue(text) {
-				return nil, fmt.Errorf("%w: %.60q cannot be sent as a header", client.ErrArguments, name)
-			}
-			req.header.Set(name, text)
-		case hasBody && !among(location, "query") || method == http.MethodDelete && among(location, "body"):
-			body[name] = value
-		default:
-			query[name] = texts(value)
-		}
-	}
-	if hasBody && r.isForm {
-		form := url.Values{}
-		for name, value := range body {
-			form[name] = texts(value)
-		}
-		req.body = []byte(form.Encode())
-		req.header.Set("Content-Type", "application/x-www-form-urlencoded")
-	} else if hasBody || len(body) > 0 {
-		req.body = marshal(body)
-		req.header.Set("Content-Type", "application/json")
-	}
-	// An argument replaces its namesake in the endpoint's query, but must not undo a dry run.
-	path, fixed, _ := strings.Cut(address, "?")
-	own, _ := url.ParseQuery(fixed)
-	for name := range own {
-		if query.Has(name) && template != r.Endpoint {
-			query.Del(name)
-		} else if query.Has(name) {
-			own.Del(name)
-			fixed = own.Encode()
-		}
-	}
-	req.url = path
-	if both := strings.Trim(fixed+"&"+query.Encode(), "&"); both != "" {
-		req.url += "?" + both
-	}
-	if why := r.rules.forbid(req.url); why != "" {
-		return nil, fmt.Errorf("%w: %s", client.ErrUnavailable, why)
+	r.setBody(req, body)
+
+	isPreview := template != r.entry.Endpoint
+	req.url = withQuery(address, query, isPreview)
+
+	if reason := r.site.robots.forbids(req.url); reason != "" {
+		return nil, fmt.Errorf("%w: %s", client.ErrUnavailable, reason)
 	}
 	return req, nil
 }
 
-// fill replaces the placeholders, and takes their arguments out.
-func fill(template string, arguments client.Arguments) (address string, err error) {
-	path, query, hasQuery := strings.Cut(strings.ReplaceAll(template, " ", "%20"), "?")
+// agentHeader returns the headers with which every request says who sends it.
+func (r *runner) agentHeader() http.Header {
+	protocol := r.site.protocol
+
+	header := http.Header{}
+	header.Set("Accept", "application/json")
+	header.Set("User-Agent", userAgent)
+	header.Set(awas.VersionHeader, awas.Version)
+	header.Set(awas.AgentHeader, "true")
+	header.Set(awas.AgentNameHeader, cmp.Or(protocol.AgentName, userAgent+"/1"))
+	header.Set(awas.AgentPurposeHeader, cmp.Or(protocol.Purpose, "user-request"))
+	return header
+}
+
+// placeArguments sets the arguments that are headers on req, and returns those of the query and the body.
+func (r *runner) placeArguments(req *request, arguments client.Arguments) (url.Values, client.Arguments, error) {
+	statedLocations := map[string]string{}
+	for _, parameter := range r.entry.Parameters {
+		statedLocations[parameter.Name] = parameter.Location
+	}
+
+	query := url.Values{}
+	body := client.Arguments{}
+
+	for name, value := range arguments {
+		switch locationOf(req.method, statedLocations[name]) {
+		case awas.InHeader:
+			text := strings.Join(textsOf(value), ", ")
+			if !isAllowedHeader(name) || !httpguts.ValidHeaderFieldValue(text) {
+				return nil, nil, fmt.Errorf("%w: %.60q cannot be sent as a header", client.ErrArguments, name)
+			}
+			req.header.Set(name, text)
+
+		case awas.InBody:
+			body[name] = value
+
+		default:
+			query[name] = textsOf(value)
+		}
+	}
+	return query, body, nil
+}
+
+// locationOf says where an argument goes: where its parameter states if the method allows that, or else
+// in the body of a method that has one, or else in the query.
+func locationOf(method, stated string) string {
+	switch {
+	case isOneOf(stated, awas.InHeader):
+		return awas.InHeader
+	case isOneOf(stated, awas.InQuery):
+		return awas.InQuery
+	case alwaysHasBody(method):
+		return awas.InBody
+	case method == http.MethodDelete && isOneOf(stated, awas.InBody):
+		return awas.InBody
+	default:
+		return awas.InQuery
+	}
+}
+
+func alwaysHasBody(method string) bool {
+	return isOneOf(method, "post", "put", "patch")
+}
+
+// setBody encodes the arguments as a form if a page describes the action as one, and otherwise as JSON.
+func (r *runner) setBody(req *request, arguments client.Arguments) {
+	hasBody := alwaysHasBody(req.method)
+
+	if hasBody && r.entry.isForm {
+		form := url.Values{}
+		for name, value := range arguments {
+			form[name] = textsOf(value)
+		}
+
+		req.body = []byte(form.Encode())
+		req.header.Set("Content-Type", "application/x-www-form-urlencoded")
+		return
+	}
+
+	if hasBody || len(arguments) > 0 {
+		req.body = marshal(arguments)
+		req.header.Set("Content-Type", "application/json")
+	}
+}
+
+// withQuery adds arguments to the query of an address. An argument replaces a parameter of the same name
+// there. In a preview the address wins instead, so that no argument can turn a dry run into a real one.
+func withQuery(address string, arguments url.Values, isPreview bool) string {
+	path, fixedQuery, _ := strings.Cut(address, "?")
+	fixed, _ := url.ParseQuery(fixedQuery) // A pair that is malformed has no name to clash with.
+
+	for name := range fixed {
+		if !arguments.Has(name) {
+			continue
+		}
+
+		if isPreview {
+			arguments.Del(name)
+		} else {
+			fixed.Del(name)
+			fixedQuery = fixed.Encode()
+		}
+	}
+
+	query := strings.Trim(fixedQuery+"&"+arguments.Encode(), "&")
+	if query == "" {
+		return path
+	}
+	return path + "?" + query
+}
+
+// fillPlaceholders puts arguments in the placeholders of a URL, and deletes those from arguments.
+func fillPlaceholders(template string, arguments client.Arguments) (string, error) {
+	template = strings.ReplaceAll(template, " ", "%20")
+	path, query, hasQuery := strings.Cut(template, "?")
+
 	var used []string
-	replace := func(text string, inPath bool) string {
-		return placeholder.ReplaceAllStringFunc(text, func(name string) string {
-			name = strings.ReplaceAll(name[1:len(name)-1], "%20", " ")
-			value := strings.Join(texts(arguments[name]), ",")
-			if used = append(used, name); !inPath {
-				return url.QueryEscape(value)
-			}
-			// Many a server decodes a path before it routes it.
-			for part := range strings.SplitSeq(strings.ReplaceAll(value, `\`, "/"), "/") {
-				if value == "" || part == "." || part == ".." {
-					err = fmt.Errorf("%w: %.60s is a part of the path, so it cannot be empty or hold a . or .. segment", client.ErrArguments, name)
-				}
-			}
-			return url.PathEscape(value)
+	valueFor := func(placeholder string) (name, value string) {
+		name = strings.ReplaceAll(placeholderName(placeholder), "%20", " ")
+		used = append(used, name)
+		return name, strings.Join(textsOf(arguments[name]), ",")
+	}
+
+	var err error
+	address := placeholderPattern.ReplaceAllStringFunc(path, func(placeholder string) string {
+		name, value := valueFor(placeholder)
+		if !isSafeInPath(value) {
+			err = fmt.Errorf("%w: %.60s is a part of the path, so it cannot be empty or hold a . or .. segment",
+				client.ErrArguments, name)
+		}
+		return url.PathEscape(value)
+	})
+	if err != nil {
+		return "", err
+	}
+
+	if hasQuery {
+		address += "?" + placeholderPattern.ReplaceAllStringFunc(query, func(placeholder string) string {
+			_, value := valueFor(placeholder)
+			return url.QueryEscape(value)
 		})
 	}
-	if address = replace(path, true); hasQuery {
-		address += "?" + replace(query, false)
-	}
+
 	for _, name := range used {
 		delete(arguments, name)
 	}
-	return address, err
+	return address, nil
 }
 
-// texts gives a list one text for each item, null none, and an object its JSON.
-func texts(value json.RawMessage) (list []string) {
-	for _, item := range document.Lenient[document.List[json.RawMessage]](value) {
-		var compact bytes.Buffer
-		if bytes.HasPrefix(item, []byte(`"`)) {
-			list = append(list, document.Lenient[string](item))
-		} else if json.Compact(&compact, item) == nil {
-			list = append(list, compact.String())
-		}
+// isSafeInPath reports whether a value stays within its place in a path. Escaping is not enough, since
+// many servers decode a path before they route it.
+func isSafeInPath(value string) bool {
+	if value == "" {
+		return false
 	}
-	return list
-}
 
-// isFreeHeader reports whether a site may have us set a header: not one that frames,
-// routes, signs or identifies the request.
-func isFreeHeader(name string) bool {
-	lower := strings.ToLower(name)
-	for _, prefix := range []string{"content-", "proxy-", "signature", "x-ai-agent", "x-forwarded-", "x-http-method", "x-method-"} {
-		if strings.HasPrefix(lower, prefix) {
+	for segment := range strings.SplitSeq(strings.ReplaceAll(value, `\`, "/"), "/") {
+		if segment == "." || segment == ".." {
 			return false
 		}
 	}
-	return httpguts.ValidHeaderFieldName(name) &&
-		!among(name, "host", "authorization", "cookie", "connection", "transfer-encoding", "te", "trailer", "upgrade", "expect", "forwarded")
+	return true
+}
+
+// textsOf returns an argument as the texts of a query, a form or a header. A list gives one text for each
+// item, null gives none, and an object gives its JSON.
+func textsOf(value json.RawMessage) []string {
+	var texts []string
+
+	for _, item := range document.Lenient[document.List[json.RawMessage]](value) {
+		if bytes.HasPrefix(item, []byte(`"`)) {
+			texts = append(texts, document.Lenient[string](item))
+			continue
+		}
+
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, item); err == nil {
+			texts = append(texts, compact.String())
+		}
+	}
+	return texts
+}
+
+// isAllowedHeader reports whether a site may have us set a header. It may not choose one that frames,
+// routes, signs or identifies the request.
+func isAllowedHeader(name string) bool {
+	if !httpguts.ValidHeaderFieldName(name) {
+		return false
+	}
+
+	reservedPrefixes := []string{
+		"content-", "proxy-", "signature", "x-ai-agent", "x-forwarded-", "x-http-method", "x-method-",
+	}
+	for _, prefix := range reservedPrefixes {
+		if strings.HasPrefix(strings.ToLower(name), prefix) {
+			return false
+		}
+	}
+
+	return !isOneOf(name, "host", "authorization", "cookie", "connection", "transfer-encoding", "te", "trailer",
+		"upgrade", "expect", "forwarded")
 }

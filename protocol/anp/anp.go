@@ -25,3 +25,19 @@ const (
 	TypeStructuredInterface      = "StructuredInterface"
 	TypeNaturalLanguageInterface = "NaturalLanguageInterface"
 )
+
+// These bound what the Read functions keep of one document.
+const (
+	// MaxURLLength is the length of the longest link that is used.
+	MaxURLLength = 2048
+	// MaxInterfaces bounds the interfaces of a description.
+	MaxInterfaces = 1000
+	// MaxEntries bounds the items of a collection's page, and the endpoints or methods of an interface.
+	MaxEntries = 10_000
+)
+
+// A Base is the document that is being read, against which its links are resolved.
+type Base interface {
+	// Resolve returns a link as an absolute http or https URL, or "" if it is neither.
+	Resolve(link string) string
+}

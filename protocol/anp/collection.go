@@ -1,5 +1,7 @@
 package anp
 
+import "encoding/json"
+
 // A Collection is one page of a site's list of agents.
 type Collection struct {
 	// Context is the JSON-LD context. A server sets it to [CollectionContext].
@@ -30,4 +32,53 @@ func CollectionContext() map[string]string {
 		"@vocab": "https://schema.org/",
 		"ad":     "https://agent-network-protocol.com/ad#",
 	}
+}
+
+// IsCollection reports whether a document of unknown kind says that it is a collection.
+func IsCollection(raw json.RawMessage) bool {
+	root := nodeOf(raw)
+	if root.hasType(TypeCollection) && root.has("items") {
+		return true
+	}
+
+	items := root.list("items")
+	return len(items) > 0 && nodeOf(items[0]).hasType(TypeDescription)
+}
+
+// MayBeCollection is [IsCollection] for the document at [CollectionPath], which needs fewer markers.
+func MayBeCollection(raw json.RawMessage) bool {
+	root := nodeOf(raw)
+	return root.has("items") || root.hasType(TypeCollection)
+}
+
+// MayBeNextPage is [IsCollection] for the document at a page's [Collection.Next].
+func MayBeNextPage(raw json.RawMessage) bool {
+	return nodeOf(raw).has("items", "next")
+}
+
+// ReadCollection reads all that it can of valid JSON, up to [MaxEntries] items. Each URL in the result
+// is absolute, or else empty. The JSON-LD context is not read.
+func ReadCollection(raw json.RawMessage, base Base) *Collection {
+	root := nodeOf(raw)
+	collection := &Collection{
+		Type:        root.text("type"),
+		URL:         root.link(base, "url"),
+		Description: root.text("description"),
+		Next:        root.link(base, "next"),
+	}
+	if collection.Next == "" {
+		collection.Next = root.child("next").link(base, "id", "url")
+	}
+
+	for _, written := range firstItems(root.list("items"), MaxEntries) {
+		item := itemOf(written, "url")
+		collection.Items = append(collection.Items, Item{
+			Type:        item.text("type"),
+			Name:        item.text("name"),
+			URL:         item.link(base, "id", "url"),
+			Description: item.text("description"),
+		})
+	}
+
+	return collection
 }

@@ -1,6 +1,18 @@
 package anp
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/didwba/didwba/internal/document"
+)
+
+// These bound the security schemes that are read from one description.
+const (
+	maxSchemes        = 1000
+	maxSchemesInForce = 10
+)
 
 // A Description describes one agent. It encodes to JSON in the plain form.
 type Description struct {
@@ -24,6 +36,15 @@ type Description struct {
 	Interfaces []Interface `json:"interfaces"`
 	// Proof is the signature of the DID over the description, or nil.
 	Proof json.RawMessage `json:"proof,omitempty"`
+
+	// Only [ReadDescription] sets the remaining fields.
+
+	// SchemesInForce are the schemes that "security" names or holds, or else all that are defined.
+	SchemesInForce []SecurityScheme `json:"-"`
+	// Servers are where JSON-RPC goes if an interface names no server. They may be relative.
+	Servers []string `json:"-"`
+	// Truncated says that the description has more than [MaxInterfaces] interfaces.
+	Truncated bool `json:"-"`
 }
 
 // SchemeDIDWBA is the [SecurityScheme.Scheme] of an agent that asks callers to sign with did:wba.
@@ -39,20 +60,115 @@ type SecurityScheme struct {
 	Name string `json:"name"`
 }
 
-// An Interface is one way to call an agent.
-type Interface struct {
-	// Type is [TypeStructuredInterface], [TypeNaturalLanguageInterface] or a type of the agent's own.
-	Type string `json:"type"`
-	// Protocol names the format of the interface document, such as "YAML" or "openrpc", or else a
-	// protocol such as "HTTP" or "MCP".
-	Protocol string `json:"protocol"`
-	// URL is the address of the interface document. With the protocol "HTTP" it is the endpoint itself.
-	URL         string `json:"url,omitempty"`
-	Name        string `json:"name,omitempty"`
-	Description string `json:"description"`
-	// Content is the interface document itself, in place of a URL. It is an object, or a string that
-	// holds JSON or YAML.
-	Content json.RawMessage `json:"content,omitempty"`
-	// HumanAuthorization says that a person must approve each call.
-	HumanAuthorization bool `json:"humanAuthorization,omitempty"`
+// IsOpen reports whether the scheme asks for no credentials.
+func (s SecurityScheme) IsOpen() bool {
+	kind := s.kind()
+	return kind == "" || kind == "nosec" || kind == "none"
+}
+
+// IsDIDWBA reports whether the scheme is [SchemeDIDWBA], in any spelling.
+func (s SecurityScheme) IsDIDWBA() bool {
+	return s.kind() == SchemeDIDWBA
+}
+
+func (s SecurityScheme) kind() string {
+	return strings.NewReplacer("-", "", ":", "").Replace(normalizeTerm(s.Scheme))
+}
+
+// IsDescription reports whether a document of unknown kind describes an agent.
+//
+// The type alone cannot decide, since one SDK calls its agents products. Nor can the marker "ANP",
+// which products and interface documents have too. So it also looks for what only an agent has.
+func IsDescription(raw json.RawMessage) bool {
+	root := nodeOf(raw)
+	if root.hasType(TypeDescription) {
+		return true
+	}
+
+	hasPlainMarker := strings.EqualFold(root.text("protocolType"), ProtocolType)
+	hasContext := strings.Contains(string(root.get("context")), "agent-network-protocol.")
+	if !hasPlainMarker && !hasContext {
+		return false
+	}
+
+	isOtherKind := root.has("methods", "paths", "items")
+	if isOtherKind {
+		return false
+	}
+
+	if root.has("interfaces") || claimedDID(root) != "" {
+		return true
+	}
+	return root.text("name") != "" && (!root.has("type") || root.hasType("Agent"))
+}
+
+// MayBeDescription is [IsDescription] for a document that a collection lists, which needs no marker.
+func MayBeDescription(raw json.RawMessage) bool {
+	return IsDescription(raw) || nodeOf(raw).has("interfaces")
+}
+
+// ReadDescription reads all that it can of valid JSON. The URLs of the description and of its
+// interfaces are absolute, or else empty.
+func ReadDescription(raw json.RawMessage, base Base) *Description {
+	root := nodeOf(raw)
+	interfaces := root.list("interfaces")
+	definitions := document.Lenient[document.Object](root.get("securityDefinitions"))
+
+	description := &Description{
+		ProtocolType:        root.text("protocolType"),
+		ProtocolVersion:     root.text("protocolVersion"),
+		Type:                root.text("type"),
+		URL:                 root.link(base, "url", "id"),
+		Name:                root.text("name", "title"),
+		DID:                 claimedDID(root),
+		Description:         root.text("description"),
+		SecurityDefinitions: map[string]SecurityScheme{},
+		Security:            root.text("security"),
+		Proof:               root.get("proof"),
+		Servers:             serversOf(root),
+		Truncated:           len(interfaces) > MaxInterfaces,
+	}
+
+	for _, definition := range firstItems(definitions, maxSchemes) {
+		description.SecurityDefinitions[definition.Name] = readScheme(definition.Value)
+	}
+	for _, definition := range firstItems(definitionsInForce(root, definitions), maxSchemesInForce) {
+		description.SchemesInForce = append(description.SchemesInForce, readScheme(definition.Value))
+	}
+	for _, written := range firstItems(interfaces, MaxInterfaces) {
+		description.Interfaces = append(description.Interfaces, readInterface(written, base))
+	}
+
+	return description
+}
+
+// claimedDID finds the agent's DID in any of the members where the SDKs put it.
+func claimedDID(root node) string {
+	for _, text := range root.texts("did", "identifier", "id") {
+		if strings.HasPrefix(text, "did:") {
+			return text
+		}
+	}
+	return ""
+}
+
+// definitionsInForce returns the definitions that "security" names or holds, or else all of them.
+func definitionsInForce(root node, definitions document.Object) document.Object {
+	names := firstItems(root.texts("security"), maxSchemesInForce)
+	if len(names) > 0 {
+		return slices.DeleteFunc(slices.Clone(definitions), func(definition document.Member) bool {
+			return !slices.Contains(names, definition.Name)
+		})
+	}
+
+	inline := document.Lenient[document.Object](root.get("security"))
+	if len(inline) > 0 {
+		return inline
+	}
+	return definitions
+}
+
+func readScheme(raw json.RawMessage) SecurityScheme {
+	scheme := nodeOf(raw)
+	return SecurityScheme{Scheme: scheme.text("scheme", "type"), In: scheme.text("in"), Name: scheme.text("name")}
 }
