@@ -2,7 +2,6 @@ package agentd
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/didwba/didwba/did"
 )
@@ -13,7 +12,7 @@ const MaxBackupSize = 64 << 20
 // A BackupRequest asks for identities with their keys, encrypted.
 type BackupRequest struct {
 	Passphrase string `json:"passphrase"`
-	// Identity picks one. The default is all.
+	// Identity picks one identity. The default is all of them.
 	Identity string `json:"identity,omitempty"`
 }
 
@@ -27,8 +26,8 @@ type Backup struct {
 type RestoreRequest struct {
 	File       []byte `json:"file"`
 	Passphrase string `json:"passphrase"`
-	// Store takes the keys, also those of identities that are in the other store
-	// now. By default those stay, and new ones go to the daemon's own setting.
+	// Store, if set, takes the keys of every identity in the backup. By default an identity
+	// that the daemon has stays in its store, and any other goes to the daemon's default store.
 	Store StoreName `json:"store,omitempty"`
 }
 
@@ -42,31 +41,33 @@ type Restored struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// A RestoreOutcome says whose state an identity has after a restore.
+// A RestoreOutcome says whether an identity has the backup's state or the daemon's after a restore.
 type RestoreOutcome string
 
 // The outcomes.
 const (
-	RestoreAdded   RestoreOutcome = "added"
-	RestoreSame    RestoreOutcome = "same"       // both had this document
-	RestoreUpdated RestoreOutcome = "updated"    // the backup's was newer
-	RestoreKept    RestoreOutcome = "kept_newer" // the backup's was older
+	RestoreAdded   RestoreOutcome = "added"      // the daemon did not have the identity
+	RestoreSame    RestoreOutcome = "same"       // the daemon and the backup had the same document
+	RestoreUpdated RestoreOutcome = "updated"    // the backup's state was newer
+	RestoreKept    RestoreOutcome = "kept_newer" // the backup's state was older
 )
 
 // Backup has the daemon encrypt identities, their keys and their publishing
 // state. Grants are left out.
-func (c *Client) Backup(ctx context.Context, r BackupRequest) (Backup, error) {
-	if err := checkPassphrase(r.Passphrase); err != nil {
+func (c *Client) Backup(ctx context.Context, request BackupRequest) (Backup, error) {
+	if err := checkPassphrase(request.Passphrase); err != nil {
 		return Backup{}, err
 	}
-	return call[Backup](ctx, c, http.MethodPost, "backup", r)
+
+	return post[Backup](ctx, c, "backup", request)
 }
 
 // Restore brings in all of a backup, or nothing. It deletes no key, and never
 // goes back to an older document.
-func (c *Client) Restore(ctx context.Context, r RestoreRequest) ([]Restored, error) {
-	if err := checkPassphrase(r.Passphrase); err != nil {
+func (c *Client) Restore(ctx context.Context, request RestoreRequest) ([]Restored, error) {
+	if err := checkPassphrase(request.Passphrase); err != nil {
 		return nil, err
 	}
-	return call[[]Restored](ctx, c, http.MethodPost, "restore", r)
+
+	return post[[]Restored](ctx, c, "restore", request)
 }

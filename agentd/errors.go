@@ -12,6 +12,7 @@ type Error struct {
 	Message string `json:"message"`
 }
 
+// Error returns the message.
 func (e *Error) Error() string { return e.Message }
 
 // A Code is a kind of [Error] that a caller can act on.
@@ -22,9 +23,9 @@ const (
 	CodeBadRequest       Code = "bad_request"
 	CodeForbidden        Code = "forbidden"
 	CodeNotFound         Code = "not_found"          // no such identity or route
-	CodeAmbiguous        Code = "ambiguous_identity" // there are several, and none was named
+	CodeAmbiguous        Code = "ambiguous_identity" // there are several identities, and none was named
 	CodeExists           Code = "exists"
-	CodeConflict         Code = "conflict" // not now: the identity is being changed
+	CodeConflict         Code = "conflict" // another change to the identity is under way
 	CodeDeactivated      Code = "deactivated"
 	CodeNotApproved      Code = "not_approved"          // denied, or not answered in time
 	CodeLocked           Code = "locked"                // see [Client.Lock]
@@ -37,16 +38,17 @@ const (
 	CodeInternal         Code = "internal"
 )
 
-// invalidRequest matches [signer.ErrInvalidRequest], as the same refusal would
-// from a signer in this process.
+// An invalidRequest is a refusal to sign that also matches [signer.ErrInvalidRequest],
+// as the same refusal from a signer in this process would.
 type invalidRequest struct{ error }
 
 func (e invalidRequest) Unwrap() []error { return []error{e.error, signer.ErrInvalidRequest} }
 
 // CodeOf returns the code of the [Error] in err's chain, or "".
 func CodeOf(err error) Code {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.Code
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Code
 	}
+
 	return ""
 }

@@ -2,27 +2,27 @@ package agentd
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/did"
 )
 
-// An Approval says which requests through a grant wait for the owner's yes.
+// An Approval says which requests through a grant wait for the owner to approve them.
 type Approval string
 
-// The zero Approval waits for none.
+// With the zero Approval, no request waits.
 const (
+	// ApproveAll has every request wait.
 	ApproveAll Approval = "all"
-	// ApproveWrites waits for all but GET, HEAD and OPTIONS. A legacy header is
-	// good for any method, so it waits too.
+	// ApproveWrites has all but GET, HEAD and OPTIONS wait. A legacy header is
+	// valid for any method, so a request for one waits too.
 	ApproveWrites Approval = "writes"
 )
 
 // Terms say what may be signed through a grant's socket, and by whom.
 type Terms struct {
-	// Identity is a name, or empty for the only one.
+	// Identity is a name, or empty for the daemon's only identity.
 	Identity string `json:"identity,omitempty"`
 	// Socket is the absolute path where the daemon is to listen.
 	Socket string `json:"socket"`
@@ -30,7 +30,7 @@ type Terms struct {
 	Allow []string `json:"allow"`
 	// Methods, if there are any, are the only ones allowed.
 	Methods []string `json:"methods,omitempty"`
-	// Expires, if zero, is never.
+	// Expires is zero for a grant that never expires.
 	Expires time.Time `json:"expires,omitzero"`
 	// UID is an account that may connect, beside the owner's.
 	UID *int `json:"uid,omitempty"`
@@ -65,42 +65,42 @@ type Pending struct {
 	// BodyDigest is all that the daemon knows of a body.
 	BodyDigest []byte `json:"body_sha256,omitempty"`
 	Legacy     bool   `json:"legacy,omitempty"`
-	// Deadline is when no answer becomes a no.
+	// Deadline is when the request is refused, if the owner has not answered.
 	Deadline time.Time `json:"deadline"`
 }
 
-// Grant opens a grant's socket. It lasts across restarts of the daemon.
-func (c *Client) Grant(ctx context.Context, t Terms) (Grant, error) {
-	return call[Grant](ctx, c, http.MethodPost, "grants", t)
+// Grant opens a grant's socket. The grant lasts across restarts of the daemon.
+func (c *Client) Grant(ctx context.Context, terms Terms) (Grant, error) {
+	return post[Grant](ctx, c, "grants", terms)
 }
 
 // Grants returns the grants that have not expired, oldest first.
 func (c *Client) Grants(ctx context.Context) ([]Grant, error) {
-	return call[[]Grant](ctx, c, http.MethodGet, "grants", nil)
+	return get[[]Grant](ctx, c, "grants")
 }
 
 // OwnGrant returns the grant whose socket c uses. On the owner's socket it fails
 // with [CodeNotFound].
 func (c *Client) OwnGrant(ctx context.Context) (Grant, error) {
-	return call[Grant](ctx, c, http.MethodGet, "grant", nil)
+	return get[Grant](ctx, c, "grant")
 }
 
 // Revoke ends a grant and its open connections.
 func (c *Client) Revoke(ctx context.Context, id string) error {
-	return c.post(ctx, "revoke", api.ID{ID: id})
+	return tell(ctx, c, "revoke", api.ID{ID: id})
 }
 
 // Pending returns the requests that wait for approval, oldest first.
 func (c *Client) Pending(ctx context.Context) ([]Pending, error) {
-	return call[[]Pending](ctx, c, http.MethodGet, "pending", nil)
+	return get[[]Pending](ctx, c, "pending")
 }
 
 // Approve lets one waiting request be signed, and returns it.
 func (c *Client) Approve(ctx context.Context, id string) (Pending, error) {
-	return call[Pending](ctx, c, http.MethodPost, "approve", api.ID{ID: id})
+	return post[Pending](ctx, c, "approve", api.ID{ID: id})
 }
 
 // Deny refuses one waiting request, and returns it.
 func (c *Client) Deny(ctx context.Context, id string) (Pending, error) {
-	return call[Pending](ctx, c, http.MethodPost, "deny", api.ID{ID: id})
+	return post[Pending](ctx, c, "deny", api.ID{ID: id})
 }

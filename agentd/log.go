@@ -18,7 +18,7 @@ import (
 // print are percent-encoded.
 type Event struct {
 	Time time.Time `json:"time"`
-	// Action is sign, or what else was asked: new, import, remove, backup, restore,
+	// Action is what was asked: sign, new, import, remove, backup, restore,
 	// grant, revoke, approve, deny, lock, unlock and so on.
 	Action string `json:"action"`
 	// Error is empty if the action was done.
@@ -37,10 +37,14 @@ type Event struct {
 
 // A LogQuery picks events. Its zero value picks all that are kept.
 type LogQuery struct {
-	Identity, Grant, Action string
+	// Identity, Grant and Action, if set, each keep only the events that have that value.
+	Identity string
+	Grant    string
+	Action   string
 	// Refused keeps only the events that have an Error.
 	Refused bool
-	Since   time.Time
+	// Since drops the events before it.
+	Since time.Time
 	// Last, if positive, keeps only so many of the past events.
 	Last int
 	// Follow goes on with new events, until the context ends or the daemon stops.
@@ -48,29 +52,44 @@ type LogQuery struct {
 }
 
 // Log returns events, oldest first. An error is the last thing that it yields.
-func (c *Client) Log(ctx context.Context, q LogQuery) iter.Seq2[Event, error] {
-	query := url.Values{
-		"identity": {q.Identity}, "grant": {q.Grant}, "action": {q.Action}, "since": {q.Since.Format(time.RFC3339Nano)},
-		"refused": {strconv.FormatBool(q.Refused)}, "last": {strconv.Itoa(q.Last)}, "follow": {strconv.FormatBool(q.Follow)},
-	}
+func (c *Client) Log(ctx context.Context, query LogQuery) iter.Seq2[Event, error] {
+	route := "log?" + query.encode()
+
 	return func(yield func(Event, error) bool) {
-		body, err := c.open(ctx, http.MethodGet, "log?"+query.Encode(), nil)
+		body, err := c.send(ctx, http.MethodGet, route, nil)
 		if err != nil {
 			yield(Event{}, err)
 			return
 		}
 		defer body.Close()
-		for decoder := json.NewDecoder(body); ; {
+
+		decoder := json.NewDecoder(body)
+		for {
 			var event Event
-			if err := decoder.Decode(&event); errors.Is(err, io.EOF) {
+			err := decoder.Decode(&event)
+			if errors.Is(err, io.EOF) {
 				return
-			} else if err != nil {
+			}
+			if err != nil {
 				yield(Event{}, fmt.Errorf("reading the log: %w", err))
 				return
 			}
+
 			if !yield(event, nil) {
 				return
 			}
 		}
 	}
+}
+
+func (q LogQuery) encode() string {
+	return url.Values{
+		"identity": {q.Identity},
+		"grant":    {q.Grant},
+		"action":   {q.Action},
+		"since":    {q.Since.Format(time.RFC3339Nano)},
+		"refused":  {strconv.FormatBool(q.Refused)},
+		"last":     {strconv.Itoa(q.Last)},
+		"follow":   {strconv.FormatBool(q.Follow)},
+	}.Encode()
 }

@@ -2,8 +2,6 @@ package agentd
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/didwba/didwba/agentd/internal/api"
@@ -11,7 +9,7 @@ import (
 )
 
 // A Publication is where an identity's documents go. The daemon only remembers
-// it: a client writes them there, reads them back, and calls [Client.Seen].
+// the place. A client writes the documents there, reads them back, and calls [Client.Seen].
 type Publication struct {
 	// Dir is the absolute path of a web root.
 	Dir string `json:"dir,omitempty"`
@@ -25,16 +23,16 @@ type Publication struct {
 // IsZero reports whether p names no place.
 func (p Publication) IsZero() bool { return p == Publication{} }
 
-// Editions are what an identity should have published now.
+// Editions is the set of documents that an identity should have published now.
 type Editions struct {
-	// Identity is as it was when these were read.
+	// Identity is as it was when the set was read.
 	Identity Identity `json:"identity"`
 	// Documents are in the order in which they must go live.
 	Documents []Edition `json:"documents"`
-	// Earlier holds the [did.Document.Digest] of versions that these may replace.
+	// Earlier holds the [did.Document.Digest] of each version that Documents may replace.
 	Earlier []string `json:"earlier,omitempty"`
 	// Published is the proof's date of the latest version that is known to have been published.
-	// An older one may be replaced too. Any other version comes from somewhere else.
+	// An older version may be replaced too. Any other version was published from another machine.
 	Published time.Time `json:"published,omitzero"`
 	// LiveSince is when the current document was first seen live.
 	LiveSince time.Time `json:"live_since,omitzero"`
@@ -46,14 +44,15 @@ type Editions struct {
 	Handle *did.HandleRecord `json:"handle,omitempty"`
 }
 
-// An Edition is one DID's document.
+// Edition is the document of one DID: the identity's own, a predecessor's or a successor's.
 type Edition struct {
 	Document string `json:"document"`
-	Live     bool   `json:"live"`
+	// Live says that the DID's URL has been seen to serve Document.
+	Live bool `json:"live"`
 	// Past marks a predecessor that was retired earlier, and whose keys are gone.
 	Past bool `json:"past,omitempty"`
 	// Withdrawn marks a successor that never came into force. Its document is a
-	// deactivated one. It is enough if its URL serves none.
+	// deactivated one. A URL that serves no document counts as live too.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 }
 
@@ -61,31 +60,33 @@ type Edition struct {
 type AdoptRequest struct {
 	Identity string `json:"identity,omitempty"`
 	// Document is a version of the identity's document that the daemon does not know.
-	// It takes the place of the daemon's own.
+	// It takes the place of the daemon's version.
 	Document string `json:"document,omitempty"`
-	// Replace keeps the daemon's own, dated to follow Document. It is refused if a dropped
-	// key could return: the DID must have been made anew here, or Document be an edit
-	// with no good proof that lists all of the daemon's keys.
+	// Replace keeps the daemon's version, and dates it later than Document. That could bring
+	// back a dropped key, so it is allowed in two cases only: the DID was made anew here, or
+	// Document is an edit with no valid proof that still lists all of the daemon's keys.
 	Replace bool `json:"replace,omitempty"`
 	// Abandoned is as in [RotateRequest].
 	Abandoned []string `json:"abandoned,omitempty"`
 }
 
-// An UploadRequest asks for the signature that a didwba host wants.
+// An UploadRequest asks for the signature that a didwba host requires of an upload.
 type UploadRequest struct {
 	Identity string `json:"identity,omitempty"`
-	// DID picks one of the identity's [Editions].
+	// DID picks one document of the identity's [Editions].
 	DID did.DID `json:"did"`
 	// Key is the DID URL of a key of the identity, or of the recovery key.
-	Key      string    `json:"key"`
-	Replaces uint64    `json:"replaces"`
+	Key string `json:"key"`
+	// Replaces is the host's number of the version that the upload replaces.
+	Replaces uint64 `json:"replaces"`
+	// Recovery, if set, holds the key that signs.
 	Recovery *Recovery `json:"recovery,omitempty"`
 }
 
 // A ServiceRequest changes a document's services.
 type ServiceRequest struct {
 	Identity string `json:"identity,omitempty"`
-	// ID is a fragment, such as "ad". A service that has it is replaced.
+	// ID is a fragment, such as "ad". A service with the same ID is replaced.
 	ID string `json:"id"`
 	// With no Type and no Endpoint, the service is removed.
 	Type     string `json:"type,omitempty"`
@@ -93,32 +94,32 @@ type ServiceRequest struct {
 }
 
 // SetPublication records where the named identity is published.
-func (c *Client) SetPublication(ctx context.Context, name string, p Publication) error {
-	return c.post(ctx, "publication?name="+url.QueryEscape(name), p)
+func (c *Client) SetPublication(ctx context.Context, name string, publication Publication) error {
+	return tell(ctx, c, forIdentity("publication", name), publication)
 }
 
-// Editions returns what the named identity should have published.
+// Editions returns the documents that the named identity should have published.
 func (c *Client) Editions(ctx context.Context, name string) (Editions, error) {
-	return call[Editions](ctx, c, http.MethodGet, "editions?name="+url.QueryEscape(name), nil)
+	return get[Editions](ctx, c, forIdentity("editions", name))
 }
 
-// Seen records that the public URL of one of the named identity's [Editions] served it.
+// Seen records that a document of the named identity's [Editions] was served at its public URL.
 func (c *Client) Seen(ctx context.Context, name string, live *did.Document) error {
-	return c.post(ctx, "seen", api.Seen{Identity: name, Digest: live.Digest()})
+	return tell(ctx, c, "seen", api.Seen{Identity: name, Digest: live.Digest()})
 }
 
 // Adopt prepares a change to a document that was last published from elsewhere.
-func (c *Client) Adopt(ctx context.Context, r AdoptRequest) (Identity, error) {
-	return call[Identity](ctx, c, http.MethodPost, "adopt", r)
+func (c *Client) Adopt(ctx context.Context, request AdoptRequest) (Identity, error) {
+	return post[Identity](ctx, c, "adopt", request)
 }
 
 // SignUpload returns the signature of an upload to a didwba host.
-func (c *Client) SignUpload(ctx context.Context, r UploadRequest) ([]byte, error) {
-	reply, err := call[api.Signature](ctx, c, http.MethodPost, "upload", r)
+func (c *Client) SignUpload(ctx context.Context, request UploadRequest) ([]byte, error) {
+	reply, err := post[api.UploadReply](ctx, c, "upload", request)
 	return reply.Signature, err
 }
 
 // SetService adds, replaces or removes a service, and proves the document again.
-func (c *Client) SetService(ctx context.Context, r ServiceRequest) (Identity, error) {
-	return call[Identity](ctx, c, http.MethodPost, "service", r)
+func (c *Client) SetService(ctx context.Context, request ServiceRequest) (Identity, error) {
+	return post[Identity](ctx, c, "service", request)
 }

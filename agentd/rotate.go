@@ -2,7 +2,6 @@ package agentd
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/did"
@@ -14,11 +13,11 @@ type Rotation struct {
 	Step Step `json:"step"`
 	// Binding says that the binding key is replaced too.
 	Binding bool `json:"binding,omitempty"`
-	// Now says that the old key has leaked, so nothing waits for its requests.
+	// Now says that the old key has leaked, so there is no grace for the requests that it signed.
 	Now bool `json:"now,omitempty"`
 	// Recovered says that the recovery key names the successor.
 	Recovered bool `json:"recovered,omitempty"`
-	// From and To are the DID before and after. They are equal unless it changes.
+	// From and To are the DID before and after. They are equal unless the DID changes.
 	From did.DID `json:"from"`
 	To   did.DID `json:"to"`
 }
@@ -39,12 +38,14 @@ const (
 // A RotateRequest starts a [Rotation]. Its zero value replaces the request key.
 type RotateRequest struct {
 	Identity string `json:"identity,omitempty"`
-	Binding  bool   `json:"binding,omitempty"`
-	Now      bool   `json:"now,omitempty"`
+	// Binding replaces the binding key too.
+	Binding bool `json:"binding,omitempty"`
+	// Now is for a leak: the old key is dropped as the new one is published.
+	Now bool `json:"now,omitempty"`
 	// Recovery stands in for a lost binding key, and picks the identity.
 	Recovery *Recovery `json:"recovery,omitempty"`
-	// Document is the live one, if that is not the daemon's own: the identity was changed
-	// elsewhere, or is not here at all. The rotation starts afresh from it.
+	// Document is the live document, if the daemon has another: the identity was changed
+	// elsewhere, or is not here at all. The rotation starts afresh from Document.
 	Document string `json:"document,omitempty"`
 	// Superseded holds the documents that lead to Document from an earlier DID, oldest first.
 	Superseded []string `json:"superseded,omitempty"`
@@ -63,45 +64,49 @@ type Recovery struct {
 	Key string `json:"-"`
 }
 
-// Rotate starts a rotation, or returns the one under way if that does as much. After
-// a leak, no rotation does whose keys were made before it, or have been in a backup.
+// Rotate starts a rotation. If the rotation under way does all that request asks, Rotate
+// resumes it instead. A request with Now resumes only a rotation that was started with Now
+// too, and whose keys have been in no backup.
+//
 // The caller then publishes the [Editions] and calls [Client.Advance], until the
 // identity has no Rotation.
-func (c *Client) Rotate(ctx context.Context, r RotateRequest) (Identity, error) {
-	return call[Identity](ctx, c, http.MethodPost, "rotate", r)
+func (c *Client) Rotate(ctx context.Context, request RotateRequest) (Identity, error) {
+	return post[Identity](ctx, c, "rotate", request)
 }
 
 // Advance ends a step of the named identity's rotation. It refuses unless the
 // step's documents have been seen live.
 func (c *Client) Advance(ctx context.Context, name string, from Step) (Identity, error) {
-	return call[Identity](ctx, c, http.MethodPost, "advance", api.Advance{Identity: name, Step: string(from)})
+	return post[Identity](ctx, c, "advance", api.Advance{Identity: name, Step: string(from)})
 }
 
-// Deactivate retires an identity with no successor, for good. It signs no more
-// requests; verifiers learn of it once its document is published.
+// Deactivate retires an identity with no successor, for good. The identity signs no
+// more requests. Verifiers learn of the change once its document is published.
 func (c *Client) Deactivate(ctx context.Context, id did.DID) (Identity, error) {
-	return call[Identity](ctx, c, http.MethodPost, "deactivate", api.DID{DID: id})
+	return post[Identity](ctx, c, "deactivate", api.DID{DID: id})
 }
 
-// NewRecovery makes a recovery key for the named identity, and keeps no copy.
-// Save its file, then call [Client.SetRecovery].
+// NewRecovery makes a recovery key for the named identity. The daemon keeps no copy.
+// Save the key's file, then call [Client.SetRecovery].
 func (c *Client) NewRecovery(ctx context.Context, name, passphrase string) (Recovery, error) {
 	if err := checkPassphrase(passphrase); err != nil {
 		return Recovery{}, err
 	}
-	made, err := call[api.File](ctx, c, http.MethodPost, "recovery/new", api.NewRecovery{Identity: name, Passphrase: passphrase})
 
-	return Recovery{File: made.File, Passphrase: passphrase, Key: made.Key}, err
+	message := api.NewRecovery{Identity: name, Passphrase: passphrase}
+	reply, err := post[api.NewRecoveryReply](ctx, c, "recovery/new", message)
+
+	return Recovery{File: reply.File, Passphrase: passphrase, Key: reply.Key}, err
 }
 
 // SetRecovery lists a recovery key in its identity's document, in place of any other.
-func (c *Client) SetRecovery(ctx context.Context, r Recovery) (Identity, error) {
-	return call[Identity](ctx, c, http.MethodPost, "recovery/set", r)
+func (c *Client) SetRecovery(ctx context.Context, recovery Recovery) (Identity, error) {
+	return post[Identity](ctx, c, "recovery/set", recovery)
 }
 
-// RecoveryDID returns the DID that a recovery key was made for. It serves that
+// RecoveryDID returns the DID that a recovery key was made for. The key serves that
 // DID's successors too.
-func (c *Client) RecoveryDID(ctx context.Context, r Recovery) (did.DID, error) {
-	reply, err := call[api.DID](ctx, c, http.MethodPost, "recovery/did", r)
+func (c *Client) RecoveryDID(ctx context.Context, recovery Recovery) (did.DID, error) {
+	reply, err := post[api.DID](ctx, c, "recovery/did", recovery)
 	return reply.DID, err
 }

@@ -3,7 +3,6 @@ package daemon
 import (
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,120 +13,180 @@ import (
 	"github.com/didwba/didwba/signer"
 )
 
-// maxWaiting keeps one grant from burying the list.
-const maxWaiting = 16
+// maxPendingPerGrant keeps one grant from burying the other grants' requests.
+const maxPendingPerGrant = 16
 
-// A waitingRoom holds the requests that need the owner's answer.
-type waitingRoom struct {
+// An approvalQueue holds the requests that wait for the owner's answer, oldest first.
+type approvalQueue struct {
 	mu      sync.Mutex
-	waiting []*waiter
+	pending []*pendingRequest
 }
 
-type waiter struct {
+// A pendingRequest is a request to sign whose handler waits for the owner's answer.
+type pendingRequest struct {
 	agentd.Pending
-	event    agentd.Event
-	approved chan bool
+	// event is the request as the audit log describes it.
+	event agentd.Event
+	// answer gets one value if the owner answers: true to approve. It has room for that value.
+	answer chan bool
 }
 
-func (w *waitingRoom) enter(next *waiter) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	fromGrant := 0
-	for _, other := range w.waiting {
-		if other.Grant == next.Grant {
-			fromGrant++
+// add queues a request, and reports whether its grant had room for it.
+func (q *approvalQueue) add(request *pendingRequest) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+
+	sameGrant := 0
+	for _, other := range q.pending {
+		if other.Grant == request.Grant {
+			sameGrant++
 		}
 	}
-	if fromGrant < maxWaiting {
-		w.waiting = append(w.waiting, next)
+	if sameGrant >= maxPendingPerGrant {
+		return false
 	}
-	return fromGrant < maxWaiting
+
+	q.pending = append(q.pending, request)
+
+	return true
 }
 
-// take removes a request. Whoever takes it decides it, so an answer and a
-// deadline cannot both count.
-func (w *waitingRoom) take(id string) *waiter {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	i := slices.IndexFunc(w.waiting, func(other *waiter) bool { return other.ID == id })
+// take removes a request and returns it, or returns nil. Only the caller that takes
+// a request decides it, so an answer and a timeout cannot both count.
+func (q *approvalQueue) take(id string) *pendingRequest {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+
+	i := slices.IndexFunc(q.pending, func(request *pendingRequest) bool { return request.ID == id })
 	if i < 0 {
 		return nil
 	}
-	taken := w.waiting[i]
-	w.waiting = slices.Delete(w.waiting, i, i+1)
+
+	taken := q.pending[i]
+	q.pending = slices.Delete(q.pending, i, i+1)
+
 	return taken
 }
 
-func (s *grantSocket) needsApproval(r signer.Request, target wire.Target) bool {
-	if s.Approve != agentd.ApproveWrites {
-		return s.Approve != ""
+func (q *approvalQueue) list() []agentd.Pending {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+
+	list := []agentd.Pending{}
+	for _, request := range q.pending {
+		list = append(list, request.Pending)
 	}
 
-	return r.Legacy || slices.ContainsFunc(scope.Methods(r.Method, target), isWrite)
+	return list
+}
+
+func (g *grantSocket) needsApproval(request signer.Request, target wire.Target) bool {
+	switch g.Approve {
+	case "":
+		return false
+	case agentd.ApproveWrites:
+		// A legacy header is valid for any method, so it counts as a write.
+		return request.Legacy || slices.ContainsFunc(scope.Methods(request.Method, target), isWrite)
+	default:
+		return true
+	}
 }
 
 func isWrite(method string) bool {
 	return method != http.MethodGet && method != http.MethodHead && method != http.MethodOptions
 }
 
-func (s *grantSocket) awaitApproval(c *call, r *record, request signer.Request, target wire.Target) error {
-	p, wait := peerOf(c.Context()), time.Duration(s.ApprovalSeconds)*time.Second
-	if !s.Expires.IsZero() {
-		wait = min(wait, time.Until(s.Expires))
+// awaitApproval returns nil only if the owner approves a request in time.
+func (g *grantSocket) awaitApproval(
+	call *apiCall, identity *identityRecord, request signer.Request, target wire.Target,
+) error {
+	timeout := time.Duration(g.ApprovalSeconds) * time.Second
+	if !g.Expires.IsZero() {
+		timeout = min(timeout, time.Until(g.Expires))
 	}
-	w := &waiter{event: c.event, approved: make(chan bool, 1), Pending: agentd.Pending{
-		ID: newID(), Grant: s.ID, Identity: r.Name, DID: r.DID, UID: p.uid, PID: p.pid, Process: p.name(),
-		Method: request.Method, URL: target.String(), BodyDigest: request.BodyDigest, Legacy: request.Legacy,
-		Deadline: time.Now().Add(wait).UTC(),
-	}}
-	if !s.d.room.enter(w) {
-		return errorf(agentd.CodeNotApproved, "%d requests of this grant are waiting for approval already", maxWaiting)
+
+	caller := peerOf(call.Context())
+	pending := &pendingRequest{
+		Pending: agentd.Pending{
+			ID:         newID(),
+			Grant:      g.ID,
+			Identity:   identity.Name,
+			DID:        identity.DID,
+			UID:        caller.uid,
+			PID:        caller.pid,
+			Process:    caller.processName(),
+			Method:     request.Method,
+			URL:        target.String(),
+			BodyDigest: request.BodyDigest,
+			Legacy:     request.Legacy,
+			Deadline:   time.Now().Add(timeout).UTC(),
+		},
+		event:  call.event,
+		answer: make(chan bool, 1),
 	}
-	var approved bool
+	if !g.daemon.approvals.add(pending) {
+		return errorf(agentd.CodeNotApproved,
+			"%d requests of this grant are waiting for approval already", maxPendingPerGrant)
+	}
+
 	select {
-	case approved = <-w.approved:
-	case <-time.After(wait):
-	case <-s.life.Done():
-	case <-c.Context().Done():
+	case approved := <-pending.answer:
+		return errUnlessApproved(approved)
+	case <-time.After(timeout):
+	case <-g.lifetime.Done():
+	case <-call.Context().Done():
 	}
-	if s.d.room.take(w.ID) == nil && !approved {
-		approved = <-w.approved // true, or closed
-		if !approved {
-			return errorf(agentd.CodeNotApproved, "the owner denied this request")
-		}
+
+	// If the owner has taken the request at the last moment, the answer is on its way and counts.
+	if g.daemon.approvals.take(pending.ID) == nil {
+		return errUnlessApproved(<-pending.answer)
 	}
-	if _, err := s.identity(""); approved || err != nil {
+
+	if _, err := g.checkInForce(); err != nil {
 		return err
 	}
-	if c.Context().Err() != nil {
+	if call.Context().Err() != nil {
 		return errorf(agentd.CodeNotApproved, "the client left before the owner answered")
 	}
-	return errorf(agentd.CodeNotApproved, "the owner did not approve this request within %s", wait)
+
+	return errorf(agentd.CodeNotApproved, "the owner did not approve this request within %s", timeout)
 }
 
-func (d *Daemon) listPending(*call, api.Empty) ([]agentd.Pending, error) {
-	d.room.mu.Lock()
-	defer d.room.mu.Unlock()
-	list := []agentd.Pending{}
-	for _, w := range d.room.waiting {
-		list = append(list, w.Pending)
+func errUnlessApproved(approved bool) error {
+	if !approved {
+		return errorf(agentd.CodeNotApproved, "the owner denied this request")
 	}
-	return list, nil
+
+	return nil
 }
 
-func (d *Daemon) answer(approve bool) func(*call, api.ID) (agentd.Pending, error) {
-	return func(c *call, m api.ID) (agentd.Pending, error) {
-		w := d.room.take(strings.ToLower(strings.TrimSpace(m.ID)))
-		if w == nil {
-			return agentd.Pending{}, errorf(agentd.CodeNotFound, "no request with the id %.40q is waiting; it may have run out of time", m.ID)
-		}
-		if approve {
-			w.approved <- true
-		}
-		close(w.approved)
-		answered := w.event
-		answered.Action, answered.UID, answered.PID = c.event.Action, c.event.UID, c.event.PID
-		c.event = answered
-		return w.Pending, nil
+func (d *Daemon) handleListPending(*apiCall, api.Empty) ([]agentd.Pending, error) {
+	return d.approvals.list(), nil
+}
+
+func (d *Daemon) handleApprove(call *apiCall, message api.ID) (agentd.Pending, error) {
+	return d.answerPending(call, message.ID, true)
+}
+
+func (d *Daemon) handleDeny(call *apiCall, message api.ID) (agentd.Pending, error) {
+	return d.answerPending(call, message.ID, false)
+}
+
+func (d *Daemon) answerPending(call *apiCall, id string, approve bool) (agentd.Pending, error) {
+	pending := d.approvals.take(normalizeID(id))
+	if pending == nil {
+		return agentd.Pending{}, errorf(agentd.CodeNotFound,
+			"no request with the id %.40q is waiting; it may have run out of time", id)
 	}
+
+	pending.answer <- approve
+
+	// The log shows the request that was answered, with the owner's action and process.
+	event := pending.event
+	event.Action = call.event.Action
+	event.UID = call.event.UID
+	event.PID = call.event.PID
+	call.event = event
+
+	return pending.Pending, nil
 }

@@ -56,7 +56,7 @@ func TestOnlyWritesWait(t *testing.T) {
 	}
 	wantCode(t, errOf(guest.Sign(ctx, signer.Request{Method: "POST", URL: "https://example.com"})), agentd.CodeForbidden, "outside")
 	var outcomes []<-chan error
-	for i := range maxWaiting {
+	for i := range maxPendingPerGrant {
 		method := []string{"POST", "DELETE", "PURGE", "get", "GET"}[i%5]
 		_, outcome := r.ask(ctx, guest, signer.Request{Method: method, URL: origin, Legacy: method == "GET"})
 		outcomes = append(outcomes, outcome)

@@ -1,93 +1,110 @@
 package daemon
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
 )
 
 const (
-	actionBackup  = "backup"
 	backupFormat  = "didwba-backup"
 	backupVersion = 1
 )
 
-// An archive is what a backup's age file holds.
-type archive struct {
+// A backupFile is the content of a backup's age file.
+type backupFile struct {
 	sealedHeader
-	Identities []archived `json:"identities"`
+	Identities []backupIdentity `json:"identities"`
 }
 
-// An archived is an identity as the state has it, less where its keys were stored.
-type archived struct {
-	record
-	Secrets map[string]archivedKey `json:"secrets"` // by thumbprint
+// A backupIdentity is an identity's record with its private keys, and without their places in a store.
+type backupIdentity struct {
+	identityRecord
+	Secrets map[string]secretKey `json:"secrets"` // by thumbprint
 }
 
-type archivedKey struct {
-	Curve  did.Curve `json:"curve"`
-	Secret []byte    `json:"secret"`
-}
+func (d *Daemon) handleBackup(call *apiCall, request agentd.BackupRequest) (agentd.Backup, error) {
+	current := d.state.get()
+	identities := current.Identities
 
-func (d *Daemon) backup(c *call, m agentd.BackupRequest) (b agentd.Backup, err error) {
-	s := d.state.get()
-	records := s.Identities
-	if m.Identity != "" || len(records) == 0 {
-		r, err := s.find(m.Identity)
+	// With no identity at all, find gives the error that says so.
+	if request.Identity != "" || len(identities) == 0 {
+		named, err := current.find(request.Identity)
 		if err != nil {
-			return b, err
+			return agentd.Backup{}, err
 		}
-		records, c.event.Identity = []record{*r}, r.Name
-	}
-	if strings.TrimSpace(m.Passphrase) == "" {
-		return b, errorf(agentd.CodeBadRequest, "a backup needs a passphrase")
+
+		identities = []identityRecord{*named}
+		call.event.Identity = named.Name
 	}
 
-	if err := d.noteBackup(records); err != nil {
-		return b, err
+	if strings.TrimSpace(request.Passphrase) == "" {
+		return agentd.Backup{}, errorf(agentd.CodeBadRequest, "a backup needs a passphrase")
 	}
 
-	a := archive{sealedHeader: sealedHeader{backupFormat, backupVersion}}
-	for _, r := range records {
-		one := archived{record: r, Secrets: map[string]archivedKey{}}
-		one.Store, one.Keys, one.Copies = "", nil, nil
-		for _, k := range r.Keys {
-			key, err := d.keys.load(c.Context(), &r, k)
-			if err != nil {
-				return b, err
-			}
-			one.Keys = append(one.Keys, keyRecord{ID: k.ID, Thumbprint: k.Thumbprint})
-			one.Secrets[k.Thumbprint] = archivedKey{key.Public().Curve(), key.Secret()}
-		}
-		a.Identities, b.Identities = append(a.Identities, one), append(b.Identities, r.Name)
+	if err := d.markEmergenciesBackedUp(identities); err != nil {
+		return agentd.Backup{}, err
 	}
-	c.event.Detail = strings.Join(b.Identities, " ")
-	text, err := json.Marshal(a) //nolint:gosec // encrypted on the next line
+
+	content := backupFile{sealedHeader: sealedHeader{Format: backupFormat, Version: backupVersion}}
+	var names []string
+	for _, identity := range identities {
+		saved, err := d.withSecrets(call.Context(), &identity)
+		if err != nil {
+			return agentd.Backup{}, err
+		}
+
+		content.Identities = append(content.Identities, saved)
+		names = append(names, identity.Name)
+	}
+	call.event.Detail = strings.Join(names, " ")
+
+	file, err := d.sealJSON(request.Passphrase, content)
 	if err != nil {
-		return b, err
+		return agentd.Backup{}, err
 	}
-	defer clear(text)
-	if b.File, err = keystore.Seal(text, m.Passphrase, d.config.File.WorkFactor); len(b.File) > agentd.MaxBackupSize {
-		return agentd.Backup{}, errorf(agentd.CodeBadRequest, "the backup would be larger than %d MiB; make one for each identity", agentd.MaxBackupSize>>20)
+	if len(file) > agentd.MaxBackupSize {
+		return agentd.Backup{}, errorf(agentd.CodeBadRequest,
+			"the backup would be larger than %d MiB; make one for each identity", agentd.MaxBackupSize>>20)
 	}
-	return b, err
+
+	return agentd.Backup{File: file, Identities: names}, nil
 }
 
-// noteBackup marks the emergency rotations under way, whose keys are about to leave this machine.
+// withSecrets loads all of an identity's keys, and returns the identity as a backup holds it.
+func (d *Daemon) withSecrets(ctx context.Context, identity *identityRecord) (backupIdentity, error) {
+	saved := backupIdentity{identityRecord: *identity, Secrets: map[string]secretKey{}}
+	saved.Store = ""
+	saved.Keys = nil
+	saved.Copies = nil
+
+	for _, key := range identity.Keys {
+		private, err := d.keys.load(ctx, identity, key)
+		if err != nil {
+			return backupIdentity{}, err
+		}
+
+		saved.Keys = append(saved.Keys, keyRecord{ID: key.ID, Thumbprint: key.Thumbprint})
+		saved.Secrets[key.Thumbprint] = secretKeyOf(private)
+	}
+
+	return saved, nil
+}
+
+// markEmergenciesBackedUp marks the rotations after a leak whose keys are about to leave this machine.
 // A further leak then gets new keys, since it may be the leak of this backup.
-func (d *Daemon) noteBackup(records []record) error {
-	for _, saved := range records {
-		if saved.Rotation == nil || !saved.Rotation.Now {
+func (d *Daemon) markEmergenciesBackedUp(identities []identityRecord) error {
+	for _, identity := range identities {
+		if identity.Rotation == nil || !identity.Rotation.Now {
 			continue
 		}
 
-		err := d.state.update(func(s *state) error {
-			if current := s.sameAs(&saved); current != nil {
+		err := d.state.update(func(next *state) error {
+			if current := next.findSame(&identity); current != nil {
 				current.markBackedUp()
 			}
 
@@ -101,74 +118,61 @@ func (d *Daemon) noteBackup(records []record) error {
 	return nil
 }
 
-func (r *record) markBackedUp() {
+// markBackedUp marks any rotation under way. It changes a copy, since snapshots share the original.
+func (r *identityRecord) markBackedUp() {
 	if r.Rotation != nil {
 		r.Rotation = new(*r.Rotation)
 		r.Rotation.BackedUp = true
 	}
 }
 
-// A sealedHeader says what an age file holds.
-type sealedHeader struct {
-	Format  string `json:"format"`
-	Version int    `json:"version"`
-}
-
-// openSealed decrypts a file of a known format. Its errors quote none of it.
-func openSealed(file []byte, passphrase, what string, known sealedHeader, content any) error {
-	text, err := keystore.Unseal(file, passphrase)
-	if errors.Is(err, keystore.ErrWrongPassphrase) {
-		return fmt.Errorf("wrong passphrase for this %s", what)
-	} else if err != nil {
-		return fmt.Errorf("this is not a whole %s: %w", what, err)
-	}
-	defer clear(text)
-	var header sealedHeader
-	ours := json.Unmarshal(text, &header) == nil && header.Format == known.Format && header.Version >= 1
-	switch {
-	case ours && header.Version > known.Version:
-		return fmt.Errorf("the %s's format %d is from a newer didwba; this one reads up to %d", what, header.Version, known.Version)
-	case !ours || json.Unmarshal(text, content) != nil:
-		return fmt.Errorf("this age file is not a didwba %s", what)
-	}
-	return nil
-}
-
-func openArchive(file []byte, passphrase string) (*archive, error) {
-	a := &archive{}
-	if err := openSealed(file, passphrase, "backup", sealedHeader{backupFormat, backupVersion}, a); err != nil {
+// openBackup decrypts a backup, and checks each of its identities.
+func openBackup(file []byte, passphrase string) (*backupFile, error) {
+	backup := &backupFile{}
+	want := sealedHeader{Format: backupFormat, Version: backupVersion}
+	if err := unsealJSON(file, passphrase, "backup", want, backup); err != nil {
 		return nil, err
 	}
-	for i := range a.Identities {
-		if err := a.Identities[i].check(); err != nil {
+
+	for i := range backup.Identities {
+		if err := backup.Identities[i].check(); err != nil {
 			return nil, fmt.Errorf("identity %d of the backup is damaged: %w", i+1, err)
 		}
 	}
-	return a, nil
+
+	return backup, nil
 }
 
-func (a *archived) check() error {
-	doc, err := did.ParseDocument([]byte(a.Document))
+func (b *backupIdentity) check() error {
+	doc, err := did.ParseDocument([]byte(b.Document))
 	if err != nil {
 		return err
 	}
-	if _, ok := a.key(a.RequestKey); !ok && a.Rotation == nil || doc.ID() != a.DID {
+
+	// Only an identity in the middle of a rotation may be without a request key.
+	_, hasRequestKey := b.key(b.RequestKey)
+	lacksRequestKey := !hasRequestKey && b.Rotation == nil
+	if lacksRequestKey || doc.ID() != b.DID {
 		return errors.New("its document or its request key is not its own")
 	}
-	for _, k := range a.Keys {
-		if a.secret(k) == nil {
-			return fmt.Errorf("it lacks the key %.200q", k.ID)
+
+	for _, key := range b.Keys {
+		if b.privateKey(key) == nil {
+			return fmt.Errorf("it lacks the key %.200q", key.ID)
 		}
 	}
+
 	return nil
 }
 
-// secret returns a key, or nil if the backup lacks it.
-func (a *archived) secret(k keyRecord) *did.PrivateKey {
-	stored := a.Secrets[k.Thumbprint]
-	key, err := did.NewPrivateKey(stored.Curve, stored.Secret)
-	if err != nil || key.Public().Thumbprint() != k.Thumbprint {
+// privateKey returns the private key for a record, or nil if the backup lacks it.
+func (b *backupIdentity) privateKey(want keyRecord) *did.PrivateKey {
+	saved := b.Secrets[want.Thumbprint]
+
+	key, err := did.NewPrivateKey(saved.Curve, saved.Secret)
+	if err != nil || key.Public().Thumbprint() != want.Thumbprint {
 		return nil
 	}
+
 	return key
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/internal/agefile"
 	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/testenv"
@@ -41,12 +42,12 @@ func (r *rig) wantKeys(n int) {
 }
 
 func sealed(text []byte) agentd.RestoreRequest {
-	return agentd.RestoreRequest{File: testenv.Must(keystore.Seal(text, passphrase, 2)), Passphrase: passphrase}
+	return agentd.RestoreRequest{File: testenv.Must(agefile.Seal(text, passphrase, 2)), Passphrase: passphrase}
 }
 
 // edited returns a backup with its last identity changed.
-func edited(backup agentd.RestoreRequest, edit func(*archived)) agentd.RestoreRequest {
-	a := testenv.Must(openArchive(backup.File, passphrase))
+func edited(backup agentd.RestoreRequest, edit func(*backupIdentity)) agentd.RestoreRequest {
+	a := testenv.Must(openBackup(backup.File, passphrase))
 	edit(&a.Identities[len(a.Identities)-1])
 	return sealed(testenv.Must(json.Marshal(a)))
 }
@@ -74,7 +75,7 @@ func TestBackupMovesBetweenStores(t *testing.T) {
 	move(r, r, agentd.StoreFile, agentd.RestoreSame, "keeps a copy")
 	move(r, r, agentd.StoreKeyring, agentd.RestoreSame, "keeps a copy")
 
-	held := r.daemon.state.get().held()
+	held := r.daemon.state.get().heldEntries()
 	if removed := testenv.Must(r.Remove(ctx, alice.DID)); removed.Problem != "" || len(held) != 6 {
 		t.Errorf("%+v, of %d entries", removed, len(held))
 	}
@@ -96,8 +97,8 @@ func TestRefusedRestoreChangesNothing(t *testing.T) {
 		"wrong passphrase":    {File: good.File, Passphrase: "wrong"},
 		"newer didwba":        sealed([]byte(`{"format":"didwba-backup","version":2,"identities":{"a":1}}`)),
 		"not a didwba backup": sealed([]byte(`{"version":1}`)),
-		"lacks the key":       edited(good, func(a *archived) { a.Secrets = nil }),
-		"not its own":         edited(good, func(a *archived) { a.RequestKey = "other" }),
+		"lacks the key":       edited(good, func(a *backupIdentity) { a.Secrets = nil }),
+		"not its own":         edited(good, func(a *backupIdentity) { a.RequestKey = "other" }),
 	} {
 		wantCode(t, errOf(r.Restore(ctx, bad)), agentd.CodeBadRequest, want)
 	}
@@ -119,7 +120,7 @@ func TestNewerRecoveryKeyIsRefused(t *testing.T) {
 // replaced under the same ID, and the document that says so.
 func rotated(backup agentd.RestoreRequest) (_ agentd.RestoreRequest, document string) {
 	fresh := testenv.Must(did.Create(did.Template{Location: "example.com/alice", Profile: did.Web}))
-	return edited(backup, func(a *archived) {
+	return edited(backup, func(a *backupIdentity) {
 		key := fresh.Request.Key
 		a.Document = strings.ReplaceAll(string(fresh.Document.JSON()), fresh.Request.ID, a.RequestKey)
 		var members map[string]json.RawMessage
@@ -127,7 +128,7 @@ func rotated(backup agentd.RestoreRequest) (_ agentd.RestoreRequest, document st
 		delete(members, "proof")
 		document = string(testenv.Must(json.Marshal(members)))
 		a.Document, a.Revision, a.Keys[0].Thumbprint = document, 1, key.Public().Thumbprint()
-		a.Secrets[a.Keys[0].Thumbprint] = archivedKey{key.Public().Curve(), key.Secret()}
+		a.Secrets[a.Keys[0].Thumbprint] = secretKeyOf(key)
 	}), document
 }
 
@@ -147,7 +148,7 @@ func TestRestoreKeepsTheNewerState(t *testing.T) {
 	wantSigns(t, r, document)
 	r.wantKeys(3) // none was deleted
 
-	for _, entry := range r.daemon.state.get().held() {
+	for _, entry := range r.daemon.state.get().heldEntries() {
 		testenv.Check(r.daemon.keys.delete(ctx, entry))
 	}
 	r.wantRestore(older, agentd.RestoreKept, "this backup lacks it too")
@@ -159,7 +160,7 @@ func TestRestoreKeepsTheNewerState(t *testing.T) {
 func TestRestoreAddsAKeyAndKeepsANameThatIsTaken(t *testing.T) {
 	source, r := newRig(t).start(), newRig(t).start()
 	alice := source.create("example.com/alice")
-	r.wantRestore(edited(source.backup(), func(a *archived) { a.Keys = a.Keys[:1] }), agentd.RestoreAdded, "")
+	r.wantRestore(edited(source.backup(), func(a *backupIdentity) { a.Keys = a.Keys[:1] }), agentd.RestoreAdded, "")
 	r.wantRestore(source.backup(), agentd.RestoreSame, "")
 	r.wantKeys(2)
 
@@ -195,7 +196,7 @@ func TestRemoveFromALockedKeyringEndsLater(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	r.config.DefaultStore = agentd.StoreKeyring
 	alice := r.start().create("example.com/alice")
-	entry := r.daemon.state.get().held()[0].Entry
+	entry := r.daemon.state.get().heldEntries()[0].Entry
 	service.Lock()
 	if removed := testenv.Must(r.Remove(ctx, alice.DID)); !strings.Contains(removed.Problem, "locked") {
 		t.Errorf("got %+v", removed)
@@ -203,7 +204,7 @@ func TestRemoveFromALockedKeyringEndsLater(t *testing.T) {
 	service.Restart()
 	r.restart()
 	eventually(t, "the sweep", func() bool { return len(r.daemon.state.get().Loose) == 0 })
-	wantIs(t, errOf(r.daemon.keys.keyring.Get(ctx, entry)), keystore.ErrMissing)
+	wantIs(t, errOf(r.daemon.keys.stores[agentd.StoreKeyring].Get(ctx, entry)), keystore.ErrMissing)
 }
 
 // The fixture is what users' backups hold. Add others, and never change it.

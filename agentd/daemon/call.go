@@ -15,168 +15,198 @@ import (
 	"github.com/didwba/didwba/internal/textfile"
 )
 
-// A call is one request on a socket. Its handler adds to the event what the
+// largeMessageSize is the size above which only one message is in memory at a time.
+const largeMessageSize = 1 << 20
+
+// An apiCall is one request on a socket. Its handler adds to the event what the
 // audit log should say.
-type call struct {
+type apiCall struct {
 	*http.Request
 	event agentd.Event
 }
 
-const (
-	actionSign = "sign"
-	// unlogged is the action of a route that only reads.
-	unlogged = ""
+func newCall(r *http.Request, action string) *apiCall {
+	caller := peerOf(r.Context())
 
-	largeMessageSize = 1 << 20
-)
-
-func newCall(r *http.Request, action string) *call {
-	p := peerOf(r.Context())
-	return &call{r, agentd.Event{Action: action, UID: p.uid, PID: p.pid, Grant: p.grant, Identity: p.identity}}
-}
-
-// An endpoint adapts a typed function to JSON over HTTP. A GET has no message.
-type endpoint[Message, Reply any] struct {
-	daemon *Daemon
-	action string
-	answer func(*call, Message) (Reply, error)
-}
-
-func route[Message, Reply any](d *Daemon, action string, answer func(*call, Message) (Reply, error)) http.Handler {
-	return endpoint[Message, Reply]{d, action, answer}
-}
-
-func (e endpoint[Message, Reply]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := newCall(r, e.action)
-	limit := api.Limit(e.action)
-
-	if mayBeLarge(r, limit) {
-		defer e.daemon.takeLargeTurn(w)()
+	return &apiCall{
+		Request: r,
+		event: agentd.Event{
+			Action:   action,
+			UID:      caller.uid,
+			PID:      caller.pid,
+			Grant:    caller.grant,
+			Identity: caller.identity,
+		},
 	}
+}
 
-	var message Message
-	if r.Method != http.MethodGet {
-		if err := decode(r.Body, &message, limit); err != nil {
-			e.daemon.finish(w, c, nil, errorf(agentd.CodeBadRequest, "bad message: %v", err))
-			return
+// identityName returns the identity that the URL's query names, or "".
+func (c *apiCall) identityName() string {
+	return c.URL.Query().Get("name")
+}
+
+// route serves a typed handler as JSON over HTTP, and logs its calls under action.
+// A GET has no message.
+func route[Message, Reply any](d *Daemon, action string, handle func(*apiCall, Message) (Reply, error)) http.Handler {
+	limit := api.Limit(action)
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		call := newCall(r, action)
+
+		if mayBeLarge(r, limit) {
+			d.beginLargeMessage(w)
+			defer d.endLargeMessage()
 		}
-	}
 
-	result, err := e.answer(c, message)
-	e.daemon.finish(w, c, result, err)
+		var message Message
+		if r.Method != http.MethodGet {
+			if err := decode(r.Body, &message, limit); err != nil {
+				d.respond(w, call, nil, errorf(agentd.CodeBadRequest, "bad message: %v", err))
+				return
+			}
+		}
+
+		reply, err := handle(call, message)
+		d.respond(w, call, reply, err)
+	})
 }
 
 func mayBeLarge(r *http.Request, limit int) bool {
-	return limit > largeMessageSize && (r.ContentLength > largeMessageSize || r.ContentLength < 0)
+	sizeUnknown := r.ContentLength < 0
+
+	return limit > largeMessageSize && (r.ContentLength > largeMessageSize || sizeUnknown)
 }
 
-// takeLargeTurn lets one large message be in memory at a time. Each turn has an
-// end, since reading, the stores and writing all have deadlines.
-func (d *Daemon) takeLargeTurn(w http.ResponseWriter) (release func()) {
-	d.largeMessage.Lock()
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout)) // the wait was not the client's
+// beginLargeMessage waits until no other large message is in memory. The wait has an
+// end, since reading, the stores and writing all have timeouts.
+func (d *Daemon) beginLargeMessage(w http.ResponseWriter) {
+	d.largeMessageMu.Lock()
 
-	return func() {
-		debug.FreeOSMemory()
-		d.largeMessage.Unlock()
-	}
+	// The wait does not count against the client.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout))
 }
 
-// decode refuses unknown members, because ignoring a misspelled "body_sha256"
-// would sign something other than what was meant.
+func (d *Daemon) endLargeMessage() {
+	debug.FreeOSMemory()
+	d.largeMessageMu.Unlock()
+}
+
+// decode reads a JSON message. It refuses unknown members, because ignoring a
+// misspelled "body_sha256" would sign something other than what was meant.
 func decode(body io.Reader, message any, limit int) error {
 	text, err := textfile.ReadFrom(body, "it", int64(limit))
 	if err != nil {
 		return err
 	}
+
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(message); {
-	case errors.Is(err, io.EOF):
-		return nil // no body is an empty object
-	case err != nil:
+
+	err = decoder.Decode(message)
+	if errors.Is(err, io.EOF) {
+		return nil // An empty body counts as an empty object.
+	}
+	if err != nil {
 		return err
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+
+	_, err = decoder.Token()
+	if !errors.Is(err, io.EOF) {
 		return errors.New("text follows the JSON value")
 	}
+
 	return nil
 }
 
-// refuse answers a request that reached no endpoint.
+// refuse answers a request that reached no typed handler.
 func (d *Daemon) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	d.finish(w, newCall(r, unlogged), nil, err)
+	d.respond(w, newCall(r, unlogged), nil, err)
 }
 
-// finish logs a call and then answers it.
-func (d *Daemon) finish(w http.ResponseWriter, c *call, result any, err error) {
-	caller := peerOf(c.Context())
-
-	if c.event.Action == unlogged && codeOf(err) == agentd.CodeForbidden {
-		c.event.Action = "access"
-	}
-	if c.event.Action != unlogged {
-		errLog := d.record(caller, c.event, err)
-
-		// A change has happened, logged or not. Key use can still be withheld.
-		usesKey := c.event.Action == actionSign || c.event.Action == actionBackup
-		if errLog != nil && err == nil && usesKey {
-			err = fmt.Errorf("%w: %w", errUnlogged, errLog)
-		}
-	}
+// respond logs a call, and only then answers it with reply or err.
+func (d *Daemon) respond(w http.ResponseWriter, call *apiCall, reply any, err error) {
+	caller := peerOf(call.Context())
+	err = d.auditCall(caller, call.event, err)
 
 	if err != nil && codeOf(err) == agentd.CodeInternal {
 		d.logFailure("request failed", "error", err)
 	}
 	if err != nil && caller.grant != "" {
-		err = forGuest(err)
+		err = redactForGrant(err)
 	}
 
-	allowWriting(w)
+	startWriteTimeout(w)
 	w.Header().Set("Content-Type", "application/json")
+
 	if err != nil {
-		w.WriteHeader(statusOf(codeOf(err)))
-		result = &agentd.Error{Code: codeOf(err), Message: err.Error()}
+		code := codeOf(err)
+		w.WriteHeader(statusOf(code))
+		reply = &agentd.Error{Code: code, Message: err.Error()}
 	}
-	_ = newEncoder(w).Encode(result)
+
+	_ = newEncoder(w).Encode(reply) // A client that has left needs no answer.
 }
 
-// record writes an event with its outcome to the audit log.
-func (d *Daemon) record(caller peer, e agentd.Event, outcome error) error {
-	e.Time = time.Now().UTC()
-	if outcome != nil {
-		e.Error = codeOf(outcome)
-		e.Detail = outcome.Error()
+// auditCall writes a call to the audit log, and returns the outcome that the client is to get.
+func (d *Daemon) auditCall(caller peer, event agentd.Event, outcome error) error {
+	if event.Action == unlogged {
+		if codeOf(outcome) != agentd.CodeForbidden {
+			return outcome
+		}
+
+		event.Action = "access" // A refused access is logged on every route.
 	}
 
-	isChange := outcome == nil && e.Action != actionSign
-	err := d.audit.Append(shareOf(caller, e), e, isChange)
+	errLog := d.writeEvent(caller, event, outcome)
+
+	// A signature or a backup that cannot be logged is withheld. A change has happened either way.
+	canWithhold := event.Action == actionSign || event.Action == actionBackup
+	if errLog != nil && outcome == nil && canWithhold {
+		return fmt.Errorf("%w: %w", errUnlogged, errLog)
+	}
+
+	return outcome
+}
+
+// writeEvent writes an event with its outcome to the audit log.
+func (d *Daemon) writeEvent(caller peer, event agentd.Event, outcome error) error {
+	event.Time = time.Now().UTC()
+	if outcome != nil {
+		event.Error = codeOf(outcome)
+		event.Detail = outcome.Error()
+	}
+
+	// Signatures and refusals are too frequent to flush the disk for each.
+	durable := outcome == nil && event.Action != actionSign
+
+	err := d.audit.Append(shareOf(caller, event), event, durable)
 	if err != nil {
-		d.logFailure("cannot write the audit log", "action", e.Action, "error", err)
+		d.logFailure("cannot write the audit log", "action", event.Action, "error", err)
 	}
 
 	return err
 }
 
-// logFailure is for what a caller can bring about again and again. It leaves most
+// logFailure logs a failure that a caller can cause again and again. It leaves most
 // repeats out, so that they fill neither the disk nor a pipe that nobody reads.
 func (d *Daemon) logFailure(message string, attributes ...any) {
+	// Do holds a lock, and the logger may block, so the logger is called afterwards.
 	var due bool
-	d.failureLogging.Do(func() { due = true })
+	d.failureLogRate.Do(func() { due = true })
 
 	if due {
 		d.config.Logger.Error(message, attributes...)
 	}
 }
 
-// allowWriting starts a deadline, so that a client that stops reading loses its
-// answer and holds up nobody.
-func allowWriting(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(10 * time.Second))
+// startWriteTimeout makes a client that stops reading lose its answer, so that it holds up nobody.
+func startWriteTimeout(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
 }
 
 func newEncoder(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
+
 	return encoder
 }

@@ -5,9 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/didwba/didwba/agentd"
@@ -16,138 +13,183 @@ import (
 
 // A newKey is a key with the place where it is about to be stored.
 type newKey struct {
-	slot
-	key *did.PrivateKey
+	storeEntry
+	id      string // the key's DID URL
+	private *did.PrivateKey
 }
 
-// place picks an entry for a credential, and returns it as the state will name it.
-func place(store agentd.StoreName, c did.Credential) (keyRecord, newKey) {
-	entry := rand.Text()
-	return keyRecord{ID: c.ID, Thumbprint: c.Key.Public().Thumbprint(), Entry: entry}, newKey{slot{store, entry}, c.Key}
+// planKey picks a random entry for a credential. It stores nothing: [Daemon.commit] does.
+func planKey(store agentd.StoreName, credential did.Credential) newKey {
+	return newKey{
+		storeEntry: storeEntry{Store: store, Entry: rand.Text()},
+		id:         credential.ID,
+		private:    credential.Key,
+	}
 }
 
-// commit is every change to which keys are held. It lists the new entries as
-// loose, stores them, and then applies change in one write of the state. So no
-// crash leaves an identity without its key, or a key that nothing knows of.
-// Entries that change lets go of become loose, for [Daemon.sweep].
+// record returns the key as the state will name it.
+func (k newKey) record() keyRecord {
+	return keyRecord{ID: k.id, Thumbprint: k.private.Public().Thumbprint(), Entry: k.Entry}
+}
+
+// commit makes every change to which keys are held. It has three steps:
+//
+//  1. The state lists the new keys' entries as loose.
+//  2. The keys go into their stores.
+//  3. One write of the state applies change. An entry that an identity now holds is no
+//     longer loose, and an entry that change has dropped becomes loose.
+//
+// So no crash leaves an identity without its key, or a key that the state does not know of.
+// [Daemon.sweep] deletes the loose entries later.
 func (d *Daemon) commit(ctx context.Context, keys []newKey, change func(*state) error) (err error) {
-	for _, k := range keys {
-		d.storing.Store(k.slot, true)
+	// The new entries are loose for a while, and a sweep must leave them alone.
+	for _, key := range keys {
+		d.committing.Store(key.storeEntry, true)
 	}
 	defer func() {
-		for _, k := range keys {
-			d.storing.Delete(k.slot)
+		for _, key := range keys {
+			d.committing.Delete(key.storeEntry)
 		}
 		if err != nil && len(keys) > 0 {
-			d.sweepSoon()
+			d.requestSweep()
 		}
 	}()
-	if len(keys) > 0 {
-		if err := d.storeKeys(ctx, keys); err != nil {
-			return err
-		}
+
+	if err := d.storeKeys(ctx, keys); err != nil {
+		return err
 	}
-	return d.state.update(func(s *state) error {
-		before := slices.Concat(s.Loose, s.held())
-		if err := change(s); err != nil {
+
+	return d.state.update(func(next *state) error {
+		known := slices.Concat(next.Loose, next.heldEntries())
+
+		if err := change(next); err != nil {
 			return err
 		}
-		held := map[slot]bool{}
-		for _, entry := range s.held() {
+
+		held := map[storeEntry]bool{}
+		for _, entry := range next.heldEntries() {
 			held[entry] = true
 		}
-		s.Loose = slices.DeleteFunc(before, func(entry slot) bool { return held[entry] })
+		next.Loose = slices.DeleteFunc(known, func(entry storeEntry) bool { return held[entry] })
+
 		return nil
 	})
 }
 
+// storeKeys does the first two steps of a commit.
 func (d *Daemon) storeKeys(ctx context.Context, keys []newKey) error {
-	asked := map[agentd.StoreName]bool{}
-	for _, k := range keys { // so that a store that is plainly shut leaves no trace
-		if !asked[k.Store] {
-			if err := d.keys.ready(ctx, k.slot); err != nil {
-				return err
-			}
-		}
-		asked[k.Store] = true
+	if len(keys) == 0 {
+		return nil
 	}
-	err := d.state.update(func(s *state) error {
-		for _, k := range keys {
-			s.Loose = append(s.Loose, k.slot)
+
+	// A store that is locked or unreachable fails here, before anything is written.
+	checked := map[agentd.StoreName]bool{}
+	for _, key := range keys {
+		if checked[key.Store] {
+			continue
 		}
+		checked[key.Store] = true
+
+		if err := d.keys.checkReady(ctx, key.storeEntry); err != nil {
+			return err
+		}
+	}
+
+	err := d.state.update(func(next *state) error {
+		for _, key := range keys {
+			next.Loose = append(next.Loose, key.storeEntry)
+		}
+
 		return nil
 	})
-	for _, k := range keys {
-		if err == nil {
-			err = d.keys.put(ctx, k)
+	if err != nil {
+		return err
+	}
+
+	for _, key := range keys {
+		if err := d.keys.put(ctx, key); err != nil {
+			return err
 		}
 	}
-	return err
+
+	return nil
 }
 
-// sweep deletes the loose entries, and only forgets those that are borrowed.
-// What fails stays listed for the next time.
+// sweep deletes the loose entries from their stores, and then from the state.
+// An entry that cannot be deleted stays listed for the next sweep.
 func (d *Daemon) sweep(ctx context.Context) error {
-	gone := map[slot]bool{}
-	failed := map[agentd.StoreName]error{}
+	gone, errDelete := d.deleteLooseEntries(ctx)
+	if len(gone) == 0 {
+		return errDelete
+	}
+
+	isGone := func(entry storeEntry) bool { return gone[entry] }
+	errSave := d.state.update(func(next *state) error {
+		next.Loose = slices.DeleteFunc(next.Loose, isGone)
+		next.Borrowed = slices.DeleteFunc(next.Borrowed, isGone)
+
+		return nil
+	})
+
+	return errors.Join(errDelete, errSave)
+}
+
+// deleteLooseEntries returns the entries that the state need no longer list.
+// It gives up on a store at that store's first failure.
+func (d *Daemon) deleteLooseEntries(ctx context.Context) (map[storeEntry]bool, error) {
+	gone := map[storeEntry]bool{}
+	failedStores := map[agentd.StoreName]bool{}
+	var failures []error
 
 	for _, entry := range d.state.get().Loose {
-		// In this order: once its commit has ended, the state says if it is held.
-		_, storing := d.storing.Load(entry)
+		// The order matters: only a state that is read after the entry's commit says whether it is held.
+		_, committing := d.committing.Load(entry)
 		current := d.state.get()
-		if storing || failed[entry.Store] != nil || !slices.Contains(current.Loose, entry) {
+
+		if committing || failedStores[entry.Store] || !slices.Contains(current.Loose, entry) {
 			continue
 		}
 
 		d.keys.forget(entry)
+
+		// A borrowed entry stays in its store, for the home that owns it.
 		if slices.Contains(current.Borrowed, entry) {
 			gone[entry] = true
-		} else if err := d.keys.delete(ctx, entry); err == nil {
-			gone[entry] = true
-		} else {
-			failed[entry.Store] = fmt.Errorf("unused keys stay in the %s store until the daemon's next start: %w",
-				entry.Store, err)
+			continue
 		}
+
+		if err := d.keys.delete(ctx, entry); err != nil {
+			failedStores[entry.Store] = true
+			failures = append(failures,
+				fmt.Errorf("unused keys stay in the %s store until the daemon's next start: %w", entry.Store, err))
+			continue
+		}
+
+		gone[entry] = true
 	}
 
-	err := errors.Join(failed[agentd.StoreKeyring], failed[agentd.StoreFile])
-	if len(gone) == 0 {
-		return err
-	}
-
-	isGone := func(entry slot) bool { return gone[entry] }
-	return errors.Join(err, d.state.update(func(s *state) error {
-		s.Loose = slices.DeleteFunc(s.Loose, isGone)
-		s.Borrowed = slices.DeleteFunc(s.Borrowed, isGone)
-		return nil
-	}))
+	return gone, errors.Join(failures...)
 }
 
-// removeHalfWritten deletes the temporary files of writes that a crash cut short.
-// One could hold a key, which would outlive its identity.
-func removeHalfWritten(dir, pattern string) {
-	names, _ := fs.Glob(os.DirFS(dir), "."+pattern+".*.tmp")
-	for _, name := range names {
-		_ = os.Remove(filepath.Join(dir, name)) // the next start tries again
-	}
-}
-
-// sweepSoon asks [Daemon.sweeper] for a sweep, which a store that hangs could make slow.
-func (d *Daemon) sweepSoon() {
+// requestSweep asks for a sweep without waiting for it, since a store that hangs makes a sweep slow.
+func (d *Daemon) requestSweep() {
 	select {
-	case d.sweeps <- struct{}{}:
+	case d.sweepRequests <- struct{}{}:
 	default:
 	}
 }
 
-func (d *Daemon) sweeper() {
+// sweepInBackground sweeps at the daemon's start, and then on each request.
+func (d *Daemon) sweepInBackground() {
 	for {
-		if err := d.sweep(d.life); err != nil && d.life.Err() == nil {
+		err := d.sweep(d.lifetime)
+		if err != nil && d.lifetime.Err() == nil {
 			d.config.Logger.Warn("cannot tidy up", "error", err)
 		}
+
 		select {
-		case <-d.sweeps:
-		case <-d.life.Done():
+		case <-d.sweepRequests:
+		case <-d.lifetime.Done():
 			return
 		}
 	}

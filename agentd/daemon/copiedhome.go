@@ -2,37 +2,38 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
 )
 
-// A copy of a home names the same keyring entries as the original. So the state
-// says which folder it belongs to. In any other folder its entries are borrowed:
-// they are read, and never deleted. The copy then stores its keys again under
-// names of its own, so that the original's deletions cost it nothing either.
+// A copy of a home names the same keyring entries as the original, so either could delete
+// the other's keys. To prevent that, the state records which folder it belongs to.
 //
-// Where the signs are unclear a home counts as a copy, since a spare entry is
-// better than a lost key.
+// In any other folder the state's entries are borrowed: they are read, and never deleted.
+// The copy then stores its keys again under entries of its own, so that it loses nothing
+// when the original deletes a key.
+//
+// In doubt a home counts as a copy, since a spare entry is better than a lost key.
 
 const (
-	// adoptionTime bounds the delay of a start. What is left waits for the next.
-	adoptionTime = 5 * time.Second
+	// keyCopyTimeout bounds the delay of a start. The keys that are left wait for the next start.
+	keyCopyTimeout = 5 * time.Second
 	// fileClockLag is how far a file's times can be behind the clock.
 	fileClockLag = 10 * time.Millisecond
 )
 
-// claimHome makes the state this folder's, and borrows its entries if it was not.
+// claimHome records this folder in the state. If the state is a copy from
+// another folder, its entries become borrowed.
 func (d *Daemon) claimHome() error {
 	path, err := filepath.Abs(d.config.Home)
 	if err != nil {
 		return err
 	}
+
 	fileID, err := fileIDOf(path)
 	if err != nil {
 		return err
@@ -44,13 +45,13 @@ func (d *Daemon) claimHome() error {
 		return nil
 	}
 
-	shared := slices.DeleteFunc(slices.Concat(before.held(), before.Loose), d.isInHome())
+	shared := d.entriesOutsideHome(before)
 	isCopy := len(shared) > 0 && !d.isOriginal(before.Home, here)
 
-	d.state.assume(func(s *state) {
-		s.Home = here
+	d.state.updateInMemory(func(next *state) {
+		next.Home = here
 		if isCopy {
-			s.Borrowed = shared
+			next.Borrowed = shared
 		}
 	})
 
@@ -58,18 +59,23 @@ func (d *Daemon) claimHome() error {
 		d.config.Logger.Info("this home is a copy, so the entries that it came with stay in their store")
 	}
 	if len(shared) > 0 {
-		_ = d.state.save() // on a full disk, the next start decides again
+		_ = d.state.save() // On a full disk, the next start decides again.
 	}
 
 	return nil
 }
 
-// isInHome returns a test for the entries that a copy of the home has copies of.
-func (d *Daemon) isInHome() func(slot) bool {
-	keys, err := filepath.EvalSymlinks(d.config.File.Dir)
-	filesInHome := err != nil || isWithin(keys, d.config.Home)
+// entriesOutsideHome returns the entries that a copy of the home would share with the original.
+// A file store inside the home is copied with it, so its entries are not shared.
+func (d *Daemon) entriesOutsideHome(current *state) []storeEntry {
+	entries := slices.Concat(current.heldEntries(), current.Loose)
 
-	return func(entry slot) bool { return entry.Store == agentd.StoreFile && filesInHome }
+	fileStoreDir, err := filepath.EvalSymlinks(d.config.File.Dir)
+	if err == nil && !isWithin(fileStoreDir, d.config.Home) {
+		return entries
+	}
+
+	return slices.DeleteFunc(entries, func(entry storeEntry) bool { return entry.Store == agentd.StoreFile })
 }
 
 // isOriginal reports whether here is the folder that the state was written in,
@@ -79,85 +85,93 @@ func (d *Daemon) isOriginal(recorded, here homeRecord) bool {
 		return d.isOlderThanItsKeys()
 	}
 
-	// A snapshot, or a folder of another file system, can have the same file id.
-	stateFileAt := func(home homeRecord) string { return filepath.Join(home.Path, stateFileName) }
-	_, errRecorded := fileIDOf(stateFileAt(recorded))
-	originalIsElsewhere := errRecorded == nil && !sameFile(stateFileAt(recorded), stateFileAt(here))
+	// A snapshot, or a folder of another file system, can have the same file ID as the original.
+	// So another state file at the recorded path marks this folder as a copy too.
+	recordedState := filepath.Join(recorded.Path, stateFileName)
+	_, err := fileIDOf(recordedState)
+	originalIsElsewhere := err == nil && !sameFile(recordedState, filepath.Join(here.Path, stateFileName))
 
 	return recorded.FileID == here.FileID && !originalIsElsewhere
 }
 
-// isOlderThanItsKeys tells an original from a copy where the state names no folder.
+// isOlderThanItsKeys tells an original from a copy where the state records no folder.
 // The original's lock file was made before its first keys were, and has not changed
-// since. A copy's was made later, whatever times the copying kept.
+// since. A copy's lock file was made later, whatever times the copying kept.
 func (d *Daemon) isOlderThanItsKeys() bool {
-	made, err := madeAt(filepath.Join(d.config.Home, lockFileName))
+	lockMade, err := madeAt(filepath.Join(d.config.Home, lockFileName))
 	if err != nil {
 		return false
 	}
 
-	var firstKeys time.Time
-	err = d.audit.NewReader().Read(func(e agentd.Event) {
-		broughtKeys := e.Error == "" && slices.Contains([]string{"new", "import", "restore", "rotate"}, e.Action)
-		if broughtKeys && firstKeys.IsZero() {
-			firstKeys = e.Time
+	keyActions := []string{"new", "import", "restore", "rotate"}
+
+	var firstKeysAdded time.Time
+	err = d.audit.NewReader().Read(func(event agentd.Event) {
+		addedKeys := event.Error == "" && slices.Contains(keyActions, event.Action)
+		if addedKeys && firstKeysAdded.IsZero() {
+			firstKeysAdded = event.Time
 		}
 	})
+	if err != nil {
+		return false
+	}
 
-	return err == nil && made.Add(fileClockLag).Before(firstKeys)
+	return lockMade.Add(fileClockLag).Before(firstKeysAdded)
 }
 
-// adoptKeys gives each borrowed key of the keyring an entry of this home's own.
-// It runs before any request can, so no other change gets in its way.
-func (d *Daemon) adoptKeys(ctx context.Context) {
+// copyBorrowedKeys gives each borrowed key an entry of this home's own. It runs
+// before the daemon takes requests, so nothing else changes the state meanwhile.
+func (d *Daemon) copyBorrowedKeys(ctx context.Context) {
 	if len(d.state.get().Borrowed) == 0 {
 		return
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, adoptionTime)
+	ctx, cancel := context.WithTimeout(ctx, keyCopyTimeout)
 	defer cancel()
 
 	for i, identity := range d.state.get().Identities {
-		if identity.Store != agentd.StoreKeyring {
-			continue
+		if identity.Store == agentd.StoreFile {
+			continue // It may have no passphrase yet, so its keys stay borrowed.
 		}
 
-		if err := d.adoptKeysOf(ctx, i); err != nil {
+		if err := d.copyBorrowedKeysOf(ctx, i); err != nil {
 			d.config.Logger.Warn("this home shares keys with its original until its next start", "error", err)
 			return
 		}
 	}
 }
 
-func (d *Daemon) adoptKeysOf(ctx context.Context, index int) error {
+// copyBorrowedKeysOf is copyBorrowedKeys for the identity at an index of the state.
+func (d *Daemon) copyBorrowedKeysOf(ctx context.Context, index int) error {
 	current := d.state.get()
 	identity := &current.Identities[index]
 	records := slices.Clone(identity.Keys)
 
-	var keys []newKey
+	var copies []newKey
 	for i, held := range records {
-		if !slices.Contains(current.Borrowed, slot{identity.Store, held.Entry}) {
+		if !slices.Contains(current.Borrowed, identity.entryOf(held)) {
 			continue
 		}
 
-		key, err := d.keys.load(ctx, identity, held)
-		if errors.Is(err, keystore.ErrMissing) || errors.Is(err, keystore.ErrDamaged) {
-			continue // which must not keep the others borrowed
-		} else if err != nil {
+		private, err := d.keys.load(ctx, identity, held)
+		if isKeyLost(err) {
+			continue // One lost key must not keep the others borrowed.
+		}
+		if err != nil {
 			return err
 		}
 
-		adopted, placed := place(identity.Store, did.Credential{ID: held.ID, Key: key})
-		records[i].Entry = adopted.Entry
-		keys = append(keys, placed)
+		copied := planKey(identity.Store, did.Credential{ID: held.ID, Key: private})
+		copies = append(copies, copied)
+		records[i].Entry = copied.Entry
 	}
 
-	if len(keys) == 0 {
+	if len(copies) == 0 {
 		return nil
 	}
 
-	return d.commit(ctx, keys, func(s *state) error {
-		s.Identities[index].Keys = records
+	return d.commit(ctx, copies, func(next *state) error {
+		next.Identities[index].Keys = records
 		return nil
 	})
 }

@@ -17,7 +17,7 @@ import (
 type keyringHome struct {
 	*rig
 	alice   agentd.Identity
-	entries []slot
+	entries []storeEntry
 }
 
 // eachKeyringHome runs a test on a home whose state names its folder, and on one
@@ -38,7 +38,7 @@ func eachKeyringHome(t *testing.T, test func(*testing.T, keyringHome)) {
 			if !named {
 				r.editState(func(s *state) { s.Home = homeRecord{} })
 			}
-			test(t, keyringHome{r, alice, r.daemon.state.get().held()})
+			test(t, keyringHome{r, alice, r.daemon.state.get().heldEntries()})
 		})
 	}
 }
@@ -68,7 +68,7 @@ func (r *rig) removeAlice() {
 	}
 }
 
-func (r *rig) wantStored(entries []slot, want bool) {
+func (r *rig) wantStored(entries []storeEntry, want bool) {
 	r.t.Helper()
 
 	for _, entry := range entries {
@@ -84,7 +84,7 @@ func TestCopiedHomeDeletesOnlyItsOwnEntries(t *testing.T) {
 		for _, flags := range []string{"-R", "-Rp"} {
 			copied := original.after("cp", flags).start()
 			wantSigns(t, copied, original.alice.Document)
-			own := copied.daemon.state.get().held()
+			own := copied.daemon.state.get().heldEntries()
 
 			copied.removeAlice()
 			copied.wantStored(own, false)
@@ -110,7 +110,7 @@ func TestCopiedHomeOutlivesARemovalInTheOriginal(t *testing.T) {
 
 func TestCopyThatCouldNotReadItsKeysSweepsNoneOfThem(t *testing.T) {
 	eachKeyringHome(t, func(t *testing.T, original keyringHome) {
-		testenv.Check(lockLatch(original.config.Home).set())
+		testenv.Check(lockedFlag(original.config.Home).set())
 		copied := original.after("cp", "-Rp")
 
 		// As if it was copied while the original stored a key.
@@ -138,7 +138,7 @@ func TestMovedHomeKeepsItsEntriesAndDeletesThem(t *testing.T) {
 		copied.start().removeAlice()
 
 		wantSigns(t, moved.start(), original.alice.Document)
-		if held := moved.daemon.state.get().held(); !slices.Equal(held, original.entries) {
+		if held := moved.daemon.state.get().heldEntries(); !slices.Equal(held, original.entries) {
 			t.Errorf("got %v, want %v", held, original.entries)
 		}
 

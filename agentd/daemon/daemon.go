@@ -3,6 +3,10 @@
 //
 // It uses no network, returns no key in the clear, and signs only text that it
 // has built itself.
+//
+// To follow a request through the source, start at the route table in routes.go.
+// socket.go decides who may connect, call.go decodes and logs each call, and
+// keychain.go is the only way to a stored key.
 package daemon
 
 import (
@@ -10,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -23,22 +26,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/agentd/internal/audit"
 	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/internal/unixsock"
 )
 
-const (
-	drainTime = 3 * time.Second
-	// A daemon that is stopping holds the lock while it drains.
-	lockWait = drainTime + time.Second
-
-	stateFileName = "state.json"
-	lockFileName  = "agentd.lock"
-)
-
-// ErrRunning means that another daemon has this home.
-var ErrRunning = errors.New("a daemon is already running for this home")
+// ownerDrainTimeout is how long the owner's requests may go on once the daemon is stopping.
+const ownerDrainTimeout = 3 * time.Second
 
 // Config describes a daemon. Only Home is required.
 type Config struct {
@@ -46,7 +41,7 @@ type Config struct {
 	Home string
 	// Socket defaults to [agentd.SocketIn] the home.
 	Socket string
-	// DefaultStore takes new keys when a request names none. The default is the keyring.
+	// DefaultStore takes new keys when a request names no store. The default is the keyring.
 	DefaultStore agentd.StoreName
 	// File configures the file store. Its Dir defaults to "keys" in the home.
 	File keystore.FileConfig
@@ -60,95 +55,107 @@ type Config struct {
 
 // A Daemon is a running server.
 type Daemon struct {
-	config   Config
-	ownerUID int
-	state    *stateFile
-	keys     *keychain
-	audit    *audit.Log
-	room     waitingRoom
+	config    Config
+	ownerUID  int
+	state     *stateFile
+	keys      *keychain
+	audit     *audit.Log
+	approvals approvalQueue
 
-	locking  sync.Mutex // held while the lock changes, on disk and in the keychain
-	granting sync.Mutex // held while grants change
-	grants   map[string]*grantSocket
-	storing  sync.Map // the slots of commits under way
-	sweeps   chan struct{}
+	lockMu sync.Mutex // held while the daemon is locked or unlocked, on disk and in the keychain
 
-	largeMessage   sync.Mutex // held while one is in memory
-	failureLogging rate.Sometimes
+	grantsMu sync.Mutex              // held while grants change, in the state and in grants
+	grants   map[string]*grantSocket // by the grant's ID
 
-	life     context.Context
-	stop     context.CancelFunc
-	stoppers chan net.Conn // clients that wait to hear that the daemon is gone
-	done     chan struct{}
-	err      error
+	committing    sync.Map      // has the storeEntry of each key that a commit is storing
+	sweepRequests chan struct{} // wakes sweepInBackground
+
+	largeMessageMu sync.Mutex     // held while a large message is in memory
+	failureLogRate rate.Sometimes // limits logFailure
+
+	lifetime    context.Context    // ends when the daemon starts to stop
+	stop        context.CancelFunc // ends lifetime
+	stopClients chan net.Conn      // clients that wait to hear that the daemon has stopped
+	stopped     chan struct{}      // closed once the home is released
+	stopErr     error              // set before stopped is closed
 }
 
 // Start returns once the socket accepts connections. The daemon runs until ctx
 // ends or a client stops it; call [Daemon.Wait].
-func Start(ctx context.Context, c Config) (*Daemon, error) {
-	if c.Home == "" {
-		return nil, errors.New("daemon: Home is required")
-	}
-	c.Socket = cmp.Or(c.Socket, agentd.SocketIn(c.Home))
-	c.DefaultStore = cmp.Or(c.DefaultStore, agentd.StoreKeyring)
-	c.File.Dir = cmp.Or(c.File.Dir, filepath.Join(c.Home, "keys"))
-	c.Logger = cmp.Or(c.Logger, slog.Default())
-
-	d := &Daemon{
-		config:   c,
-		ownerUID: os.Geteuid(),
-		keys:     newKeychain(c.File),
-		grants:   map[string]*grantSocket{},
-		sweeps:   make(chan struct{}, 1),
-		stoppers: make(chan net.Conn, 64),
-		done:     make(chan struct{}),
-
-		failureLogging: rate.Sometimes{First: 20, Interval: time.Minute},
-	}
-	d.keys.idleLimit = c.IdleLock
-	if _, err := d.keys.store(c.DefaultStore); err != nil {
+func Start(ctx context.Context, config Config) (*Daemon, error) {
+	d, err := newDaemon(config)
+	if err != nil {
 		return nil, err
 	}
 
-	if err := MakeHome(c.Home); err != nil {
+	if err := MakeHome(d.config.Home); err != nil {
 		return nil, err
 	}
-	lock, err := lockHome(ctx, c)
+
+	homeLock, err := lockHome(ctx, d.config)
 	if err != nil {
 		return nil, err
 	}
 
 	listener, err := d.open(ctx)
 	if err != nil {
-		lock.Close()
+		homeLock.Close()
 		return nil, err
 	}
-	c.Logger.Info("listening", "socket", c.Socket, "pid", os.Getpid())
+	d.config.Logger.Info("listening", "socket", d.config.Socket, "pid", os.Getpid())
 
-	d.life, d.stop = context.WithCancel(ctx)
+	d.lifetime, d.stop = context.WithCancel(ctx)
 	d.reopenGrants()
-	go d.run(listener, lock)
+	go d.run(listener, homeLock)
 
 	return d, nil
 }
 
-// open reads the home, and makes the owner's socket.
-func (d *Daemon) open(ctx context.Context) (_ net.Listener, err error) {
-	c := d.config
+// newDaemon checks a configuration and fills in its defaults. It touches no file.
+func newDaemon(config Config) (*Daemon, error) {
+	if config.Home == "" {
+		return nil, errors.New("daemon: Home is required")
+	}
 
-	d.state, err = openState(filepath.Join(c.Home, stateFileName))
+	config.Socket = cmp.Or(config.Socket, agentd.SocketIn(config.Home))
+	config.DefaultStore = cmp.Or(config.DefaultStore, agentd.StoreKeyring)
+	config.File.Dir = cmp.Or(config.File.Dir, filepath.Join(config.Home, "keys"))
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+
+	keys := newKeychain(config.File, config.IdleLock)
+	if _, err := keys.store(config.DefaultStore); err != nil {
+		return nil, err
+	}
+
+	return &Daemon{
+		config:         config,
+		ownerUID:       os.Geteuid(),
+		keys:           keys,
+		grants:         map[string]*grantSocket{},
+		sweepRequests:  make(chan struct{}, 1),
+		failureLogRate: rate.Sometimes{First: 20, Interval: time.Minute},
+		stopClients:    make(chan net.Conn, 64),
+		stopped:        make(chan struct{}),
+	}, nil
+}
+
+// open reads the home, and makes the owner's socket.
+func (d *Daemon) open(ctx context.Context) (net.Listener, error) {
+	var err error
+
+	d.state, err = openState(filepath.Join(d.config.Home, stateFileName))
 	if err != nil {
 		return nil, err
 	}
 
-	if err := c.checkOwnerPlace(d.state.get().Grants); err != nil {
+	if err := d.config.checkOwnerFolder(d.state.get().Grants); err != nil {
 		return nil, err
 	}
 
-	removeHalfWritten(c.Home, stateFileName)
-	removeHalfWritten(c.File.Dir, "*.age")
+	removeHalfWritten(d.config.Home, stateFileName)
+	removeHalfWritten(d.config.File.Dir, "*.age")
 
-	d.audit, err = audit.Open(filepath.Join(c.Home, "audit"))
+	d.audit, err = audit.Open(filepath.Join(d.config.Home, "audit"))
 	if err != nil {
 		return nil, fmt.Errorf("opening the audit log: %w", err)
 	}
@@ -157,9 +164,9 @@ func (d *Daemon) open(ctx context.Context) (_ net.Listener, err error) {
 		return nil, errors.Join(err, d.audit.Close())
 	}
 	d.resumeLock()
-	d.adoptKeys(ctx)
+	d.copyBorrowedKeys(ctx)
 
-	listener, err := unixsock.Listen(ctx, c.Socket, 0o600)
+	listener, err := unixsock.Listen(ctx, d.config.Socket, 0o600)
 	if err != nil {
 		return nil, errors.Join(err, d.audit.Close())
 	}
@@ -167,75 +174,79 @@ func (d *Daemon) open(ctx context.Context) (_ net.Listener, err error) {
 	return listener, nil
 }
 
-func (d *Daemon) run(listener net.Listener, home *flock.Flock) {
-	defer close(d.done)
-	var chores sync.WaitGroup
-	chores.Go(d.sweeper)
+// run serves the owner's socket until the daemon stops, and then releases the home.
+func (d *Daemon) run(listener net.Listener, homeLock *flock.Flock) {
+	defer close(d.stopped)
+
+	var background sync.WaitGroup
+	background.Go(d.sweepInBackground)
 	if d.config.IdleLock > 0 {
-		chores.Go(func() { d.lockWhenIdle(d.config.IdleLock) })
+		background.Go(d.lockWhenIdle)
 	}
-	err := d.serve(d.life, socket{listener: listener, routes: d.ownerRoutes().mux(), drain: drainTime})
+
+	errServe := d.serve(d.lifetime, socketConfig{
+		listener:     listener,
+		routes:       d.ownerRoutes(),
+		drainTimeout: ownerDrainTimeout,
+	})
+
 	d.stop()
 	d.closeGrants()
-	chores.Wait()
+	background.Wait()
 	d.state.close()
 	d.config.Logger.Info("stopped")
-	d.err = errors.Join(err, d.audit.Close(), home.Close())
-	d.answerStoppers()
+
+	errAudit := d.audit.Close()
+	errHome := homeLock.Close()
+	d.stopErr = errors.Join(errServe, errAudit, errHome)
+
+	d.answerStopClients()
 }
 
 // Wait returns when the daemon has stopped and released its home.
 func (d *Daemon) Wait() error {
-	<-d.done
-	return d.err
+	<-d.stopped
+	return d.stopErr
 }
 
-// MakeHome makes a state folder, or makes an existing one private.
-func MakeHome(home string) error {
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return err
-	}
-	if info, err := os.Stat(home); err != nil {
-		return err
-	} else if info.Mode()&fs.ModeSticky != 0 {
-		return fmt.Errorf("%s is a shared folder: give didwba one of its own", home)
-	}
-	return os.Chmod(home, 0o700) //nolint:gosec // a folder needs its x bit
+func (d *Daemon) handleStatus(*apiCall, api.Empty) (agentd.Status, error) {
+	return agentd.Status{
+		PID:        os.Getpid(),
+		Version:    d.config.Version,
+		Socket:     d.config.Socket,
+		Identities: len(d.state.get().Identities),
+		Locked:     d.keys.isLocked(),
+	}, nil
 }
 
-func lockHome(ctx context.Context, c Config) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(c.Home, lockFileName))
-	for deadline := time.Now().Add(lockWait); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if locked, err := lock.TryLock(); locked || err != nil {
-			return lock, err
-		}
-		if conn, err := unixsock.Dial(ctx, c.Socket); err == nil {
-			conn.Close()
-			break
-		}
-	}
-	return nil, fmt.Errorf("%w, %s", ErrRunning, c.Home)
-}
-
-// handleStop keeps its connection open past the server's end, so that the
-// answer means "stopped" and not "stopping".
+// handleStop takes its connection from the HTTP server and answers after the server's
+// end, so that the answer means "stopped" and not "stopping".
 func (d *Daemon) handleStop(w http.ResponseWriter, _ *http.Request) {
 	defer d.stop()
+
 	conn, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
 	}
+
 	select {
-	case d.stoppers <- conn:
+	case d.stopClients <- conn:
 	default:
 		conn.Close()
 	}
 }
 
-func (d *Daemon) answerStoppers() {
-	for len(d.stoppers) > 0 {
-		conn := <-d.stoppers
-		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 3\r\nConnection: close\r\n\r\n{}\n")
+func (d *Daemon) answerStopClients() {
+	const answer = "HTTP/1.1 200 OK\r\n" +
+		"Content-Type: application/json\r\n" +
+		"Content-Length: 3\r\n" +
+		"Connection: close\r\n" +
+		"\r\n" +
+		"{}\n"
+
+	for len(d.stopClients) > 0 {
+		conn := <-d.stopClients
+		fmt.Fprint(conn, answer)
 		conn.Close()
 	}
 }

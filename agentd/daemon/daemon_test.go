@@ -115,7 +115,8 @@ func TestHalfWrittenFilesGoAtStart(t *testing.T) {
 	before := r.holdings()
 	write(r.path(".state.json.1.tmp"), "{")
 	write(r.path("keys/.ABC.key.age.1.tmp"), "a key")
-	if r.restart(); !maps.Equal(r.holdings(), before) {
+	r.restart()
+	if !maps.Equal(r.holdings(), before) {
 		t.Error("the home is not as it was")
 	}
 }

@@ -1,84 +1,112 @@
 package daemon
 
 import (
-	"context"
 	"fmt"
-	"net/url"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/wire"
 )
 
-// maxEarlier bounds the versions that an identity remembers having had.
+// maxEarlier bounds the earlier versions that an identity remembers.
 const maxEarlier = 100
 
-// An edit is a change to one identity, made on a copy until [edit.save].
+// An edit is a change to one identity. It works on a copy of the record, and has no
+// effect until [edit.save].
+//
+// The copy shares its slices with the state that others read. So an edit clones or
+// clips a slice before it changes it.
 type edit struct {
-	record
-	d      *Daemon
-	call   *call
-	before *record // nil for an identity that is not here yet
-	doc    *did.Document
-	keys   []newKey
-	// after is the date of a version that e.doc has displaced. It may be on its way to the host.
-	after time.Time
+	identityRecord
+	daemon *Daemon
+	call   *apiCall
+
+	// before is the record as the state had it, or nil for an identity that is new here.
+	before *identityRecord
+	// doc is the record's Document, parsed.
+	doc *did.Document
+	// newKeys are the keys that save will store.
+	newKeys []newKey
+	// displacedDate, if set, is the date of a version that doc has displaced. That version
+	// may still be on its way to the host, so each new version must be dated later.
+	displacedDate time.Time
 }
 
-func (d *Daemon) edit(c *call, name string) (*edit, error) {
-	r, err := d.state.get().find(name)
+// beginEdit starts an edit of the named identity, and names that identity in the call's event.
+func (d *Daemon) beginEdit(call *apiCall, name string) (*edit, error) {
+	identity, err := d.state.get().find(name)
 	if err != nil {
 		return nil, err
 	}
-	c.event.Identity = r.Name
-	e := &edit{record: *r, d: d, call: c, before: r}
-	if e.doc, err = did.ParseDocument([]byte(r.Document)); err != nil {
-		return nil, fmt.Errorf("the stored document of %s: %w", r.Name, err)
+	call.event.Identity = identity.Name
+
+	doc, err := did.ParseDocument([]byte(identity.Document))
+	if err != nil {
+		return nil, fmt.Errorf("the stored document of %s: %w", identity.Name, err)
 	}
-	if r.Rotation != nil {
-		e.Rotation = new(*r.Rotation)
+
+	change := &edit{identityRecord: *identity, daemon: d, call: call, before: identity, doc: doc}
+	if identity.Rotation != nil {
+		change.Rotation = new(*identity.Rotation)
 	}
-	return e, nil
+
+	return change, nil
 }
 
-// save commits the edit, unless the identity has changed since it began.
+// save commits the edit, unless the identity has changed since the edit began.
 func (e *edit) save() (agentd.Identity, error) {
-	e.Revision, e.Updated = e.Revision+1, time.Now().UTC()
-	err := e.d.commit(e.call.Context(), e.keys, func(s *state) (err error) {
-		switch current := s.sameAs(&e.record); {
-		case !reflect.DeepEqual(current, e.before):
-			return errorf(agentd.CodeConflict, "another command changed %s meanwhile; run this one again", e.Name)
-		case current != nil:
-			*current = e.record
-		default:
-			e.Name, err = s.nameFor(e.DID, s.freeName(e.Name))
-			s.Identities = append(s.Identities, e.record)
-		}
-		return err
-	})
-	return e.public(), err
+	e.Revision++
+	e.Updated = time.Now().UTC()
+
+	if err := e.daemon.commit(e.call.Context(), e.newKeys, e.applyTo); err != nil {
+		return agentd.Identity{}, err
+	}
+
+	return e.public(), nil
 }
 
-// hold stores new keys with the edit.
-func (e *edit) hold(credentials ...did.Credential) {
-	for _, c := range slices.Compact(credentials) {
-		stored, key := place(e.Store, c)
-		e.Keys, e.keys = append(slices.Clip(e.Keys), stored), append(e.keys, key)
+// applyTo puts the edited record into the next state.
+func (e *edit) applyTo(next *state) error {
+	current := next.findSame(&e.identityRecord)
+	if !reflect.DeepEqual(current, e.before) {
+		return errorf(agentd.CodeConflict, "another command changed %s meanwhile; run this one again", e.Name)
+	}
+
+	if current != nil {
+		*current = e.identityRecord
+		return nil
+	}
+
+	name, err := next.nameFor(e.DID, next.freeName(e.Name))
+	if err != nil {
+		return err
+	}
+
+	e.Name = name
+	next.Identities = append(next.Identities, e.identityRecord)
+
+	return nil
+}
+
+// addKeys gives the identity new keys, which save will store. A key that has two roles is added once.
+func (e *edit) addKeys(credentials ...did.Credential) {
+	for _, credential := range slices.Compact(credentials) {
+		key := planKey(e.Store, credential)
+		e.newKeys = append(e.newKeys, key)
+		e.Keys = append(slices.Clip(e.Keys), key.record())
 	}
 }
 
+// setDocument makes doc the identity's current document, which is not live yet.
 func (e *edit) setDocument(doc *did.Document) {
 	if doc.Equal(e.doc) {
 		return
 	}
 
-	e.remember(e.doc)
+	e.rememberEarlier(e.doc)
 
 	e.doc = doc
 	e.DID = doc.ID()
@@ -86,17 +114,9 @@ func (e *edit) setDocument(doc *did.Document) {
 	e.Publication.Live = false
 }
 
-// remember notes a version that the identity's later ones may replace.
-func (e *edit) remember(doc *did.Document) {
-	kept := e.Earlier[max(0, len(e.Earlier)+1-maxEarlier):]
-	e.Earlier = append(slices.Clone(kept), doc.Digest())
-}
-
-// apply makes the next version of the document.
-func (e *edit) apply(r did.Revision, prover did.Credential) error {
-	r.After = e.after
-
-	doc, err := e.doc.Revise(r, prover)
+// setDocumentText is setDocument for a document that the state holds as text.
+func (e *edit) setDocumentText(text string) error {
+	doc, err := did.ParseDocument([]byte(text))
 	if err != nil {
 		return err
 	}
@@ -106,117 +126,62 @@ func (e *edit) apply(r did.Revision, prover did.Credential) error {
 	return nil
 }
 
-// credential loads the key that has a DID URL.
-func (d *Daemon) credential(ctx context.Context, r *record, id string) (did.Credential, error) {
-	held, ok := r.key(id)
-	if !ok {
-		return did.Credential{}, fmt.Errorf("identity %s: %w: %.200q is not among its keys", r.Name, keystore.ErrMissing, id)
-	}
-	key, err := d.keys.load(ctx, r, held)
-	return did.Credential{ID: id, Key: key}, err
+// rememberEarlier notes a version that the identity's later versions may replace at the host.
+func (e *edit) rememberEarlier(doc *did.Document) {
+	excess := max(0, len(e.Earlier)+1-maxEarlier)
+	e.Earlier = append(slices.Clone(e.Earlier[excess:]), doc.Digest())
 }
 
-func (e *edit) binding() (did.Credential, error) {
+// revise makes the next version of the document, with a proof by prover.
+func (e *edit) revise(revision did.Revision, prover did.Credential) error {
+	revision.After = e.displacedDate
+
+	doc, err := e.doc.Revise(revision, prover)
+	if err != nil {
+		return err
+	}
+
+	e.setDocument(doc)
+
+	return nil
+}
+
+// reviseAndSave makes and saves a version that the binding key proves. It refuses during
+// a rotation, whose later documents were made at its start and would undo the change.
+func (e *edit) reviseAndSave(revision did.Revision) (agentd.Identity, error) {
+	if e.Rotation != nil {
+		return agentd.Identity{}, errRotating(e.Name)
+	}
+
+	binding, err := e.loadBindingKey()
+	if err != nil {
+		return agentd.Identity{}, err
+	}
+
+	if err := e.revise(revision, binding); err != nil {
+		return agentd.Identity{}, badRequest(err)
+	}
+	e.Deactivated = e.doc.Deactivated()
+
+	return e.save()
+}
+
+// loadBindingKey loads the binding key of an identity that is still active.
+func (e *edit) loadBindingKey() (did.Credential, error) {
 	if e.Deactivated {
-		return did.Credential{}, errDeactivated(&e.record)
+		return did.Credential{}, errDeactivated(e.Name)
 	}
 
-	return e.bindingOf(e.doc)
+	return e.loadBindingKeyOf(e.doc)
 }
 
-// bindingOf loads the binding key of one of the identity's documents.
-func (e *edit) bindingOf(doc *did.Document) (did.Credential, error) {
+// loadBindingKeyOf loads the binding key of any of the identity's documents.
+func (e *edit) loadBindingKeyOf(doc *did.Document) (did.Credential, error) {
 	method, _ := doc.BindingKey()
 	if !e.holds(method) {
 		return did.Credential{}, fmt.Errorf("identity %s: %w: the binding key %.200q is not among its keys",
 			e.Name, keystore.ErrMissing, method.ID)
 	}
 
-	return e.d.credential(e.call.Context(), &e.record, method.ID)
-}
-
-// holds compares the key itself, since a document from elsewhere may give its id to another.
-func (r *record) holds(method did.Method) bool {
-	held, ok := r.key(method.ID)
-
-	return ok && held.Thumbprint == method.Key.Thumbprint()
-}
-
-func errRotating(r *record) error {
-	return errorf(agentd.CodeConflict, "%s is in the middle of a rotation; finish it with 'didwba rotate'", r.Name)
-}
-
-func errDeactivated(r *record) error {
-	return errorf(agentd.CodeDeactivated, "identity %s is deactivated, for good", r.Name)
-}
-
-// revise changes the document between rotations, whose later documents are made
-// at their start.
-func (e *edit) revise(r did.Revision) (agentd.Identity, error) {
-	if e.Rotation != nil {
-		return agentd.Identity{}, errRotating(&e.record)
-	}
-
-	binding, err := e.binding()
-	if err != nil {
-		return agentd.Identity{}, err
-	}
-
-	if err := e.apply(r, binding); err != nil {
-		return agentd.Identity{}, errorf(agentd.CodeBadRequest, "%v", err)
-	}
-
-	e.Deactivated = e.doc.Deactivated()
-
-	return e.save()
-}
-
-func (d *Daemon) deactivate(c *call, m api.DID) (agentd.Identity, error) {
-	if m.DID.IsZero() {
-		return agentd.Identity{}, errorf(agentd.CodeBadRequest, "name the identity to deactivate by its did")
-	}
-	e, err := d.edit(c, m.DID.String())
-	if err != nil {
-		return agentd.Identity{}, err
-	}
-	c.event.Detail = m.DID.String()
-	if e.Deactivated {
-		return e.public(), nil // it may be yet to be published
-	}
-	if e.Rotation != nil && !e.Rotation.Binding {
-		e.Rotation = nil
-	}
-	return e.revise(did.Revision{Deactivate: true})
-}
-
-func (d *Daemon) setService(c *call, m agentd.ServiceRequest) (agentd.Identity, error) {
-	e, err := d.edit(c, m.Identity)
-	if err != nil {
-		return agentd.Identity{}, err
-	}
-	fragment := strings.TrimPrefix(strings.TrimPrefix(m.ID, e.DID.String()), "#")
-	id := e.DID.String() + "#" + fragment
-	c.event.Detail = "#" + fragment
-	services := e.doc.Services()
-	i := slices.IndexFunc(services, func(s did.Service) bool { return s.ID == id })
-	endpoint, err := url.Parse(m.Endpoint)
-	switch {
-	case fragment == "" || len(fragment) > maxNameLength || url.PathEscape(fragment) != fragment:
-		err = errorf(agentd.CodeBadRequest, "a service's id is a short word such as ad, not %.80q", m.ID)
-	case slices.ContainsFunc(e.doc.Methods(), func(key did.Method) bool { return key.ID == id }):
-		err = errorf(agentd.CodeBadRequest, "#%s is a key, not a service", fragment)
-	case m.Type == "" && m.Endpoint == "" && i < 0:
-		err = errorf(agentd.CodeNotFound, "%s has no service #%s", e.Name, fragment)
-	case m.Type == "" && m.Endpoint == "":
-		return e.revise(did.Revision{Remove: []string{id}})
-	case m.Type == "" || !wire.Printable(m.Type) || strings.Contains(m.Type, " "):
-		err = errorf(agentd.CodeBadRequest, "a service's type is a word such as AgentDescription")
-	case err != nil || !endpoint.IsAbs() || endpoint.User != nil || strings.Contains(m.Endpoint, " "):
-		err = errorf(agentd.CodeBadRequest, "a service's endpoint is a whole URL, with no space or password")
-	case i >= 0 && services[i].Endpoint == m.Endpoint && slices.Equal(services[i].Types, []string{m.Type}):
-		return e.public(), nil
-	default:
-		return e.revise(did.Revision{Remove: []string{id}, Services: []did.Service{{ID: id, Types: []string{m.Type}, Endpoint: m.Endpoint}}})
-	}
-	return agentd.Identity{}, err
+	return e.daemon.keys.credential(e.call.Context(), &e.identityRecord, method.ID)
 }

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// fileIDOf returns what a file keeps when it is moved, and a copy does not get.
-// That is its inode without its device, whose number can change at a reboot.
+// fileIDOf returns an ID that a file keeps when it is moved, and that a copy does not get.
+// It is the inode number alone, since the device number can change at a reboot.
 func fileIDOf(path string) (string, error) {
 	var stat unix.Stat_t
 	if err := unix.Stat(path, &stat); err != nil {
@@ -22,7 +22,7 @@ func fileIDOf(path string) (string, error) {
 }
 
 // madeAt returns when a file that never changes was made, or a later time. No
-// program that copies files can set it.
+// program that copies files can set this time.
 func madeAt(path string) (time.Time, error) {
 	var stat unix.Stat_t
 	if err := unix.Stat(path, &stat); err != nil {
@@ -30,8 +30,8 @@ func madeAt(path string) (time.Time, error) {
 	}
 
 	made := time.Unix(stat.Ctim.Unix())
-	if made.Nanosecond() == 0 { // the file system keeps whole seconds
-		made = made.Add(time.Second)
+	if made.Nanosecond() == 0 {
+		made = made.Add(time.Second) // The file system keeps whole seconds, so the time is rounded up.
 	}
 
 	return made, nil

@@ -8,18 +8,24 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// fileIDOf returns what a file keeps when it is moved, and a copy does not get.
+// fileIDOf returns an ID that a file keeps when it is moved, and that a copy does not get.
 func fileIDOf(path string) (string, error) {
 	info, err := fileInformation(path)
+	if err != nil {
+		return "", err
+	}
 
-	return fmt.Sprintf("%08x%08x", info.FileIndexHigh, info.FileIndexLow), err
+	return fmt.Sprintf("%08x%08x", info.FileIndexHigh, info.FileIndexLow), nil
 }
 
 // madeAt returns when a file was made. A copy has the time of the copying.
 func madeAt(path string) (time.Time, error) {
 	info, err := fileInformation(path)
+	if err != nil {
+		return time.Time{}, err
+	}
 
-	return time.Unix(0, info.CreationTime.Nanoseconds()), err
+	return time.Unix(0, info.CreationTime.Nanoseconds()), nil
 }
 
 func fileInformation(path string) (info windows.ByHandleFileInformation, err error) {
@@ -30,5 +36,6 @@ func fileInformation(path string) (info windows.ByHandleFileInformation, err err
 	defer file.Close()
 
 	err = windows.GetFileInformationByHandle(windows.Handle(file.Fd()), &info)
+
 	return info, err
 }

@@ -42,7 +42,8 @@ func TestGrantLimits(t *testing.T) {
 		"GET " + origin + "@other.example.com/v1": "user name",
 	} {
 		method, url, _ := strings.Cut(request, " ")
-		if _, err := guest.Sign(ctx, signer.Request{Method: method, URL: url}); refusal == "" {
+		_, err := guest.Sign(ctx, signer.Request{Method: method, URL: url})
+		if refusal == "" {
 			wantIs(t, err, nil)
 		} else {
 			wantCode(t, err, agentd.CodeForbidden, refusal)
@@ -106,7 +107,8 @@ func TestGrantReachesNoOwnerRoute(t *testing.T) {
 		if name := route[0]; name != `"POST /v1/sign"` && name != `"GET /v1/identity"` && name != `"GET /v1/grant"` {
 			tried++
 			response := testenv.Must(transport.RoundTrip(testenv.Must(http.NewRequest(route[1], "http://agentd"+route[2], nil))))
-			if response.Body.Close(); response.StatusCode != http.StatusForbidden {
+			response.Body.Close()
+			if response.StatusCode != http.StatusForbidden {
 				t.Errorf("%s: %s", name, response.Status)
 			}
 		}
@@ -121,7 +123,8 @@ func TestGrantShowsNothingElse(t *testing.T) {
 	alice, bob := r.create("example.com/alice"), r.create("example.com/bob")
 	testenv.Check(r.SetPublication(ctx, "alice", agentd.Publication{Dir: r.config.Home}))
 	g, guest := r.grant(agentd.Terms{Identity: alice.DID.String()})
-	if alice.Store = ""; !reflect.DeepEqual(testenv.Must(guest.Identity(ctx)), alice) {
+	alice.Store = ""
+	if !reflect.DeepEqual(testenv.Must(guest.Identity(ctx)), alice) {
 		t.Error("the guest sees more than the public identity")
 	}
 	if own := testenv.Must(guest.OwnGrant(ctx)); own.ID != g.ID || own.Socket != "" {
@@ -183,7 +186,8 @@ func TestBlockedGrantDoesNotStopTheDaemon(t *testing.T) {
 	if got := testenv.Must(r.start().Grants(t.Context())); !strings.Contains(got[0].Problem, "not a socket") {
 		t.Errorf("got %+v", got)
 	}
-	if testenv.Check(r.Revoke(t.Context(), g.ID)); read(g.Socket) != "mine" {
+	testenv.Check(r.Revoke(t.Context(), g.ID))
+	if read(g.Socket) != "mine" {
 		t.Error("the file changed")
 	}
 }
@@ -209,7 +213,8 @@ func TestNoTokenIsKeptThroughAGrant(t *testing.T) {
 		client := signer.NewClient(s)
 		for range 3 {
 			response := testenv.Must(client.Get(url + "/v1"))
-			if response.Body.Close(); response.StatusCode != http.StatusOK {
+			response.Body.Close()
+			if response.StatusCode != http.StatusOK {
 				t.Fatal(response.Status)
 			}
 		}

@@ -11,5 +11,8 @@ import (
 // Harden turns off core dumps of this process, and its tracing by other
 // processes of the same user. Call it before [Start], in a process of its own.
 func Harden() error {
-	return errors.Join(unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}), denyTracing())
+	errCore := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
+	errTracing := denyTracing()
+
+	return errors.Join(errCore, errTracing)
 }

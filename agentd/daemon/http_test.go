@@ -97,7 +97,7 @@ func FuzzMessage(f *testing.F) {
 	f.Add(`{"identity":"alice","method":"GET","url":"https://example.com/","legacy":true}`)
 	f.Add(`{"location":"example.com/bob","profile":"k1","name":"b","store":"keyring"}`)
 	r := newRig(f).start()
-	r.daemon.keys.keyring = r.daemon.keys.file // whatever the input, never the user's keyring
+	r.daemon.keys.stores[agentd.StoreKeyring] = r.daemon.keys.file // whatever the input, never the user's keyring
 	r.create("example.com/alice")
 	f.Fuzz(func(t *testing.T, body string) {
 		// Not "import", which would read whichever folder the input named.

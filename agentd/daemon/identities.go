@@ -7,71 +7,109 @@ import (
 	"github.com/didwba/didwba/agentd/internal/api"
 )
 
-func (d *Daemon) list(*call, api.Empty) ([]agentd.Identity, error) {
+func (d *Daemon) handleListIdentities(*apiCall, api.Empty) ([]agentd.Identity, error) {
 	list := []agentd.Identity{}
-	for _, r := range d.state.get().Identities {
-		identity := r.public()
+	for _, record := range d.state.get().Identities {
+		identity := record.public()
 		identity.Document = ""
 		list = append(list, identity)
 	}
+
 	return list, nil
 }
 
-func (d *Daemon) show(c *call, _ api.Empty) (agentd.Identity, error) {
-	record, err := d.state.get().find(c.URL.Query().Get("name"))
+func (d *Daemon) handleShowIdentity(call *apiCall, _ api.Empty) (agentd.Identity, error) {
+	identity, err := d.state.get().find(call.identityName())
 	if err != nil {
 		return agentd.Identity{}, err
 	}
-	return record.public(), nil
+
+	return identity.public(), nil
 }
 
-func (d *Daemon) remove(c *call, m api.Remove) (removed agentd.Removed, err error) {
-	if m.DID.IsZero() {
-		return removed, errorf(agentd.CodeBadRequest, "name the identity to remove by its did")
-	}
-
-	d.granting.Lock()
-	err = d.commit(c.Context(), nil, func(s *state) error {
-		r, err := s.find(m.DID.String())
-		if err != nil {
-			return err
-		}
-
-		name := r.Name
-		c.event.Identity = name
-		c.event.Detail = m.DID.String()
-
-		if change := r.unfinished(); change != "" && !m.Abandon {
-			return errorf(agentd.CodeConflict, "the %s of %s is unfinished, so its keys were kept", change, name)
-		}
-
-		s.Identities = slices.DeleteFunc(s.Identities, func(r record) bool { return r.Name == name })
-		s.Grants = slices.DeleteFunc(s.Grants, func(g grantRecord) bool { return g.Identity == name })
-
-		return nil
-	})
-	d.closeEndedGrants()
-	d.granting.Unlock()
-
+// handleCheckKeys reads each of an identity's keys from its store, and keeps none in memory.
+func (d *Daemon) handleCheckKeys(call *apiCall, _ api.Empty) ([]agentd.HeldKey, error) {
+	identity, err := d.state.get().find(call.identityName())
 	if err != nil {
-		return removed, err
+		return nil, err
 	}
 
-	if err := d.sweep(c.Context()); err != nil {
+	checked := []agentd.HeldKey{}
+	for _, key := range identity.Keys {
+		result := agentd.HeldKey{ID: key.ID, Thumbprint: key.Thumbprint}
+
+		_, err := d.keys.load(call.Context(), identity, key)
+		switch {
+		case isKeyLost(err):
+			result.Problem = &agentd.Error{Code: codeOf(err), Message: err.Error()}
+		case err != nil:
+			return nil, err // The store has failed, and each further key would wait for the same failure.
+		}
+
+		checked = append(checked, result)
+	}
+
+	return checked, nil
+}
+
+func (d *Daemon) handleRemove(call *apiCall, message api.Remove) (agentd.Removed, error) {
+	if message.DID.IsZero() {
+		return agentd.Removed{}, errorf(agentd.CodeBadRequest, "name the identity to remove by its did")
+	}
+
+	if err := d.removeFromState(call, message); err != nil {
+		return agentd.Removed{}, err
+	}
+
+	// The identity is gone now, even if its keys cannot be deleted yet.
+	var removed agentd.Removed
+	if err := d.sweep(call.Context()); err != nil {
 		removed.Problem = err.Error()
 	}
 
 	return removed, nil
 }
 
-// unfinished names the change that only this identity's keys can complete, or is "".
-func (r *record) unfinished() string {
+// removeFromState drops an identity and ends its grants. The identity's keys become loose.
+func (d *Daemon) removeFromState(call *apiCall, message api.Remove) error {
+	d.grantsMu.Lock()
+	defer d.grantsMu.Unlock()
+	defer d.closeEndedGrants()
+
+	return d.commit(call.Context(), nil, func(next *state) error {
+		identity, err := next.find(message.DID.String())
+		if err != nil {
+			return err
+		}
+
+		name := identity.Name
+		call.event.Identity = name
+		call.event.Detail = message.DID.String()
+
+		change := identity.unfinishedChange()
+		if change != "" && !message.Abandon {
+			return errorf(agentd.CodeConflict, "the %s of %s is unfinished, so its keys were kept", change, name)
+		}
+
+		next.Identities = slices.DeleteFunc(next.Identities, func(other identityRecord) bool {
+			return other.Name == name
+		})
+		next.Grants = slices.DeleteFunc(next.Grants, func(grant grantRecord) bool {
+			return grant.Identity == name
+		})
+
+		return nil
+	})
+}
+
+// unfinishedChange names the change that only this identity's keys can complete, or returns "".
+func (r *identityRecord) unfinishedChange() string {
 	switch {
 	case r.Rotation != nil:
 		return "rotation"
 	case r.Deactivated && !r.allLive():
 		return "deactivation"
+	default:
+		return ""
 	}
-
-	return ""
 }

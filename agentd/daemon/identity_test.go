@@ -38,7 +38,8 @@ func TestCreateListShowSign(t *testing.T) {
 					t.Errorf("shown as %+v, want %+v", got, want)
 				}
 				wantSigns(t, r.as(name), want.Document)
-				if want.Document = ""; !reflect.DeepEqual(list[i], want) {
+				want.Document = ""
+				if !reflect.DeepEqual(list[i], want) {
 					t.Errorf("listed as %+v, want %+v", list[i], want)
 				}
 			}

@@ -16,110 +16,186 @@ import (
 
 const maxKeyFileSize = 64 << 10
 
-func (d *Daemon) importFolder(call *call, m agentd.ImportRequest) (agentd.Imported, error) {
-	c := candidate{name: m.Name, store: m.Store}
-	skipped, err := c.read(m.Dir)
-	if err != nil {
-		return agentd.Imported{}, errorf(agentd.CodeBadRequest, "%v", err)
-	}
-	identity, err := d.add(call, c)
-	return agentd.Imported{Identity: identity, Skipped: skipped}, err
+// An importFolder is an identity as another tool left it: a document, with PEM keys beside it.
+type importFolder struct {
+	doc     *did.Document
+	keys    []did.Credential // The first signs requests.
+	skipped []string         // the key files that were not taken, each with its reason
 }
 
-// read fills in the document and keys from a folder, or from the folder around
-// a named document. The SDKs' file names and indexes mislead, so keys are
-// matched to methods by their public halves.
-func (c *candidate) read(path string) (skipped []string, err error) {
-	documentPath, keyPaths, err := listFolder(path)
+func (d *Daemon) handleImport(call *apiCall, request agentd.ImportRequest) (agentd.Imported, error) {
+	folder, err := readImportFolder(request.Dir)
+	if err != nil {
+		return agentd.Imported{}, badRequest(err)
+	}
+
+	added := newIdentity{name: request.Name, store: request.Store, doc: folder.doc, keys: folder.keys}
+	identity, err := d.addIdentity(call, added)
+	if err != nil {
+		return agentd.Imported{}, err
+	}
+
+	return agentd.Imported{Identity: identity, Skipped: folder.skipped}, nil
+}
+
+// readImportFolder reads the folder at path, or the folder around the document at path.
+func readImportFolder(path string) (*importFolder, error) {
+	documentPath, keyPaths, err := findImportFiles(path)
 	if err != nil {
 		return nil, err
 	}
-	text, err := textfile.Read(documentPath, did.MaxDocumentSize)
+
+	doc, err := readActiveDocument(documentPath)
 	if err != nil {
 		return nil, err
 	}
-	if c.doc, err = did.ParseDocument(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", documentPath, err)
-	}
-	if c.doc.Deactivated() {
-		return nil, fmt.Errorf("%s is deactivated, so it cannot sign", c.doc.ID())
+
+	keysByID, skipped := readKeyFiles(keyPaths, doc)
+
+	hasKey := func(method did.Method) bool { return keysByID[method.ID] != nil }
+	if !slices.ContainsFunc(doc.Authentication(), hasKey) {
+		problem := fmt.Sprintf(
+			"no .pem or .key file beside %s holds the private key of one of its authentication methods", documentPath)
+
+		return nil, errors.New(strings.Join(slices.Insert(skipped, 0, problem), "; "))
 	}
 
-	found := map[string]*did.PrivateKey{} // by method
-	for _, keyPath := range keyPaths {
-		if err := matchKey(keyPath, c.doc, found); err != nil && !errors.Is(err, did.ErrNoPrivateKey) {
-			skipped = append(skipped, fmt.Sprintf("%s: %v", filepath.Base(keyPath), err))
+	// The authentication methods come first, so that one of them signs requests.
+	var keys []did.Credential
+	for _, method := range slices.Concat(doc.Authentication(), doc.Methods()) {
+		if hasKey(method) {
+			keys = append(keys, did.Credential{ID: method.ID, Key: keysByID[method.ID]})
+			delete(keysByID, method.ID)
 		}
 	}
-	authentication := c.doc.Authentication()
-	if !slices.ContainsFunc(authentication, func(m did.Method) bool { return found[m.ID] != nil }) {
-		problem := fmt.Sprintf("no .pem or .key file beside %s holds the private key of one of its authentication methods", documentPath)
-		return nil, errors.New(strings.Join(append([]string{problem}, skipped...), "; "))
+
+	// A key that cannot sign requests is refused now, and not at its first use.
+	if _, err := signer.New(keys[0]); err != nil {
+		return nil, err
 	}
-	for _, m := range slices.Concat(authentication, c.doc.Methods()) {
-		if key := found[m.ID]; key != nil {
-			c.keys = append(c.keys, did.Credential{ID: m.ID, Key: key})
-			delete(found, m.ID)
-		}
-	}
-	_, err = signer.New(c.keys[0])
-	return skipped, err
+
+	return &importFolder{doc: doc, keys: keys, skipped: skipped}, nil
 }
 
-func matchKey(path string, doc *did.Document, found map[string]*did.PrivateKey) error {
+func readActiveDocument(path string) (*did.Document, error) {
+	text, err := textfile.Read(path, did.MaxDocumentSize)
+	if err != nil {
+		return nil, err
+	}
+
+	doc, err := did.ParseDocument(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if doc.Deactivated() {
+		return nil, fmt.Errorf("%s is deactivated, so it cannot sign", doc.ID())
+	}
+
+	return doc, nil
+}
+
+// readKeyFiles returns the private keys of a document's methods, by the methods' IDs.
+// It matches them by their public keys, since the SDKs' file names and indexes mislead.
+func readKeyFiles(paths []string, doc *did.Document) (keysByID map[string]*did.PrivateKey, skipped []string) {
+	keysByID = map[string]*did.PrivateKey{}
+
+	for _, path := range paths {
+		key, err := readListedKey(path, doc)
+		if errors.Is(err, did.ErrNoPrivateKey) {
+			continue // A file with only a public key is no loss.
+		}
+		if err != nil {
+			skipped = append(skipped, fmt.Sprintf("%s: %v", filepath.Base(path), err))
+			continue
+		}
+
+		for _, method := range doc.Methods() {
+			if method.Key.Equal(key.Public()) {
+				keysByID[method.ID] = key
+			}
+		}
+	}
+
+	return keysByID, skipped
+}
+
+// readListedKey reads a private key, and refuses one that the document does not list.
+func readListedKey(path string, doc *did.Document) (*did.PrivateKey, error) {
 	text, err := textfile.Read(path, maxKeyFileSize)
 	if err != nil {
-		return err
+		return nil, err
 	}
+
 	key, err := did.ParsePrivateKey(text)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	err = errors.New("the document does not list this key")
-	for _, m := range doc.Methods() {
-		if m.Key.Equal(key.Public()) {
-			found[m.ID], err = key, nil
-		}
+	if !containsKey(doc.Methods(), key.Public()) {
+		return nil, errors.New("the document does not list this key")
 	}
-	return err
+
+	return key, nil
 }
 
-func listFolder(path string) (document string, keys []string, err error) {
+// findImportFiles returns the paths of the document and the key files. path is a folder, or a file in it.
+func findImportFiles(path string) (documentPath string, keyPaths []string, err error) {
 	if !filepath.IsAbs(path) {
 		return "", nil, errors.New("dir must be an absolute path")
 	}
+
 	dir := path
-	if isFile(path) {
+	namesFile := isRegularFile(path)
+	if namesFile {
 		dir = filepath.Dir(path)
 	}
-	files, err := os.ReadDir(dir)
+
+	documentNames, keyPaths, err := listImportFiles(dir)
 	if err != nil {
 		return "", nil, err
 	}
-	var documents []string
-	for _, file := range files {
-		full := filepath.Join(dir, file.Name())
-		switch name := strings.ToLower(file.Name()); {
-		case strings.HasPrefix(name, "._") || !isFile(full): // macOS adds "._" twins to archives
-		case strings.HasSuffix(name, "did.json") || name == "did_document.json":
-			documents = append(documents, file.Name())
-		case strings.HasSuffix(name, ".pem") || strings.HasSuffix(name, ".key"):
-			keys = append(keys, full)
-		}
-	}
+
 	switch {
-	case dir != path && strings.EqualFold(filepath.Ext(path), ".json"):
-		return path, keys, nil
-	case len(documents) == 0:
+	case namesFile && strings.EqualFold(filepath.Ext(path), ".json"):
+		return path, keyPaths, nil
+	case len(documentNames) == 0:
 		return "", nil, fmt.Errorf("%s holds no did.json", dir)
-	case len(documents) > 1:
-		return "", nil, fmt.Errorf("%s holds several documents (%s); name the one to import in place of the folder", dir, strings.Join(documents, ", "))
+	case len(documentNames) > 1:
+		return "", nil, fmt.Errorf("%s holds several documents (%s); name the one to import in place of the folder",
+			dir, strings.Join(documentNames, ", "))
+	default:
+		return filepath.Join(dir, documentNames[0]), keyPaths, nil
 	}
-	return filepath.Join(dir, documents[0]), keys, nil
 }
 
-// isFile follows links, and leaves out pipes and devices, which could block.
-func isFile(path string) bool {
+// listImportFiles returns the files of a folder that are named like documents or like keys.
+func listImportFiles(dir string) (documentNames, keyPaths []string, err error) {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	for _, file := range files {
+		path := filepath.Join(dir, file.Name())
+		name := strings.ToLower(file.Name())
+
+		// When macOS makes an archive, it adds a "._" file of metadata beside each file.
+		if strings.HasPrefix(name, "._") || !isRegularFile(path) {
+			continue
+		}
+
+		switch {
+		case strings.HasSuffix(name, "did.json") || name == "did_document.json":
+			documentNames = append(documentNames, file.Name())
+		case strings.HasSuffix(name, ".pem") || strings.HasSuffix(name, ".key"):
+			keyPaths = append(keyPaths, path)
+		}
+	}
+
+	return documentNames, keyPaths, nil
+}
+
+// isRegularFile follows links. It is false for pipes and devices, which could block a read.
+func isRegularFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }

@@ -42,7 +42,8 @@ func TestIdleLock(t *testing.T) {
 	idleFor := func(d time.Duration) { r.daemon.keys.usedAt.Store(time.Now().Add(-d).UnixNano()) }
 	wantSigns(t, r, alice.Document)
 	idleFor(59 * time.Minute)
-	if wantSigns(t, r, alice.Document); r.daemon.keys.idle() > time.Minute {
+	wantSigns(t, r, alice.Document)
+	if r.daemon.keys.idle() > time.Minute {
 		t.Error("signing does not count as use")
 	}
 	idleFor(time.Hour)
@@ -88,7 +89,8 @@ func TestKeyringThatNeverAnswers(t *testing.T) {
 	for range 2 {
 		defer testenv.Must(silent.Accept()).Close()
 	}
-	if wantSigns(t, r.as("alice"), alice.Document); len(outcomes) > 0 {
+	wantSigns(t, r.as("alice"), alice.Document)
+	if len(outcomes) > 0 {
 		t.Error("a loaded key waited for the keyring")
 	}
 	for range 2 {

@@ -10,72 +10,115 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/internal/audit"
 )
 
+// followInterval is how often a client that follows the log is sent the new events.
 const followInterval = 100 * time.Millisecond
 
-// handleLog streams events as JSON lines.
+// handleLog streams the audit log's events as JSON lines.
 func (d *Daemon) handleLog(w http.ResponseWriter, r *http.Request) {
-	q, err := readLogQuery(r.URL.Query())
+	query, err := parseLogQuery(r.URL.Query())
 	if err != nil {
 		d.refuse(w, r, errorf(agentd.CodeBadRequest, "bad query: %v", err))
 		return
 	}
-	if record, err := d.state.get().find(q.Identity); err == nil && q.Identity != "" {
-		q.Identity = record.Name // events have the name, and a DID may have been given
+
+	// Events have an identity's name, and the query may have its DID.
+	identity, err := d.state.get().find(query.Identity)
+	if err == nil && query.Identity != "" {
+		query.Identity = identity.Name
 	}
+
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	encoder, reader := newEncoder(w), d.audit.NewReader()
-	send := func(e agentd.Event) {
-		allowWriting(w)
-		_ = encoder.Encode(e) // the flush fails too
-	}
-	for last := q.Last; ; last = 0 {
-		var tail []agentd.Event
-		err := reader.Read(func(e agentd.Event) {
-			switch {
-			case !matches(q, e):
-			case last <= 0:
-				send(e)
-			default:
-				tail = append(tail[max(0, len(tail)+1-last):], e)
-			}
-		})
-		if err != nil {
+	reader := d.audit.NewReader()
+
+	for {
+		if err := sendEvents(w, reader, query); err != nil {
 			d.config.Logger.Error("cannot read the audit log", "error", err)
-			panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
+			panic(http.ErrAbortHandler) // A broken connection tells the client that it has only a part.
 		}
-		for _, e := range tail {
-			send(e)
-		}
-		allowWriting(w)
-		if http.NewResponseController(w).Flush() != nil || !q.Follow {
+
+		startWriteTimeout(w)
+		err := http.NewResponseController(w).Flush()
+		if err != nil || !query.Follow {
 			return
 		}
+
+		query.Last = 0 // It limits only the past events.
+
 		select {
 		case <-time.After(followInterval):
 		case <-r.Context().Done():
 			return
-		case <-d.life.Done():
+		case <-d.lifetime.Done():
 			return
 		}
 	}
 }
 
-func readLogQuery(v url.Values) (agentd.LogQuery, error) {
-	q := agentd.LogQuery{Identity: v.Get("identity"), Grant: v.Get("grant"), Action: v.Get("action")}
-	var errs [4]error
-	q.Refused, errs[0] = strconv.ParseBool(cmp.Or(v.Get("refused"), "false"))
-	q.Follow, errs[1] = strconv.ParseBool(cmp.Or(v.Get("follow"), "false"))
-	q.Last, errs[2] = strconv.Atoi(cmp.Or(v.Get("last"), "0"))
-	if v.Get("since") != "" {
-		q.Since, errs[3] = time.Parse(time.RFC3339, v.Get("since"))
+// sendEvents sends the reader's unread events that match a query. Its error is the reader's.
+func sendEvents(w http.ResponseWriter, reader *audit.Reader, query agentd.LogQuery) error {
+	encoder := newEncoder(w)
+	send := func(event agentd.Event) {
+		startWriteTimeout(w)
+		_ = encoder.Encode(event) // The caller's flush reports a client that has left.
 	}
-	return q, errors.Join(errs[:]...)
+
+	var tail []agentd.Event
+	err := reader.Read(func(event agentd.Event) {
+		if !matches(query, event) {
+			return
+		}
+		if query.Last <= 0 {
+			send(event)
+			return
+		}
+
+		if len(tail) == query.Last {
+			tail = tail[1:]
+		}
+		tail = append(tail, event)
+	})
+	if err != nil {
+		return err
+	}
+
+	for _, event := range tail {
+		send(event)
+	}
+
+	return nil
 }
 
-func matches(q agentd.LogQuery, e agentd.Event) bool {
-	fits := func(wanted, got string) bool { return wanted == "" || strings.EqualFold(wanted, got) }
-	return fits(q.Identity, e.Identity) && fits(q.Grant, e.Grant) && fits(q.Action, e.Action) &&
-		(!q.Refused || e.Error != "") && !e.Time.Before(q.Since)
+// parseLogQuery reports all bad values together.
+func parseLogQuery(values url.Values) (agentd.LogQuery, error) {
+	query := agentd.LogQuery{
+		Identity: values.Get("identity"),
+		Grant:    values.Get("grant"),
+		Action:   values.Get("action"),
+	}
+
+	var errRefused, errFollow, errLast, errSince error
+	query.Refused, errRefused = strconv.ParseBool(cmp.Or(values.Get("refused"), "false"))
+	query.Follow, errFollow = strconv.ParseBool(cmp.Or(values.Get("follow"), "false"))
+	query.Last, errLast = strconv.Atoi(cmp.Or(values.Get("last"), "0"))
+	if values.Get("since") != "" {
+		query.Since, errSince = time.Parse(time.RFC3339, values.Get("since"))
+	}
+
+	return query, errors.Join(errRefused, errFollow, errLast, errSince)
+}
+
+func matches(query agentd.LogQuery, event agentd.Event) bool {
+	if query.Refused && event.Error == "" {
+		return false
+	}
+	if event.Time.Before(query.Since) {
+		return false
+	}
+
+	fits := func(want, got string) bool { return want == "" || strings.EqualFold(want, got) }
+
+	return fits(query.Identity, event.Identity) && fits(query.Grant, event.Grant) && fits(query.Action, event.Action)
 }

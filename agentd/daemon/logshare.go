@@ -8,7 +8,7 @@ import (
 	"github.com/didwba/didwba/agentd/internal/audit"
 )
 
-// The size of each of a share's four files.
+// These are the sizes of each of a share's four files.
 const (
 	ownerSignatureFileSize = 16 << 20
 	grantSignatureFileSize = 4 << 20
@@ -18,44 +18,43 @@ const (
 )
 
 const (
-	// strangerShares bounds the log, since one user can have thousands of uids.
+	// strangerShares bounds the number of strangers' shares, since one user can have thousands of uids.
 	strangerShares = 64
-	// endedGrantsSize is what is kept of all the grants that have ended.
+	// endedGrantsSize is how many bytes are kept of all the grants that have ended.
 	endedGrantsSize = 64 << 20
 )
 
 // shareOf returns the part of the audit log that an event goes to. Each caller
-// has its own, and within that refusals cannot push out what was done.
-func shareOf(caller peer, e agentd.Event) audit.Share {
-	refused := e.Error != ""
+// has shares of its own, and a caller's refusals cannot push out what that caller did.
+func shareOf(caller peer, event agentd.Event) audit.Share {
+	refused := event.Error != ""
 
 	switch {
 	case caller.stranger:
-		return audit.Share{Name: fmt.Sprint("stranger-", max(caller.uid, 0)%strangerShares), FileSize: strangerFileSize}
+		number := max(caller.uid, 0) % strangerShares
+		return audit.Share{Name: fmt.Sprint("stranger-", number), FileSize: strangerFileSize}
 	case caller.grant != "" && refused:
 		return audit.Share{Name: "grant-" + caller.grant + "-refused", FileSize: refusalFileSize}
 	case caller.grant != "":
 		return audit.Share{Name: "grant-" + caller.grant, FileSize: grantSignatureFileSize}
 	case refused:
-		return audit.Share{Name: "owner-" + e.Action + "-refused", FileSize: refusalFileSize}
-	case e.Action != actionSign:
-		return audit.Share{Name: "owner-" + e.Action, FileSize: changeFileSize}
-	default: // this one goes on from a log that was written with no shares
+		return audit.Share{Name: "owner-" + event.Action + "-refused", FileSize: refusalFileSize}
+	case event.Action != actionSign:
+		return audit.Share{Name: "owner-" + event.Action, FileSize: changeFileSize}
+	default:
+		// The owner's signatures have no name, so they continue a log that was written without shares.
 		return audit.Share{FileSize: ownerSignatureFileSize}
 	}
 }
 
-// retireLogShares bounds what the log keeps of ended grants. It needs d.granting.
+// retireLogShares bounds what the log keeps of ended grants. The caller holds d.grantsMu.
 func (d *Daemon) retireLogShares() {
-	inForce := map[string]bool{}
-	for _, grant := range d.state.get().Grants {
-		inForce[grant.ID] = true
+	inForce := grantIDs(d.state.get().Grants)
+	ended := func(share string) bool {
+		grantID, isGrantShare := strings.CutPrefix(strings.TrimSuffix(share, "-refused"), "grant-")
+		return isGrantShare && !inForce[grantID]
 	}
 
-	ended := func(share string) bool {
-		grant, ofGrant := strings.CutPrefix(strings.TrimSuffix(share, "-refused"), "grant-")
-		return ofGrant && !inForce[grant]
-	}
 	if err := d.audit.Retire(ended, endedGrantsSize); err != nil {
 		d.config.Logger.Warn("cannot tidy the audit log", "error", err)
 	}

@@ -114,14 +114,14 @@ func sameSet(a, b []string) bool {
 func (r *rig) wantWholeKeys() {
 	s, config := testenv.Must(openState(r.path("state.json"))).get(), r.config.File
 	config.Dir = r.path("keys")
-	keys := newKeychain(config)
+	keys := newKeychain(config, 0)
 	for _, record := range s.Identities {
 		for _, key := range record.Keys {
 			wantIs(r.t, errOf(keys.load(r.t.Context(), &record, key)), nil)
 		}
 	}
 	for _, path := range testenv.Must(filepath.Glob(r.path("keys/*.key.age"))) {
-		if entry := (slot{agentd.StoreFile, strings.TrimSuffix(filepath.Base(path), ".key.age")}); !slices.Contains(append(s.held(), s.Loose...), entry) {
+		if entry := (storeEntry{agentd.StoreFile, strings.TrimSuffix(filepath.Base(path), ".key.age")}); !slices.Contains(append(s.heldEntries(), s.Loose...), entry) {
 			r.t.Errorf("nothing knows of %s", path)
 		}
 	}
@@ -157,7 +157,8 @@ func TestKillsLoseNothing(t *testing.T) {
 			*window *= 1.3
 		}
 	}
-	if t.Log(outcomes); outcomes["acknowledged"] == 0 || outcomes["not done"] == 0 {
+	t.Log(outcomes)
+	if outcomes["acknowledged"] == 0 || outcomes["not done"] == 0 {
 		t.Error("the kills did not fall on both sides of the answer")
 	}
 	for _, identity := range testenv.Must(r.List(t.Context())) {
@@ -201,12 +202,14 @@ func TestFullDiskLosesNothing(t *testing.T) {
 
 	limitFiles(1 << 30)
 	before := len(r.events(agentd.LogQuery{}))
-	if wantSigns(t, r, alice.Document); len(r.events(agentd.LogQuery{})) != before+2 {
+	wantSigns(t, r, alice.Document)
+	if len(r.events(agentd.LogQuery{})) != before+2 {
 		t.Error("the log did not go on")
 	}
 	kill()
 	r.wantWholeKeys()
-	if r.spawn(nil); !sameSet(r.facts(), facts) {
+	r.spawn(nil)
+	if !sameSet(r.facts(), facts) {
 		t.Errorf("got %q, want %q", r.facts(), facts)
 	}
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,103 +14,102 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-type publication struct {
-	target
-	// Live says that the current document has been seen there.
-	Live bool `json:"live"`
-	// Seen is the digest of the last version that was.
-	Seen string `json:"seen,omitempty"`
-	// Since is when the current document was first seen.
-	Since time.Time `json:"since,omitzero"`
-	// Dated is the proof's date of the latest version that is known to have been published.
-	Dated time.Time `json:"dated,omitzero"`
-}
+// The daemon uses no network. It says which documents should be published, and a client
+// publishes them, reads them back, and reports what it has seen live.
 
-// target is the stored form of an [agentd.Publication].
-type target struct {
-	Dir     string `json:"dir,omitempty"`
-	Exec    string `json:"exec,omitempty"`
-	ExecDir string `json:"exec_dir,omitempty"`
-	URL     string `json:"url,omitempty"`
-}
-
-// An edition is the document of a DID that is not in force: a coming or a past one.
-type edition struct {
-	DID      did.DID `json:"did"`
-	Document string  `json:"document"`
-	Live     bool    `json:"live"`
-	// Awaited marks a deactivated document that has never been seen live.
-	Awaited bool `json:"awaited,omitempty"`
-}
-
-// editions returns the documents in the order in which a didwba host takes them.
-func (r *record) editions() (list []agentd.Edition) {
-	var rotating rotation
+// documentsToPublish returns an identity's documents, in the order in which a didwba host takes them.
+func (r *identityRecord) documentsToPublish() []agentd.Edition {
+	var rotation rotationRecord // Its zero value stands for no rotation.
 	if r.Rotation != nil {
-		rotating = *r.Rotation
+		rotation = *r.Rotation
 	}
 
-	// A successor can change only once its predecessor names it.
-	for _, old := range r.Retired {
-		if old.Awaited {
-			list = append(list, agentd.Edition{Document: old.Document})
+	var documents []agentd.Edition
+
+	// Awaited predecessors come first, since a successor can change only once its predecessor names it.
+	for _, predecessor := range r.Retired {
+		if predecessor.Awaited {
+			documents = append(documents, agentd.Edition{Document: predecessor.Document})
 		}
 	}
 
-	if rotating.Successor == nil || !rotating.Recovered { // a lost key can upload nothing
-		list = append(list, agentd.Edition{Document: r.Document, Live: r.Publication.Live})
+	// A recovery leaves the current document out, since the key that could upload it is lost.
+	isBeingRecovered := rotation.Recovered && rotation.Successor != nil
+	if !isBeingRecovered {
+		documents = append(documents, agentd.Edition{Document: r.Document, Live: r.Publication.Live})
 	}
 
-	if next := rotating.Successor; next != nil {
-		list = append(list, agentd.Edition{Document: next.Document, Live: next.Live})
+	if successor := rotation.Successor; successor != nil {
+		documents = append(documents, agentd.Edition{Document: successor.Document, Live: successor.Live})
 	}
 
-	for _, old := range slices.Backward(r.Retired) {
-		if !old.Awaited {
-			list = append(list, agentd.Edition{Document: old.Document, Live: old.Live, Past: old.DID != rotating.From})
+	for _, predecessor := range slices.Backward(r.Retired) {
+		if !predecessor.Awaited {
+			documents = append(documents, agentd.Edition{
+				Document: predecessor.Document,
+				Live:     predecessor.Live,
+				Past:     predecessor.DID != rotation.From,
+			})
 		}
 	}
 
-	for _, old := range r.Withdrawn {
-		list = append(list, agentd.Edition{Document: old.Document, Live: old.Live, Past: !old.Awaited, Withdrawn: true})
+	for _, withdrawn := range r.Withdrawn {
+		documents = append(documents, agentd.Edition{
+			Document:  withdrawn.Document,
+			Live:      withdrawn.Live,
+			Past:      !withdrawn.Awaited,
+			Withdrawn: true,
+		})
 	}
 
-	return list
+	return documents
 }
 
 // allLive reports whether each document of the last change has been seen live.
-func (r *record) allLive() bool {
-	return !slices.ContainsFunc(r.editions(), func(e agentd.Edition) bool { return !e.Live && !e.Past })
+func (r *identityRecord) allLive() bool {
+	for _, document := range r.documentsToPublish() {
+		if !document.Live && !document.Past {
+			return false
+		}
+	}
+
+	return true
 }
 
-// mark sets whether each document is live, on a record that is being updated.
-func (r *record) mark(live func(document string, was bool) bool) {
-	r.Publication.Live = live(r.Document, r.Publication.Live)
+// A liveRule returns whether a document is live now, given its text and whether it was live.
+type liveRule func(document string, wasLive bool) bool
+
+// updateLive applies a rule to each of an identity's documents. It changes copies
+// of the record's slices and pointers, since snapshots share the originals.
+func (r *identityRecord) updateLive(isLive liveRule) {
+	r.Publication.Live = isLive(r.Document, r.Publication.Live)
 
 	if r.Rotation != nil && r.Rotation.Successor != nil {
 		r.Rotation = new(*r.Rotation)
 		r.Rotation.Successor = new(*r.Rotation.Successor)
-		r.Rotation.Successor.mark(live)
+		r.Rotation.Successor.updateLive(isLive)
 	}
 
 	r.Retired = slices.Clone(r.Retired)
 	for i := range r.Retired {
-		r.Retired[i].mark(live)
+		r.Retired[i].updateLive(isLive)
 	}
 
 	r.Withdrawn = slices.Clone(r.Withdrawn)
 	for i := range r.Withdrawn {
-		r.Withdrawn[i].mark(live)
+		r.Withdrawn[i].updateLive(isLive)
 	}
 }
 
-func (e *edition) mark(live func(document string, was bool) bool) {
-	e.Live = live(e.Document, e.Live)
-	e.Awaited = e.Awaited && !e.Live
+func (r *documentRecord) updateLive(isLive liveRule) {
+	r.Live = isLive(r.Document, r.Live)
+	if r.Live {
+		r.Awaited = false
+	}
 }
 
-// confirm records that doc, the current document, is live.
-func (r *record) confirm(doc *did.Document) {
+// confirmLive records that doc, the identity's current document, is live.
+func (r *identityRecord) confirmLive(doc *did.Document) {
 	if r.Publication.Seen != doc.Digest() || r.Publication.Since.IsZero() {
 		r.Publication.Since = time.Now().UTC()
 	}
@@ -120,113 +120,167 @@ func (r *record) confirm(doc *did.Document) {
 	r.Restored = false
 }
 
-func (d *Daemon) listEditions(c *call, _ api.Empty) (agentd.Editions, error) {
-	e, err := d.edit(c, c.URL.Query().Get("name"))
+// handleListDocuments returns what an identity should have published, and what that may replace.
+func (d *Daemon) handleListDocuments(call *apiCall, _ api.Empty) (agentd.Editions, error) {
+	identity, err := d.beginEdit(call, call.identityName()) // The edit is only read, and never saved.
 	if err != nil {
 		return agentd.Editions{}, err
 	}
 
-	published := e.Publication
-	all := agentd.Editions{
-		Identity:  e.public(),
-		Documents: e.editions(),
-		Earlier:   e.Earlier,
-		Published: published.Dated,
-		First:     !published.Live && published.Seen == "" && published.Dated.IsZero() && !e.Restored,
-		Restored:  e.Restored,
+	publication := identity.Publication
+	everPublished := publication.Live || publication.Seen != "" || !publication.Dated.IsZero()
+
+	reply := agentd.Editions{
+		Identity:  identity.public(),
+		Documents: identity.documentsToPublish(),
+		Earlier:   identity.Earlier,
+		Published: publication.Dated,
+		First:     !everPublished && !identity.Restored,
+		Restored:  identity.Restored,
+		Handle:    identity.handleRecord(),
 	}
 
-	if published.Live {
-		all.LiveSince = published.Since
+	if publication.Live {
+		reply.LiveSince = publication.Since
 	}
 
-	if published.Seen != "" && !slices.Contains(e.Earlier, published.Seen) {
-		all.Earlier = append(slices.Clip(e.Earlier), published.Seen)
+	// The last version that was seen may always be replaced, even once it is too old for Earlier.
+	if publication.Seen != "" && !slices.Contains(identity.Earlier, publication.Seen) {
+		reply.Earlier = append(slices.Clip(identity.Earlier), publication.Seen)
 	}
 
-	if handle, ok := e.doc.Handle(); ok {
-		generation := 1 + len(e.Retired)
-		status := did.HandleActive
-
-		if e.Deactivated {
-			generation++
-			status = did.HandleRevoked
-		}
-
-		all.Handle = &did.HandleRecord{Handle: handle, DID: e.DID, Status: status, Generation: strconv.Itoa(generation)}
-	}
-
-	return all, nil
+	return reply, nil
 }
 
-func (d *Daemon) setPublication(c *call, p agentd.Publication) (api.Empty, error) {
-	_, errURL := wire.ParseOrigin(p.URL)
-	folder := filepath.IsAbs(p.Dir) && p.URL == "" && (p.Exec == "" || filepath.IsAbs(p.ExecDir))
-	if host := errURL == nil && p == (agentd.Publication{URL: p.URL}); !folder && !host {
-		return api.Empty{}, errorf(agentd.CodeBadRequest, "want an absolute dir, with an absolute exec_dir for any exec, or else only the url of a host")
+// handleRecord returns the record of the handle that the document names, or nil.
+// Its generation rises with each new DID, and with the deactivation.
+func (e *edit) handleRecord() *did.HandleRecord {
+	handle, ok := e.doc.Handle()
+	if !ok {
+		return nil
 	}
-	return api.Empty{}, d.state.update(func(s *state) error {
-		r, err := s.find(c.URL.Query().Get("name"))
-		if err == nil && r.Publication.target != target(p) {
-			r.Publication.target = target(p)
-			r.mark(func(string, bool) bool { return false })
-		}
-		return err
-	})
+
+	generation := 1 + len(e.Retired)
+	status := did.HandleActive
+	if e.Deactivated {
+		generation++
+		status = did.HandleRevoked
+	}
+
+	return &did.HandleRecord{Handle: handle, DID: e.DID, Status: status, Generation: strconv.Itoa(generation)}
 }
 
-func (d *Daemon) seen(_ *call, m api.Seen) (api.Empty, error) {
-	return api.Empty{}, d.state.update(func(s *state) error {
-		r, err := s.find(m.Identity)
+func (d *Daemon) handleSetPublication(call *apiCall, publication agentd.Publication) (api.Empty, error) {
+	if !isFolderPublication(publication) && !isHostPublication(publication) {
+		return api.Empty{}, errorf(agentd.CodeBadRequest,
+			"want an absolute dir, with an absolute exec_dir for any exec, or else only the url of a host")
+	}
+
+	target := publicationTarget(publication)
+
+	return api.Empty{}, d.state.update(func(next *state) error {
+		identity, err := next.find(call.identityName())
 		if err != nil {
 			return err
 		}
 
-		var seen *did.Document
-		r.mark(func(text string, was bool) bool {
-			doc, err := did.ParseDocument([]byte(text))
-			if err != nil || doc.Digest() != m.Digest {
-				return was
-			}
-
-			seen = doc
-
-			return true
-		})
-
-		if seen == nil {
-			return errorf(agentd.CodeConflict,
-				"that is not a current document of %s; another command may have changed it", r.Name)
-		}
-
-		if seen.ID() == r.DID {
-			r.confirm(seen)
+		// Nothing has been seen live from a new place.
+		if identity.Publication.publicationTarget != target {
+			identity.Publication.publicationTarget = target
+			identity.updateLive(func(string, bool) bool { return false })
 		}
 
 		return nil
 	})
 }
 
-// signUpload signs for one of the identity's own documents, and for no other.
-func (d *Daemon) signUpload(c *call, m agentd.UploadRequest) (reply api.Signature, _ error) {
-	r, err := d.state.get().find(m.Identity)
+func isFolderPublication(publication agentd.Publication) bool {
+	if publication.Exec != "" && !filepath.IsAbs(publication.ExecDir) {
+		return false
+	}
+
+	return filepath.IsAbs(publication.Dir) && publication.URL == ""
+}
+
+func isHostPublication(publication agentd.Publication) bool {
+	_, err := wire.ParseOrigin(publication.URL)
+	hasOnlyURL := publication == agentd.Publication{URL: publication.URL}
+
+	return err == nil && hasOnlyURL
+}
+
+// handleSeen marks the identity's document that has a digest as live.
+func (d *Daemon) handleSeen(_ *apiCall, message api.Seen) (api.Empty, error) {
+	return api.Empty{}, d.state.update(func(next *state) error {
+		identity, err := next.find(message.Identity)
+		if err != nil {
+			return err
+		}
+
+		var seen *did.Document
+		identity.updateLive(func(text string, wasLive bool) bool {
+			doc, err := did.ParseDocument([]byte(text))
+			if err != nil || doc.Digest() != message.Digest {
+				return wasLive
+			}
+
+			seen = doc
+
+			return true
+		})
+		if seen == nil {
+			return errorf(agentd.CodeConflict,
+				"that is not a current document of %s; another command may have changed it", identity.Name)
+		}
+
+		if seen.ID() == identity.DID {
+			identity.confirmLive(seen)
+		}
+
+		return nil
+	})
+}
+
+// handleSignUpload signs an upload to a didwba host. The client picks one of the
+// identity's own documents by its DID, and cannot supply another.
+func (d *Daemon) handleSignUpload(call *apiCall, request agentd.UploadRequest) (api.UploadReply, error) {
+	identity, err := d.state.get().find(request.Identity)
 	if err != nil {
-		return reply, err
+		return api.UploadReply{}, err
 	}
-	c.event.Identity, c.event.Detail = r.Name, m.DID.String()
-	editions := r.editions()
-	i := slices.IndexFunc(editions, func(e agentd.Edition) bool { return did.Inspect([]byte(e.Document)).ID == m.DID.String() })
+	call.event.Identity = identity.Name
+	call.event.Detail = request.DID.String()
+
+	documents := identity.documentsToPublish()
+	i := slices.IndexFunc(documents, func(document agentd.Edition) bool {
+		return did.Inspect([]byte(document.Document)).ID == request.DID.String()
+	})
 	if i < 0 {
-		return reply, errorf(agentd.CodeNotFound, "%s has no document to publish for that DID", r.Name)
+		return api.UploadReply{}, errorf(agentd.CodeNotFound,
+			"%s has no document to publish for that DID", identity.Name)
 	}
-	var signing did.Credential
-	if m.Recovery != nil {
-		_, signing.Key, err = openRecovery(*m.Recovery)
-	} else {
-		signing, err = d.credential(c.Context(), r, m.Key)
+
+	key, err := d.loadUploadKey(call.Context(), identity, request)
+	if err != nil {
+		return api.UploadReply{}, err
 	}
-	if err == nil {
-		reply.Signature, err = signing.Key.Sign(hosting.Upload{Document: editions[i].Document, Key: m.Key, Replaces: m.Replaces}.Message())
+
+	upload := hosting.Upload{Document: documents[i].Document, Key: request.Key, Replaces: request.Replaces}
+	signature, err := key.Sign(upload.Message())
+
+	return api.UploadReply{Signature: signature}, err
+}
+
+// loadUploadKey returns the request's recovery key if it has one, and else the identity's key that it names.
+func (d *Daemon) loadUploadKey(
+	ctx context.Context, identity *identityRecord, request agentd.UploadRequest,
+) (*did.PrivateKey, error) {
+	if request.Recovery != nil {
+		_, key, err := openRecovery(*request.Recovery)
+		return key, err
 	}
-	return reply, err
+
+	credential, err := d.keys.credential(ctx, identity, request.Key)
+
+	return credential.Key, err
 }

@@ -3,250 +3,288 @@ package daemon
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
 )
 
-// A merge is the plan for one identity of a backup.
-type merge struct {
-	from    *archived
-	local   *record // nil if it is not here
-	next    record
-	keys    []newKey
+// A restorePlan says what a restore will do with one identity of a backup.
+type restorePlan struct {
+	backup *backupIdentity
+	local  *identityRecord // the same identity in the state, or nil
+
+	result  identityRecord // the record that the state will have
+	newKeys []newKey
 	outcome agentd.RestoreOutcome
-	notes   []string
+	notes   []string // for the user
 }
 
-func (d *Daemon) restore(c *call, m agentd.RestoreRequest) ([]agentd.Restored, error) {
-	a, err := openArchive(m.File, m.Passphrase)
+// handleRestore plans each identity of a backup, and then carries out all plans in one commit.
+func (d *Daemon) handleRestore(call *apiCall, request agentd.RestoreRequest) ([]agentd.Restored, error) {
+	backup, err := openBackup(request.File, request.Passphrase)
 	if err != nil {
 		return nil, errorf(agentd.CodeBadRequest, "%v; nothing was changed", err)
 	}
-	merges, keys := make([]*merge, len(a.Identities)), []newKey{}
-	for i := range a.Identities {
-		if merges[i], err = d.plan(c.Context(), &a.Identities[i], m.Store); err != nil {
+
+	var plans []*restorePlan
+	var newKeys []newKey
+	for i := range backup.Identities {
+		plan, err := d.planRestore(call.Context(), &backup.Identities[i], request.Store)
+		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, merges[i].keys...)
+
+		plans = append(plans, plan)
+		newKeys = append(newKeys, plan.newKeys...)
 	}
-	results, names := []agentd.Restored{}, []string{}
-	err = d.commit(c.Context(), keys, func(s *state) error {
-		for _, one := range merges {
-			if err := one.apply(s); err != nil {
+
+	err = d.commit(call.Context(), newKeys, func(next *state) error {
+		for _, plan := range plans {
+			if err := plan.applyTo(next); err != nil {
 				return err
 			}
-			r := &one.next
-			results = append(results, agentd.Restored{Name: r.Name, DID: r.DID, Store: r.Store, Outcome: one.outcome, Notes: one.notes})
-			names = append(names, r.Name)
 		}
+
 		return nil
 	})
-	c.event.Detail = strings.Join(names, " ")
-	return results, err
+	if err != nil {
+		return nil, err
+	}
+
+	restored := []agentd.Restored{}
+	var names []string
+	for _, plan := range plans {
+		restored = append(restored, plan.report())
+		names = append(names, plan.result.Name)
+	}
+	call.event.Detail = strings.Join(names, " ")
+
+	return restored, nil
 }
 
-// plan picks the newer state, and a source and a place for each of its keys.
-func (d *Daemon) plan(ctx context.Context, from *archived, store agentd.StoreName) (*merge, error) {
-	m := &merge{from: from, local: d.state.get().sameAs(&from.record), next: from.record, outcome: agentd.RestoreAdded}
-	m.next.Store, m.next.Copies = cmp.Or(store, d.config.DefaultStore), nil
-	m.next.Restored = true
-	m.next.markBackedUp()
+// planRestore picks the newer record, and a source and a place for each of its keys. store may be empty.
+func (d *Daemon) planRestore(
+	ctx context.Context, backup *backupIdentity, store agentd.StoreName,
+) (*restorePlan, error) {
+	plan := &restorePlan{
+		backup:  backup,
+		local:   d.state.get().findSame(&backup.identityRecord),
+		result:  backup.identityRecord,
+		outcome: agentd.RestoreAdded,
+	}
+	plan.result.Store = cmp.Or(store, d.config.DefaultStore)
+	plan.result.Copies = nil
+	plan.result.Restored = true
+	plan.result.markBackedUp()
 
-	wanted := from.Keys
-	if m.local != nil {
-		if err := m.choose(); err != nil {
+	wanted := backup.Keys
+	if plan.local != nil {
+		if err := plan.mergeWithLocal(store); err != nil {
 			return nil, err
 		}
-		m.next.Name, m.next.Copies, m.next.Store = m.local.Name, slices.Clone(m.local.Copies), cmp.Or(store, m.local.Store)
-		wanted = m.bothKeys()
-		if m.next.Store != m.local.Store {
-			m.notes = append(m.notes, fmt.Sprintf("its keys are now in the %s store; the %s store keeps a copy until the identity is removed", m.next.Store, m.local.Store))
-		}
+
+		wanted = plan.mergedKeys()
 	}
-	if exec := m.next.Publication.Exec; exec != "" && (m.local == nil || m.local.Publication.Exec != exec) {
-		m.notes = append(m.notes, fmt.Sprintf("publishing it will run %q", exec))
+
+	// A backup can bring in a shell command, which the user must hear of.
+	command := plan.result.Publication.Exec
+	isKnownCommand := plan.local != nil && plan.local.Publication.Exec == command
+	if command != "" && !isKnownCommand {
+		plan.notef("publishing it will run %q", command)
 	}
-	m.next.Keys = nil
-	for _, k := range wanted {
-		if err := d.planKey(ctx, m, k); err != nil {
+
+	plan.result.Keys = nil
+	for _, key := range wanted {
+		if err := plan.addKey(ctx, d.keys, key); err != nil {
 			return nil, err
 		}
 	}
-	return m, nil
+
+	return plan, nil
 }
 
-// choose sets next to the newer of the two states.
-func (m *merge) choose() error {
-	local := m.local
-	from := &m.from.record
+func (p *restorePlan) notef(format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf(format, args...))
+}
 
-	shareKey := slices.ContainsFunc(local.Keys, func(k keyRecord) bool { return slices.ContainsFunc(from.Keys, k.same) })
-	if !shareKey && local.DID.Stable() == local.DID { // with no fingerprint, a DID can be made twice
+// mergeWithLocal makes the result the newer of the two records, under the local name.
+// Its keys go to store, or stay in the local store if that is empty.
+func (p *restorePlan) mergeWithLocal(store agentd.StoreName) error {
+	local := p.local
+	backup := &p.backup.identityRecord
+
+	// A DID with no fingerprint can be made twice. With no key in common, these are two identities.
+	sharesKey := slices.ContainsFunc(local.Keys, func(key keyRecord) bool {
+		return slices.ContainsFunc(backup.Keys, key.isSameKey)
+	})
+	if !sharesKey && !hasFingerprint(local.DID) {
 		return errorf(agentd.CodeExists,
 			"identity %s is %s too, but has other keys; nothing was changed. To replace it, remove it first",
 			local.Name, local.DID)
 	}
 
 	switch {
-	case compareStates(from, local) > 0:
-		m.outcome = agentd.RestoreUpdated
-	case from.Document == local.Document:
-		m.next = *local
-		m.outcome = agentd.RestoreSame
+	case compareRecords(backup, local) > 0:
+		p.outcome = agentd.RestoreUpdated
+	case backup.Document == local.Document:
+		p.outcome = agentd.RestoreSame
+		p.result = *local
 	default:
-		m.next = *local
-		m.outcome = agentd.RestoreKept
+		p.outcome = agentd.RestoreKept
+		p.result = *local
 	}
 
-	switch {
-	case m.next.Publication.target != (target{}):
-	case m.outcome == agentd.RestoreSame:
-		m.next.Publication = from.Publication
-	default: // the place is known, but it was given another document
-		m.next.Publication.target = cmp.Or(local.Publication.target, from.Publication.target)
+	if p.result.Publication.publicationTarget == (publicationTarget{}) {
+		p.inheritPublication()
+	}
+
+	p.result.Name = local.Name
+	p.result.Copies = slices.Clone(local.Copies)
+	p.result.Store = cmp.Or(store, local.Store)
+	if p.changesStore() {
+		p.notef("its keys are now in the %s store; the %s store keeps a copy until the identity is removed",
+			p.result.Store, local.Store)
 	}
 
 	return nil
 }
 
-// compareStates is positive if a is the newer state of one identity, and negative if b is.
-// Each machine counts revisions for itself, so that count decides last.
-func compareStates(a, b *record) int {
-	if order := cmp.Or(prefer(a.withdrew(b), b.withdrew(a)), prefer(a.ended(b.DID), b.ended(a.DID))); order != 0 {
-		return order
+// inheritPublication gives a result with no place of publication that of the other record.
+func (p *restorePlan) inheritPublication() {
+	if p.outcome == agentd.RestoreSame {
+		p.result.Publication = p.backup.Publication
+		return
 	}
 
-	if a.Document == b.Document {
-		return cmp.Compare(a.Revision, b.Revision)
+	// What the other record saw live was another document, so only the place is taken.
+	p.result.Publication.publicationTarget = cmp.Or(
+		p.local.Publication.publicationTarget,
+		p.backup.Publication.publicationTarget,
+	)
+}
+
+func (p *restorePlan) changesStore() bool {
+	return p.result.Store != p.local.Store
+}
+
+// mergedKeys returns every local key, and those keys of the backup that are still of use.
+// The newer record's keys come first, since an ID may have passed to another key.
+func (p *restorePlan) mergedKeys() []keyRecord {
+	var stillListed []keyRecord
+	if doc, err := did.ParseDocument([]byte(p.result.Document)); err == nil {
+		stillListed = keysListedIn(doc, p.backup.Keys)
 	}
 
-	var byDocument int
-	docA, errA := did.ParseDocument([]byte(a.Document))
-	docB, errB := did.ParseDocument([]byte(b.Document))
-	if errA == nil && errB == nil {
-		byDocument = cmp.Or(
-			prefer(slices.Contains(a.Earlier, docB.Digest()), slices.Contains(b.Earlier, docA.Digest())),
-			compareDates(a.Publication.Dated, b.Publication.Dated),
-			compareDates(dateOf(docA), dateOf(docB)),
-		)
-	}
+	var merged []keyRecord
+	for _, key := range slices.Concat(p.result.Keys, stillListed, p.local.Keys) {
+		// The local record of a key is the one that has its entry.
+		if i := slices.IndexFunc(p.local.Keys, key.isSameKey); i >= 0 {
+			key = p.local.Keys[i]
+		}
 
-	return cmp.Or(byDocument, cmp.Compare(a.Revision, b.Revision), a.changed().Compare(b.changed()))
-}
-
-// prefer is positive if only a holds, and negative if only b does.
-func prefer(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-
-	return -1
-}
-
-// compareDates takes a missing date to decide nothing.
-func compareDates(a, b time.Time) int {
-	if a.IsZero() || b.IsZero() {
-		return 0
-	}
-
-	return a.Compare(b)
-}
-
-// withdrew reports whether r has given up a successor that other still counts on.
-func (r *record) withdrew(other *record) bool {
-	return slices.ContainsFunc(r.Withdrawn, func(old edition) bool { return other.has(old.DID) })
-}
-
-// ended reports whether r knows id as superseded or deactivated.
-func (r *record) ended(id did.DID) bool {
-	coming := r.Rotation != nil && r.Rotation.To == id
-
-	return r.DID == id && r.Deactivated || r.DID != id && !coming && r.has(id)
-}
-
-// bothKeys returns every local key, and those of the backup that are still of use.
-// The newer state's come first, since an ID may have passed to another key.
-func (m *merge) bothKeys() (keys []keyRecord) {
-	var listed []keyRecord
-	if doc, err := did.ParseDocument([]byte(m.next.Document)); err == nil {
-		for _, method := range doc.Methods() {
-			listed = append(listed, keyRecord{ID: method.ID, Thumbprint: method.Key.Thumbprint()})
+		if !slices.ContainsFunc(merged, key.isSameKey) {
+			merged = append(merged, key)
 		}
 	}
-	inUse := slices.DeleteFunc(slices.Clone(m.from.Keys), func(k keyRecord) bool { return !slices.ContainsFunc(listed, k.same) })
-	for _, k := range slices.Concat(m.next.Keys, inUse, m.local.Keys) {
-		if i := slices.IndexFunc(m.local.Keys, k.same); i >= 0 {
-			k = m.local.Keys[i]
-		}
-		if !slices.ContainsFunc(keys, k.same) {
-			keys = append(keys, k)
-		}
-	}
-	return keys
+
+	return merged
 }
 
-// planKey leaves a key where it is if it loads from the right store.
-func (d *Daemon) planKey(ctx context.Context, m *merge, k keyRecord) error {
-	key := m.from.secret(k)
-	if m.local != nil && slices.Contains(m.local.Keys, k) {
-		moving := m.next.Store != m.local.Store
-		if key == nil || !moving {
-			loaded, err := d.keys.load(ctx, m.local, k)
-			lost := errors.Is(err, keystore.ErrMissing) || errors.Is(err, keystore.ErrDamaged)
-			switch {
-			case err == nil && !moving:
-				m.next.Keys = append(m.next.Keys, k)
-				return nil
-			case err == nil:
-				key = loaded
-			case lost && key != nil:
-				m.notes = append(m.notes, "put back the lost key "+k.ID)
-			case lost: // which must not keep the others from coming back
-				m.notes = append(m.notes, "the key "+k.ID+" is lost, and this backup lacks it too")
-				m.next.Keys = append(m.next.Keys, k)
-				if moving {
-					m.next.Copies = append(m.next.Copies, slot{m.local.Store, k.Entry})
-				}
-				return nil
-			default:
-				return err
-			}
-		}
-		m.next.Copies = append(m.next.Copies, slot{m.local.Store, k.Entry}) // a restore deletes nothing
-	}
-	stored, entry := place(m.next.Store, did.Credential{ID: k.ID, Key: key})
-	m.next.Keys, m.keys = append(m.next.Keys, stored), append(m.keys, entry)
-	return nil
-}
+// addKey adds one key to the result. A key that loads from the right store stays where it is.
+func (p *restorePlan) addKey(ctx context.Context, keys *keychain, key keyRecord) error {
+	fromBackup := p.backup.privateKey(key)
 
-// apply carries the plan out, if the state is still the one that it was made for.
-func (m *merge) apply(s *state) (err error) {
-	current := s.sameAs(&m.from.record)
-	if !reflect.DeepEqual(current, m.local) {
-		return errorf(agentd.CodeExists, "identity %s changed during the restore; nothing was restored, so run it again", m.from.Name)
-	}
-	if current != nil {
-		*current = m.next
+	isLocal := p.local != nil && slices.Contains(p.local.Keys, key)
+	if !isLocal {
+		p.storeAnew(key, fromBackup)
 		return nil
 	}
-	name := s.freeName(m.from.Name)
-	if m.next.Name, err = s.nameFor(m.next.DID, name); err != nil {
+
+	// The old store is not asked where the backup will do, since that store may be what was lost.
+	if p.changesStore() && fromBackup != nil {
+		p.replaceEntry(key, fromBackup)
+		return nil
+	}
+
+	fromStore, err := keys.load(ctx, p.local, key)
+	switch {
+	case err == nil && p.changesStore():
+		p.replaceEntry(key, fromStore)
+	case err == nil:
+		p.result.Keys = append(p.result.Keys, key)
+	case !isKeyLost(err):
+		return err
+	case fromBackup != nil:
+		p.notef("put back the lost key %s", key.ID)
+		p.replaceEntry(key, fromBackup)
+	default:
+		// One lost key must not keep the others from coming back.
+		p.notef("the key %s is lost, and this backup lacks it too", key.ID)
+		p.result.Keys = append(p.result.Keys, key)
+		if p.changesStore() {
+			p.keepOldEntry(key)
+		}
+	}
+
+	return nil
+}
+
+// storeAnew gives a key a new entry in the result's store.
+func (p *restorePlan) storeAnew(key keyRecord, private *did.PrivateKey) {
+	planned := planKey(p.result.Store, did.Credential{ID: key.ID, Key: private})
+	p.newKeys = append(p.newKeys, planned)
+	p.result.Keys = append(p.result.Keys, planned.record())
+}
+
+// replaceEntry is storeAnew for a key that has a local entry.
+func (p *restorePlan) replaceEntry(key keyRecord, private *did.PrivateKey) {
+	p.keepOldEntry(key)
+	p.storeAnew(key, private)
+}
+
+// keepOldEntry keeps a key's local entry from being swept, since a restore deletes nothing.
+func (p *restorePlan) keepOldEntry(key keyRecord) {
+	p.result.Copies = append(p.result.Copies, p.local.entryOf(key))
+}
+
+// applyTo carries the plan out, if the identity is still as it was when the plan was made.
+func (p *restorePlan) applyTo(next *state) error {
+	current := next.findSame(&p.backup.identityRecord)
+	if !reflect.DeepEqual(current, p.local) {
+		return errorf(agentd.CodeExists,
+			"identity %s changed during the restore; nothing was restored, so run it again", p.backup.Name)
+	}
+
+	if current != nil {
+		*current = p.result
+		return nil
+	}
+
+	freeName := next.freeName(p.backup.Name)
+	name, err := next.nameFor(p.result.DID, freeName)
+	if err != nil {
 		return err
 	}
-	if name != m.from.Name {
-		m.notes = append(m.notes, fmt.Sprintf("it was named %s, which another identity here is", m.from.Name))
+	if freeName != p.backup.Name {
+		p.notef("it was named %s, which another identity here is", p.backup.Name)
 	}
-	s.Identities = append(s.Identities, m.next)
+
+	p.result.Name = name
+	next.Identities = append(next.Identities, p.result)
+
 	return nil
+}
+
+func (p *restorePlan) report() agentd.Restored {
+	return agentd.Restored{
+		Name:    p.result.Name,
+		DID:     p.result.DID,
+		Store:   p.result.Store,
+		Outcome: p.outcome,
+		Notes:   p.notes,
+	}
 }

@@ -1,181 +1,191 @@
 package daemon
 
 import (
-	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/agentd/internal/api"
-	"github.com/didwba/didwba/agentd/keystore"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/authorship"
 )
 
-// A rotation holds all that its later steps need, so that they load no key.
-type rotation struct {
-	progress
-	// NewKey signs once it has been seen live. OldKey is the one that it replaces.
-	NewKey string `json:"new_key"`
-	OldKey string `json:"old_key,omitempty"`
-	// Successor is the new DID's document, until that DID is in force.
-	Successor *edition `json:"successor,omitempty"`
-	// Final is From's document after the grace, if that is another.
-	Final string `json:"final,omitempty"`
-	// BackedUp says that a backup has its new keys.
-	BackedUp bool `json:"backed_up,omitempty"`
-}
+// A rotation is in three files. This one starts it, rotatekeys.go makes its keys and all
+// of its documents, and advance.go moves it through its steps as those documents go live.
 
-// progress is the stored form of an [agentd.Rotation].
-type progress struct {
-	Step      agentd.Step `json:"step"`
-	Binding   bool        `json:"binding,omitempty"`
-	Now       bool        `json:"now,omitempty"`
-	Recovered bool        `json:"recovered,omitempty"`
-	From      did.DID     `json:"from"`
-	To        did.DID     `json:"to"`
-}
-
-// covers reports whether finishing r does all that m asks.
-func (r *rotation) covers(m agentd.RotateRequest) bool {
-	switch {
-	case r == nil, m.Document != "":
-		return false
-	case m.Recovery != nil && !r.Recovered, m.Binding && !r.Binding:
-		return false
-	case m.Now:
-		return r.Now && !r.BackedUp // or its keys may have leaked with the rest
+// handleRotate starts a rotation, or resumes the one under way.
+func (d *Daemon) handleRotate(call *apiCall, request agentd.RotateRequest) (agentd.Identity, error) {
+	if request.Recovery != nil {
+		request.Binding = true
 	}
 
-	return true
-}
-
-func (d *Daemon) rotate(c *call, m agentd.RotateRequest) (none agentd.Identity, _ error) {
-	m.Binding = m.Binding || m.Recovery != nil
-
-	found, err := readFindings(m.Document, m.Superseded, m.Abandoned)
+	foreign, err := parseForeignDocuments(request.Document, request.Superseded, request.Abandoned)
 	if err != nil {
-		return none, err
+		return agentd.Identity{}, err
 	}
 
-	var e *edit
+	var change *edit
 	var recoveryKey *did.PrivateKey
-	if m.Recovery != nil {
-		e, recoveryKey, err = d.editByRecovery(c, m, found.current)
+	if request.Recovery != nil {
+		change, recoveryKey, err = d.beginRecovery(call, request, foreign.current)
 	} else {
-		e, err = d.edit(c, m.Identity)
+		change, err = d.beginEdit(call, request.Identity)
 	}
 	if err != nil {
-		return none, err
+		return agentd.Identity{}, err
 	}
 
-	if e.Rotation.covers(m) {
-		c.event.Detail = "resumed"
-		if recoveryKey != nil {
-			_, err = e.asRecovery(recoveryKey)
-		}
-
-		return e.public(), err
+	if change.Rotation != nil && change.Rotation.satisfies(request) {
+		call.event.Detail = "resumed"
+		return change.resumeRotation(recoveryKey)
 	}
 
-	if err := e.checkProved(found, recoveryKey); err != nil {
-		return none, err
+	if err := change.checkProved(foreign, recoveryKey); err != nil {
+		return agentd.Identity{}, err
+	}
+	if err := change.startRotation(request, foreign, recoveryKey); err != nil {
+		return agentd.Identity{}, err
 	}
 
-	if err := e.startRotation(m, found, recoveryKey); err != nil {
-		return none, err
-	}
+	call.event.Detail = "to " + change.Rotation.NewKey
 
-	c.event.Detail = "to " + e.Rotation.NewKey
-
-	return e.save()
+	return change.save()
 }
 
-// startRotation makes new keys, in place of those of any rotation under way. recoveryKey may be nil.
-func (e *edit) startRotation(m agentd.RotateRequest, found findings, recoveryKey *did.PrivateKey) error {
-	next := &rotation{
-		OldKey:   e.RequestKey,
-		progress: progress{Step: agentd.StepAnnounce, Binding: m.Binding, Now: m.Now, Recovered: recoveryKey != nil},
+// satisfies reports whether finishing the rotation does all that a request asks.
+func (r *rotationRecord) satisfies(request agentd.RotateRequest) bool {
+	switch {
+	case request.Document != "":
+		return false // The rotation did not start from what is live now.
+	case request.Recovery != nil && !r.Recovered:
+		return false
+	case request.Binding && !r.Binding:
+		return false
+	case request.Now:
+		// Keys from before the leak, or keys that a backup has, may have leaked with the rest.
+		return r.Now && !r.BackedUp
+	default:
+		return true
 	}
-	leaving := []string{e.RequestKey}
-	ownVersion := e.doc
+}
 
-	if overtaken := e.Rotation; overtaken != nil {
-		leaving = append(leaving, overtaken.OldKey, overtaken.NewKey)
+// resumeRotation changes nothing. A recovery key, if there is one, must still be the identity's.
+func (e *edit) resumeRotation(recoveryKey *did.PrivateKey) (agentd.Identity, error) {
+	if recoveryKey != nil {
+		if _, err := e.recoveryCredential(recoveryKey); err != nil {
+			return agentd.Identity{}, err
+		}
+	}
 
-		successor, err := e.overtake(next, found.current)
+	return e.public(), nil
+}
+
+// startRotation starts a rotation, in place of any that is under way. recoveryKey may be nil.
+func (e *edit) startRotation(
+	request agentd.RotateRequest, foreign foreignDocuments, recoveryKey *did.PrivateKey,
+) error {
+	rotation := &rotationRecord{
+		rotationProgress: rotationProgress{
+			Step:      agentd.StepAnnounce,
+			Binding:   request.Binding,
+			Now:       request.Now,
+			Recovered: recoveryKey != nil,
+		},
+		OldKey: e.RequestKey,
+	}
+
+	leaving := []string{e.RequestKey} // the IDs of the keys that the rotation is to remove
+	ownVersion := e.doc               // the last document that was made here
+
+	// First end the rotation under way. Its keys leave too.
+	if e.Rotation != nil {
+		leaving = append(leaving, e.Rotation.OldKey, e.Rotation.NewKey)
+
+		unused, err := e.overtake(rotation, foreign.current)
 		if err != nil {
 			return err
 		}
 
-		if successor != nil {
-			found.abandoned = append(found.abandoned, successor)
-			ownVersion = successor
+		if unused != nil {
+			foreign.abandoned = append(foreign.abandoned, unused)
+			ownVersion = unused
 		}
 	}
 
-	switch {
-	case found.current == nil:
-	case authorship.Edited(found.current, e.doc):
-		if err := e.discardEdit(found.current, next.Now); err != nil {
+	// Then take in what was published from elsewhere. The keys that were added there leave too.
+	if foreign.current != nil {
+		added, err := e.rotateFrom(foreign, rotation.Now)
+		if err != nil {
 			return err
 		}
-	default:
-		leaving = append(leaving, addedKeys(e.doc, found.current)...)
-		if err := e.catchUp(found); err != nil {
-			return err
-		}
+
+		leaving = append(leaving, added...)
 	}
 
-	next.From = e.DID
-	next.To = e.DID
-	e.Rotation = next
+	rotation.From = e.DID
+	rotation.To = e.DID
+	e.Rotation = rotation
 
-	if next.Binding && e.DID.Stable() == e.DID && recoveryKey == nil {
+	if rotation.Binding && !hasFingerprint(e.DID) && recoveryKey == nil {
 		return e.replaceBothKeys()
 	}
 
-	authority, err := e.authority(recoveryKey)
+	authority, err := e.loadAuthority(recoveryKey)
 	if err != nil {
 		return err
 	}
 
-	if err := e.withdraw(found.abandoned, authority); err != nil {
+	if err := e.withdraw(foreign.abandoned, authority); err != nil {
 		return err
 	}
 
-	switch {
-	case !next.Binding:
+	if !rotation.Binding {
 		return e.replaceRequestKey(authority, leaving)
-	case next.Recovered:
-		err = e.proveAwaited(recoveryKey, found.superseded)
-		e.leaveStore(m.Store)
-	default:
+	}
+
+	if rotation.Recovered {
+		err = e.proveAwaited(recoveryKey, foreign.superseded)
+		e.moveToStore(request.Store)
+	} else {
 		err = e.redate(authority)
 	}
 	if err != nil {
 		return err
 	}
 
-	return e.succeed(authority, e.distrustedKeys(ownVersion, authority))
+	return e.makeSuccessor(authority, e.distrustedRecoveryKeys(ownVersion, authority))
 }
 
-// authority returns the key that speaks for the document: recoveryKey, or if that is nil the binding key.
-func (e *edit) authority(recoveryKey *did.PrivateKey) (did.Credential, error) {
-	if recoveryKey != nil {
-		return e.asRecovery(recoveryKey)
+// rotateFrom has a rotation start from the published version, unless that is an unproved edit.
+// It returns the IDs of the keys that the published version has added.
+func (e *edit) rotateFrom(foreign foreignDocuments, urgent bool) ([]string, error) {
+	if authorship.Edited(foreign.current, e.doc) {
+		return nil, e.discardEdit(foreign.current, urgent)
 	}
 
-	return e.binding()
+	added := addedAuthenticationKeys(e.doc, foreign.current)
+	if err := e.catchUp(foreign); err != nil {
+		return nil, err
+	}
+
+	return added, nil
 }
 
-// overtake has next take the place of the rotation under way. It returns that one's successor,
-// if it never came into force. live is the version that next starts from, or nil.
-func (e *edit) overtake(next *rotation, live *did.Document) (successor *did.Document, _ error) {
+// loadAuthority returns the key that speaks for the document: recoveryKey, or the binding key if that is nil.
+func (e *edit) loadAuthority(recoveryKey *did.PrivateKey) (did.Credential, error) {
+	if recoveryKey != nil {
+		return e.recoveryCredential(recoveryKey)
+	}
+
+	return e.loadBindingKey()
+}
+
+// overtake ends the rotation under way, so that next can take its place. live is the
+// foreign version that next starts from, or nil.
+//
+// If the ended rotation had made a successor that never came into force, overtake returns its document.
+func (e *edit) overtake(next *rotationRecord, live *did.Document) (*did.Document, error) {
 	overtaken := e.Rotation
 	if overtaken.Step != agentd.StepAnnounce {
-		return nil, e.cutShort()
+		return nil, e.cutRotationShort()
 	}
 
 	if overtaken.Recovered && !next.Recovered {
@@ -183,7 +193,7 @@ func (e *edit) overtake(next *rotation, live *did.Document) (successor *did.Docu
 			"the recovery of %s is unfinished; run 'didwba rotate --recovery FILE', with --now after a leak", e.Name)
 	}
 
-	// What it was asked to do is still to be done, unless the DID has changed elsewhere.
+	// The overtaken rotation's job is still to be done, unless the DID has changed elsewhere.
 	if live == nil || live.ID() == e.DID {
 		next.Binding = next.Binding || overtaken.Binding
 		next.Now = next.Now || overtaken.Now
@@ -193,23 +203,24 @@ func (e *edit) overtake(next *rotation, live *did.Document) (successor *did.Docu
 	e.Rotation = nil
 
 	if overtaken.Successor == nil {
-		return nil, nil //nolint:nilnil // there is none
+		return nil, nil
 	}
 
 	return did.ParseDocument([]byte(overtaken.Successor.Document))
 }
 
-// cutShort ends a rotation whose new key signs already. Its last document goes live with the next change.
-func (e *edit) cutShort() error {
+// cutRotationShort ends a rotation whose new key signs already.
+// The rotation's last document goes live with the next change.
+func (e *edit) cutRotationShort() error {
 	if e.Rotation.Step == agentd.StepGrace {
-		if err := e.retire(); err != nil {
+		if err := e.retireOldKey(); err != nil {
 			return err
 		}
 	}
 
 	e.Retired = slices.Clone(e.Retired)
-	for i, old := range e.Retired {
-		if old.DID == e.Rotation.From && !old.Live {
+	for i, predecessor := range e.Retired {
+		if predecessor.DID == e.Rotation.From && !predecessor.Live {
 			e.Retired[i].Awaited = true
 		}
 	}
@@ -217,242 +228,4 @@ func (e *edit) cutShort() error {
 	e.Rotation = nil
 
 	return nil
-}
-
-// isRequestKey reports whether didwba made a key for signing requests.
-func isRequestKey(id string) bool { return strings.Contains(id, "#request-") }
-
-func (e *edit) replaceRequestKey(binding did.Credential, leaving []string) error {
-	const change = "'didwba rotate --binding' replaces that key"
-
-	switch single := e.Rotation.OldKey == binding.ID; {
-	case e.DID.Profile() == did.K1:
-		return errorf(agentd.CodeBadRequest,
-			"only the key that a k1 DID names may sign, so the DID must change: %s", change)
-	case single && e.Rotation.Now && e.DID.Profile() == did.E1:
-		return errorf(agentd.CodeBadRequest,
-			"%s signs with the key that its DID names, so after a leak the DID must change: %s", e.Name, change)
-	case single && e.Rotation.Now:
-		return errorf(agentd.CodeBadRequest,
-			"%s signs with its binding key, which a new request key would leave in force: %s", e.Name, change)
-	}
-
-	request, err := did.NewCredential(e.DID, "request")
-	if err != nil {
-		return err
-	}
-
-	e.hold(request)
-	e.Rotation.NewKey = request.ID
-
-	for _, method := range e.doc.Authentication() {
-		if isRequestKey(method.ID) {
-			leaving = append(leaving, method.ID)
-		}
-	}
-	leaving = slices.DeleteFunc(leaving, func(id string) bool { return id == binding.ID || id == "" })
-
-	adding := did.Revision{Authentication: []did.Method{request.Method()}}
-	if e.Rotation.Now {
-		e.signWith(binding)
-		adding.Remove = leaving
-		leaving = nil
-	}
-
-	return e.announce(adding, binding, leaving, binding)
-}
-
-// signWith has the binding key sign while nobody knows which version is live, since each lists it.
-func (e *edit) signWith(binding did.Credential) {
-	if _, signs := e.doc.AuthenticationKey(binding.ID); signs {
-		e.RequestKey = binding.ID
-	}
-}
-
-// replaceBothKeys is for a DID with no fingerprint, which need not change. Whoever can
-// publish at its URL owns it, so an emergency can do without the old binding key.
-func (e *edit) replaceBothKeys() error {
-	old, err := e.binding()
-	isLost := errors.Is(err, keystore.ErrMissing) && e.Rotation.Now
-	if err != nil && !isLost {
-		return err
-	}
-
-	var leaving []string
-	for _, method := range e.doc.Methods() {
-		if _, signs := e.doc.AuthenticationKey(method.ID); signs || e.holds(method) {
-			leaving = append(leaving, method.ID)
-		}
-	}
-
-	binding, err := did.NewCredential(e.DID, "key")
-	if err != nil {
-		return err
-	}
-
-	request, err := did.NewCredential(e.DID, "request")
-	if err != nil {
-		return err
-	}
-
-	e.hold(request, binding)
-	e.Rotation.NewKey = request.ID
-
-	adding := did.Revision{
-		Authentication: []did.Method{binding.Method(), request.Method()},
-		Assertion:      []did.Method{binding.Method()},
-	}
-
-	if isLost {
-		lost, _ := e.doc.BindingKey()
-		adding.Remove = append(leaving, lost.ID) //nolint:gocritic // leaving is not used again
-
-		return e.announce(adding, binding, nil, binding)
-	}
-
-	if e.Rotation.Now {
-		e.signWith(old)
-		adding.Remove = slices.DeleteFunc(slices.Clone(leaving), func(id string) bool {
-			return id == old.ID || id == e.RequestKey
-		})
-	}
-
-	return e.announce(adding, old, leaving, binding)
-}
-
-// announce makes the document that has the new keys, and the later one that lacks the old.
-// prover proves the first, and last the second.
-func (e *edit) announce(adding did.Revision, prover did.Credential, leaving []string, last did.Credential) error {
-	if err := e.apply(adding, prover); err != nil {
-		return err
-	}
-
-	if len(leaving) == 0 {
-		return nil
-	}
-
-	final, err := e.doc.Revise(did.Revision{Remove: leaving}, last)
-	if err != nil {
-		return err
-	}
-
-	e.Rotation.Final = string(final.JSON())
-
-	return nil
-}
-
-// succeed makes a successor, without the recovery keys that are distrusted.
-func (e *edit) succeed(authority did.Credential, distrusted []did.Method) error {
-	next, err := e.doc.Succeed()
-	if err != nil {
-		return err
-	}
-
-	var removal did.Revision
-	for _, inherited := range next.Document.RecoveryKeys() {
-		if lists(distrusted, inherited.Key) {
-			removal.Remove = append(removal.Remove, inherited.ID)
-		}
-	}
-
-	if removal.Remove != nil {
-		if next.Document, err = next.Document.Revise(removal, next.Binding); err != nil {
-			return err
-		}
-	}
-
-	id := next.Document.ID()
-	final, err := e.doc.Revise(did.Revision{Deactivate: true, Successor: id, After: e.after}, authority)
-	if err != nil {
-		return err
-	}
-
-	e.hold(next.Request, next.Binding)
-	e.Rotation.To = id
-	e.Rotation.NewKey = next.Request.ID
-	e.Rotation.Final = string(final.JSON())
-	e.Rotation.Successor = &edition{DID: id, Document: string(next.Document.JSON())}
-
-	return nil
-}
-
-func (d *Daemon) advance(c *call, m api.Advance) (none agentd.Identity, _ error) {
-	e, err := d.edit(c, m.Identity)
-	if err != nil {
-		return none, err
-	}
-	r := e.Rotation
-	c.event.Detail = "end of " + m.Step
-	switch {
-	case r == nil || string(r.Step) != m.Step:
-		return none, errorf(agentd.CodeConflict, "%s is not at that step of a rotation; another command may have moved it on", e.Name)
-	case r.Step != agentd.StepGrace && !e.allLive():
-		return none, errorf(agentd.CodeConflict, "the documents of %s have not been seen live", e.Name)
-	case r.Step == agentd.StepAnnounce:
-		err = e.switchKeys()
-	case r.Step == agentd.StepGrace:
-		err = e.retire()
-	default:
-		e.finish()
-	}
-	if err != nil {
-		return none, err
-	}
-	defer d.sweepSoon()
-	return e.save()
-}
-
-func (e *edit) switchKeys() error {
-	r := e.Rotation
-
-	if r.Successor != nil {
-		if err := e.setText(r.Successor.Document); err != nil {
-			return err
-		}
-
-		e.confirm(e.doc)
-		r.Successor = nil
-	}
-
-	e.RequestKey = r.NewKey
-	e.Switched = time.Now().UTC()
-	r.Step = agentd.StepGrace
-
-	if r.Final == "" {
-		e.finish()
-	}
-
-	return nil
-}
-
-func (e *edit) retire() error {
-	r := e.Rotation
-	final := r.Final
-	r.Step, r.Final = agentd.StepRetire, ""
-	if r.From == r.To {
-		return e.setText(final)
-	}
-	e.Retired = append(slices.Clip(e.Retired), edition{DID: r.From, Document: final})
-	return nil
-}
-
-// finish lets go of the keys that the live document no longer lists.
-func (e *edit) finish() {
-	var listed []keyRecord
-	for _, method := range e.doc.Methods() {
-		listed = append(listed, keyRecord{ID: method.ID, Thumbprint: method.Key.Thumbprint()})
-	}
-
-	e.Rotation = nil
-	e.Keys = slices.DeleteFunc(slices.Clone(e.Keys), func(k keyRecord) bool {
-		return !slices.ContainsFunc(listed, k.same)
-	})
-}
-
-func (e *edit) setText(document string) error {
-	doc, err := did.ParseDocument([]byte(document))
-	if err == nil {
-		e.setDocument(doc)
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"strings"
 
 	"github.com/didwba/didwba/agentd"
@@ -9,48 +10,64 @@ import (
 	"github.com/didwba/didwba/signer"
 )
 
-func (d *Daemon) sign(c *call, m api.Sign) (api.SignReply, error) {
-	c.event.Identity = m.Identity
-	if _, err := c.readTarget(m.Request); err != nil {
+// handleSign signs a request for the owner, who may sign anything as any identity.
+func (d *Daemon) handleSign(call *apiCall, message api.Sign) (api.SignReply, error) {
+	call.event.Identity = message.Identity
+	if _, err := call.checkSignRequest(message.Request); err != nil {
 		return api.SignReply{}, err
 	}
-	r, err := d.state.get().find(m.Identity)
+
+	identity, err := d.state.get().find(message.Identity)
 	if err != nil {
 		return api.SignReply{}, err
 	}
-	c.event.Identity = r.Name
-	return d.signAs(c, r, m.Request)
+	call.event.Identity = identity.Name
+
+	return d.signAs(call.Context(), identity, message.Request)
 }
 
-// readTarget parses a request's URL as the signer will, and notes it for the log.
-func (c *call) readTarget(r signer.Request) (wire.Target, error) {
-	c.event.Method, c.event.Legacy = r.Method, r.Legacy
-	target, err := wire.ParseTarget(r.URL)
+// checkSignRequest checks a request, and returns its URL as the signer will parse it.
+// It adds the request to the call's event, without the URL's query.
+func (c *apiCall) checkSignRequest(request signer.Request) (wire.Target, error) {
+	c.event.Method = request.Method
+	c.event.Legacy = request.Legacy
+
+	target, err := wire.ParseTarget(request.URL)
 	if err == nil {
 		c.event.Origin = target.Origin.String()
 		c.event.Path, _, _ = strings.Cut(target.URI, "?")
 	}
-	return target, r.Check()
+
+	// Check reports a URL that does not parse, too.
+	err = request.Check()
+
+	return target, err
 }
 
-func (d *Daemon) signAs(c *call, r *record, request signer.Request) (api.SignReply, error) {
-	switch {
-	case r.Deactivated:
-		return api.SignReply{}, errDeactivated(r)
-	case r.RequestKey == "":
-		return api.SignReply{}, errorf(agentd.CodeConflict, "identity %s has no key until its recovery is finished", r.Name)
+// signAs signs with an identity's request key. The caller has decided that the client may ask for that.
+func (d *Daemon) signAs(ctx context.Context, identity *identityRecord, request signer.Request) (api.SignReply, error) {
+	if identity.Deactivated {
+		return api.SignReply{}, errDeactivated(identity.Name)
 	}
-	s, err := d.keys.signer(c.Context(), r)
+	if identity.RequestKey == "" {
+		return api.SignReply{}, errorf(agentd.CodeConflict,
+			"identity %s has no key until its recovery is finished", identity.Name)
+	}
+
+	requestSigner, err := d.keys.signer(ctx, identity)
 	if err != nil {
 		return api.SignReply{}, err
 	}
-	signed, err := s.Sign(c.Context(), request)
+
+	signed, err := requestSigner.Sign(ctx, request)
 	if err != nil {
 		return api.SignReply{}, err
 	}
-	reply := api.SignReply{Headers: make(map[string]string, len(signed.Header))}
+
+	headers := make(map[string]string, len(signed.Header))
 	for name, values := range signed.Header {
-		reply.Headers[name] = values[0]
+		headers[name] = values[0]
 	}
-	return reply, nil
+
+	return api.SignReply{Headers: headers}, nil
 }

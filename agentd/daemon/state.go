@@ -13,73 +13,98 @@ import (
 	"github.com/didwba/didwba/internal/textfile"
 )
 
-const (
-	stateVersion = 1
-	maxStateSize = 1 << 30
-)
+const maxStateSize = 1 << 30
 
-// A stateFile serves snapshots without a lock, so that signing never waits for
-// a write.
+// A stateFile is state.json and its content in memory. Readers get a snapshot without
+// a lock, so that signing never waits for a write.
 type stateFile struct {
 	path    string
-	writing sync.Mutex
-	closed  bool // guarded by writing
 	current atomic.Pointer[state]
+
+	writeMu sync.Mutex
+	closed  bool // guarded by writeMu
 }
 
+// openState reads the state at path. A missing file is an empty state.
 func openState(path string) (*stateFile, error) {
-	s := &state{Version: stateVersion}
-	text, err := textfile.Read(path, maxStateSize)
-	if err == nil {
-		s, err = decodeState(text)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	initial, err := readState(path)
+	if err != nil {
 		return nil, fmt.Errorf("cannot use %s, and left it as it is: %w", path, err)
 	}
-	f := &stateFile{path: path}
-	f.current.Store(s)
-	return f, nil
+
+	file := &stateFile{path: path}
+	file.current.Store(initial)
+
+	return file, nil
 }
 
-func decodeState(text []byte) (*state, error) {
-	// The version is read alone, since a later one may have another shape.
+func readState(path string) (*state, error) {
+	text, err := textfile.Read(path, maxStateSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &state{Version: stateVersion}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	if err := checkStateVersion(text); err != nil {
+		return nil, err
+	}
+
+	stored := &state{}
+	if err := json.Unmarshal(text, stored); err != nil {
+		return nil, err
+	}
+
+	for i, identity := range stored.Identities {
+		if identity.DID.IsZero() {
+			return nil, fmt.Errorf("its identity number %d has no DID", i+1)
+		}
+	}
+
+	return stored, nil
+}
+
+// checkStateVersion reads the version alone, since a later format may have another shape.
+func checkStateVersion(text []byte) error {
 	var header struct {
 		Version int `json:"version"`
 	}
-	switch err := json.Unmarshal(text, &header); {
-	case err != nil:
-		return nil, err
-	case header.Version > stateVersion:
-		return nil, fmt.Errorf("its format %d is from a newer didwba; this one reads up to %d", header.Version, stateVersion)
-	case header.Version < 1:
-		return nil, errors.New("it has no format version")
+	if err := json.Unmarshal(text, &header); err != nil {
+		return err
 	}
-	s := &state{}
-	if err := json.Unmarshal(text, s); err != nil {
-		return nil, err
+
+	if header.Version > stateVersion {
+		return fmt.Errorf("its format %d is from a newer didwba; this one reads up to %d", header.Version, stateVersion)
 	}
-	if i := slices.IndexFunc(s.Identities, func(r record) bool { return r.DID.IsZero() }); i >= 0 {
-		return nil, fmt.Errorf("its identity number %d has no DID", i+1)
+	if header.Version < 1 {
+		return errors.New("it has no format version")
 	}
-	return s, nil
+
+	return nil
 }
 
 // get returns the current state, which must not be changed.
-func (f *stateFile) get() *state { return f.current.Load() }
+func (f *stateFile) get() *state {
+	return f.current.Load()
+}
 
 // close ends all writing. A request can outlast the drain, and must not then
 // write over the state of the home's next daemon.
 func (f *stateFile) close() {
-	f.writing.Lock()
-	defer f.writing.Unlock()
+	f.writeMu.Lock()
+	defer f.writeMu.Unlock()
+
 	f.closed = true
 }
 
-// update applies change to a copy, which takes effect once it is on disk.
-// change must replace a record's slices, and not write into them.
+// update applies change to a copy of the state, which takes effect once it is on disk.
+//
+// The copy shares each record's slices and pointers with the snapshots that readers hold.
+// So change must replace those, and not write into them.
 func (f *stateFile) update(change func(*state) error) error {
-	f.writing.Lock()
-	defer f.writing.Unlock()
+	f.writeMu.Lock()
+	defer f.writeMu.Unlock()
 
 	if f.closed {
 		return errors.New("the daemon has stopped")
@@ -95,6 +120,7 @@ func (f *stateFile) update(change func(*state) error) error {
 		return err
 	}
 
+	// After ErrUnsynced the file has been replaced too, and memory must agree with the file.
 	err = atomicfile.Write(f.path, append(text, '\n'), 0o600)
 	if err == nil || errors.Is(err, atomicfile.ErrUnsynced) {
 		f.current.Store(next)
@@ -106,22 +132,23 @@ func (f *stateFile) update(change func(*state) error) error {
 	return nil
 }
 
-// assume is update for a change that must take effect on a full disk too. It
-// reaches the file with the next write, so each start must be able to redo it.
-func (f *stateFile) assume(change func(*state)) {
-	f.writing.Lock()
-	defer f.writing.Unlock()
+// updateInMemory is update for a change that must take effect on a full disk too. The change
+// reaches the file only with the next write, so each start of the daemon must be able to redo it.
+func (f *stateFile) updateInMemory(change func(*state)) {
+	f.writeMu.Lock()
+	defer f.writeMu.Unlock()
 
 	next := f.get().clone()
 	change(next)
 	f.current.Store(next)
 }
 
-// save writes what has been assumed.
+// save writes the changes of updateInMemory.
 func (f *stateFile) save() error {
 	return f.update(func(*state) error { return nil })
 }
 
+// clone copies the state's own lists, and nothing within their records.
 func (s *state) clone() *state {
 	next := *s
 	next.Identities = slices.Clone(s.Identities)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/didwba/didwba/agentd/internal/agefile"
 	"github.com/didwba/didwba/internal/testenv"
 )
 
@@ -33,12 +34,12 @@ func TestFileUnlock(t *testing.T) {
 
 func TestNewerStoreIsRefusedAndLeftAlone(t *testing.T) {
 	f := NewFile(FileConfig{Dir: t.TempDir(), WorkFactor: 2})
-	newer := testenv.Must(Seal([]byte("# didwba file store 2\n"), passphrase, 2))
-	testenv.Check(os.WriteFile(f.path(masterName), newer, 0o600))
+	newer := testenv.Must(agefile.Seal([]byte("# didwba file store 2\n"), passphrase, 2))
+	testenv.Check(os.WriteFile(f.masterPath(), newer, 0o600))
 	if err := f.Unlock(passphrase); err == nil || !strings.Contains(err.Error(), "this version of didwba") {
 		t.Errorf("got %v", err)
 	}
-	if !bytes.Equal(testenv.Must(os.ReadFile(f.path(masterName))), newer) {
+	if !bytes.Equal(testenv.Must(os.ReadFile(f.masterPath())), newer) {
 		t.Error("the file changed")
 	}
 }

@@ -75,7 +75,7 @@ func TestUnansweredCallsAreAbandonedAndBounded(t *testing.T) {
 			panic("a reply of the wrong shape")
 		}
 		for range cap(started) {
-			ctx, cancel := context.WithTimeout(t.Context(), keyringDeadline)
+			ctx, cancel := context.WithTimeout(t.Context(), keyringTimeout)
 			if _, err := k.await(ctx, hang); !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("got %v", err)
 			}

@@ -7,24 +7,25 @@ package keystore
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/didwba/didwba/did"
 )
 
-// A Store keeps keys under entry names of letters and digits. Its errors hold no
-// key material, and wrap one of this package's where one fits.
+// A Store keeps keys under entry names of ASCII letters and digits.
+//
+// A Store is safe for concurrent use, and puts its own timeout on a call that could
+// hang. Its errors hold no key material, and wrap an error of this package where one fits.
 type Store interface {
+	// Put returns once the key would survive a crash.
 	Put(ctx context.Context, entry string, key *did.PrivateKey) error
+	// Get fails with [ErrMissing] only if the store is sure that it lacks the entry.
 	Get(ctx context.Context, entry string) (*did.PrivateKey, error)
 	// Delete succeeds for an entry that is absent.
 	Delete(ctx context.Context, entry string) error
 }
 
-// The failures that a person fixes in different ways.
+// These failures are apart because a person mends each in a different way.
 var (
 	ErrLocked      = errors.New("the OS keyring is locked")
 	ErrUnreachable = errors.New("the OS keyring is unreachable")
@@ -34,38 +35,4 @@ var (
 	ErrNeedPassphrase  = errors.New("the file store is locked and needs its passphrase")
 	ErrNewPassphrase   = errors.New("the file store does not exist yet and needs a passphrase")
 	ErrWrongPassphrase = errors.New("wrong passphrase for the file store")
-
-	ErrUnusablePassphrase = errors.New("the new passphrase cannot be used")
 )
-
-// An entry is "didwba-key-1:CURVE:SECRET". It is ASCII, because Windows may
-// reinterpret anything else.
-const (
-	entryPrefix  = "didwba-key-"
-	entryVersion = entryPrefix + "1"
-)
-
-func encodeEntry(key *did.PrivateKey) string {
-	return entryVersion + ":" + string(key.Public().Curve()) + ":" + base64.RawURLEncoding.EncodeToString(key.Secret())
-}
-
-func decodeEntry(text string) (*did.PrivateKey, error) {
-	version, rest, _ := strings.Cut(text, ":")
-	if version != entryVersion && strings.HasPrefix(version, entryPrefix) {
-		return nil, errors.New("the stored key was written by a newer didwba")
-	}
-	curve, encoded, _ := strings.Cut(rest, ":")
-	if secret, err := base64.RawURLEncoding.DecodeString(encoded); err == nil && version == entryVersion {
-		if key, err := did.NewPrivateKey(did.Curve(curve), secret); err == nil {
-			return key, nil
-		}
-	}
-	return nil, fmt.Errorf("%w: it is damaged", ErrDamaged) // a cause could quote it
-}
-
-func checkEntryName(entry string) error {
-	if entry == "" || strings.Trim(entry, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789") != "" {
-		return fmt.Errorf("bad entry name %q", entry)
-	}
-	return nil
-}

@@ -7,13 +7,14 @@ import (
 	"github.com/didwba/didwba/signer"
 )
 
-// MaxMessageSize bounds the body of a request, in bytes.
-const MaxMessageSize = 64 << 10
+// defaultLimit bounds the body of most requests, in bytes.
+const defaultLimit = 64 << 10
 
 // MaxApprovalSeconds bounds the wait for a person.
 const MaxApprovalSeconds = 300
 
-// Limit returns the largest message of a route, in bytes.
+// Limit returns the largest message of a route, in bytes. The client names a route by its
+// path below /v1/, and the daemon by its action in the audit log.
 func Limit(route string) int {
 	switch route {
 	case "restore":
@@ -22,8 +23,9 @@ func Limit(route string) int {
 		return 16 << 20 // the largest description, escaped
 	case "rotate", "adopt":
 		return 8 * did.MaxDocumentSize // the largest document, escaped
+	default:
+		return defaultLimit
 	}
-	return MaxMessageSize
 }
 
 // ID names a grant, or a request that waits for approval.
@@ -31,8 +33,8 @@ type ID struct {
 	ID string `json:"id"`
 }
 
-// DID names an identity for a change that cannot be undone. Its name could have
-// passed to another DID.
+// DID names an identity for a change that cannot be undone. A name would not do,
+// since it could have passed to another DID.
 type DID struct {
 	DID did.DID `json:"did"`
 }
@@ -52,6 +54,11 @@ type SignReply struct {
 // Unlock is the body of POST /v1/unlock.
 type Unlock struct {
 	Passphrase string `json:"passphrase,omitempty"`
+	// PassphraseBytes stands in for a passphrase that is not UTF-8, which a JSON
+	// string cannot carry.
+	PassphraseBytes []byte `json:"passphrase_base64,omitempty"`
+	// StoreOnly opens the file store, and does not end the daemon's lock.
+	StoreOnly bool `json:"store_only,omitempty"`
 }
 
 // Seen is the body of POST /v1/seen.
@@ -72,8 +79,8 @@ type NewRecovery struct {
 	Passphrase string `json:"passphrase"`
 }
 
-// File answers [NewRecovery].
-type File struct {
+// NewRecoveryReply answers [NewRecovery].
+type NewRecoveryReply struct {
 	File []byte `json:"file"`
 	Key  string `json:"key"`
 }
@@ -84,8 +91,8 @@ type Remove struct {
 	Abandon bool    `json:"abandon,omitempty"`
 }
 
-// Signature answers POST /v1/upload.
-type Signature struct {
+// UploadReply answers POST /v1/upload.
+type UploadReply struct {
 	Signature []byte `json:"signature"`
 }
 
@@ -96,10 +103,10 @@ type Describe struct {
 	Host     string `json:"host,omitempty"`
 }
 
-// Signed answers [Describe].
-type Signed struct {
+// DescribeReply answers [Describe].
+type DescribeReply struct {
 	Document string `json:"document"`
 }
 
-// Empty answers a request that has no result.
+// Empty is the message or the reply of a route that needs none.
 type Empty struct{}

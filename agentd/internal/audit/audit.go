@@ -26,11 +26,11 @@ const (
 	maxText = 512
 )
 
-// A line is the stored form of an event.
-type line struct {
+// A storedEvent is one line of a log file.
+type storedEvent struct {
 	Version int `json:"v"`
 	agentd.Event
-	// Serial orders the events of one tick of a coarse clock. Each run counts afresh.
+	// Serial orders events that have the same time. It starts afresh with each run of the daemon.
 	Serial uint64 `json:"n,omitempty"`
 }
 
@@ -42,7 +42,7 @@ type Share struct {
 	FileSize int64
 }
 
-// A Log is safe for concurrent use. Readers take no lock, so none holds up a
+// A Log is an open audit log, safe for concurrent use. Readers take no lock, so none holds up a
 // writer, and no share waits for another's flush.
 type Log struct {
 	dir      string
@@ -62,25 +62,28 @@ func Open(dir string) (*Log, error) {
 	return &Log{dir: dir, writers: map[string]*writer{}}, nil
 }
 
-// Append writes one line. It survives the process's death; with durable, which
-// costs a disk's flush, also the machine's.
-func (l *Log) Append(share Share, e agentd.Event, durable bool) error {
-	for _, text := range [...]*string{&e.Identity, &e.Method, &e.Origin, &e.Path, &e.Detail} {
-		*text = tame(*text)
+// Append writes one event, which then survives the death of the process. With durable
+// it also flushes the file, so that the event survives a crash of the machine.
+func (l *Log) Append(share Share, event agentd.Event, durable bool) error {
+	for _, field := range [...]*string{&event.Identity, &event.Method, &event.Origin, &event.Path, &event.Detail} {
+		*field = sanitize(*field)
 	}
 
-	text, err := json.Marshal(line{Version: version, Event: e, Serial: l.serial.Add(1)})
+	serial := l.serial.Add(1)
+	text, err := json.Marshal(storedEvent{Version: version, Event: event, Serial: serial})
 	if err != nil {
 		return err
 	}
 
-	w, err := l.writerOf(share)
+	shareWriter, err := l.writerOf(share)
 	if err != nil {
 		return err
 	}
 
-	defer l.appended.Add(1)
-	return w.append(append(text, '\n'), durable)
+	err = shareWriter.append(append(text, '\n'), durable)
+	l.appended.Add(1)
+
+	return err
 }
 
 func (l *Log) writerOf(share Share) (*writer, error) {
@@ -97,26 +100,27 @@ func (l *Log) writerOf(share Share) (*writer, error) {
 	return l.writers[share.Name], nil
 }
 
-// tame shortens a client's text, and percent-encodes what does not print. JSON
+// sanitize shortens a client's text, and percent-encodes what does not print. JSON
 // alone would let through the C1 controls, which terminals obey.
-func tame(text string) string {
+func sanitize(text string) string {
 	if len(text) <= maxText && wire.Printable(text) {
 		return text
 	}
 
-	var tamed strings.Builder
-	for _, r := range text {
-		switch {
-		case tamed.Len() >= maxText:
-			return tamed.String() + "..."
-		case unicode.IsPrint(r):
-			tamed.WriteRune(r)
-		default:
-			tamed.WriteString(url.PathEscape(string(r)))
+	var safe strings.Builder
+	for _, char := range text {
+		if safe.Len() >= maxText {
+			return safe.String() + "..."
+		}
+
+		if unicode.IsPrint(char) {
+			safe.WriteRune(char)
+		} else {
+			safe.WriteString(url.PathEscape(string(char)))
 		}
 	}
 
-	return tamed.String()
+	return safe.String()
 }
 
 // Close flushes the log, and ends all writing.
@@ -125,8 +129,8 @@ func (l *Log) Close() error {
 	defer l.mu.Unlock()
 
 	var failures []error
-	for _, w := range l.writers {
-		failures = append(failures, w.close())
+	for _, shareWriter := range l.writers {
+		failures = append(failures, shareWriter.close())
 	}
 	l.writers = nil
 

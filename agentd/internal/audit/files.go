@@ -28,16 +28,26 @@ func listFiles(dir string) (map[string][]int, error) {
 
 	shares := map[string][]int{}
 	for _, file := range files {
-		share, digits, named := strings.Cut(strings.TrimSuffix(file.Name(), ".log"), ".")
-		if !named {
-			share, digits = "", share
-		}
-
-		number, err := strconv.Atoi(digits)
-		if err == nil && filepath.Base(filePath(dir, share, number)) == file.Name() {
+		if share, number, ok := parseFileName(file.Name()); ok {
 			shares[share] = append(shares[share], number)
 		}
 	}
 
 	return shares, nil
+}
+
+// parseFileName undoes [filePath]. It accepts only a name that filePath could have made.
+func parseFileName(name string) (share string, number int, ok bool) {
+	share, digits, hasShare := strings.Cut(strings.TrimSuffix(name, ".log"), ".")
+	if !hasShare {
+		digits = share
+		share = ""
+	}
+
+	number, err := strconv.Atoi(digits)
+	if err != nil || filePath("", share, number) != name {
+		return "", 0, false
+	}
+
+	return share, number, true
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/didwba/didwba/agentd"
 )
 
-// batchSize is the lines that are read from a share at a time. Its file is closed
+// batchSize is how many lines are read from a share at a time. The share's file is closed
 // in between, since there can be more shares than descriptors.
 const batchSize = 32
 
@@ -27,20 +27,24 @@ type Reader struct {
 
 // A cursor is a reader's place in one share.
 type cursor struct {
-	dir, share string
-	number     int   // the file that it is in
-	offset     int64 // the end of the last whole line there
-	later      []int // the files that follow
-	batch      []line
+	dir    string
+	share  string
+	number int           // the file that is being read
+	offset int64         // the end of the last whole line that was read from that file
+	later  []int         // the files that follow
+	batch  []storedEvent // read from the file, and not yet passed on
 }
+
+// A mergeQueue holds the cursors that have events left, in the order of their next events.
+type mergeQueue []*cursor
 
 // NewReader returns a reader at the start.
 func (l *Log) NewReader() *Reader {
 	return &Reader{log: l, cursors: map[string]*cursor{}}
 }
 
-// Read passes on the events since the last call, oldest first. It skips a torn
-// line, and one of a later version.
+// Read passes on the events since the last call, oldest first. It skips a line
+// that a crash cut short, and a line of a later version.
 func (r *Reader) Read(each func(agentd.Event)) error {
 	appended := r.log.appended.Load()
 	if len(r.cursors) > 0 && appended == r.appended {
@@ -52,19 +56,9 @@ func (r *Reader) Read(each func(agentd.Event)) error {
 		return err
 	}
 
-	// The queue has the cursors with lines left, in the order of their next lines.
-	var queue []*cursor
-	enqueue := func(c *cursor) error {
-		err := c.fill()
-		if len(c.batch) > 0 {
-			at, _ := slices.BinarySearchFunc(queue, c, byNextLine)
-			queue = slices.Insert(queue, at, c)
-		}
-		return err
-	}
-
-	for _, c := range r.cursors {
-		if err := enqueue(c); err != nil {
+	var queue mergeQueue
+	for _, shareCursor := range r.cursors {
+		if err := queue.add(shareCursor); err != nil {
 			return err
 		}
 	}
@@ -76,7 +70,7 @@ func (r *Reader) Read(each func(agentd.Event)) error {
 		each(first.batch[0].Event)
 		first.batch = first.batch[1:]
 
-		if err := enqueue(first); err != nil {
+		if err := queue.add(first); err != nil {
 			return err
 		}
 	}
@@ -84,8 +78,25 @@ func (r *Reader) Read(each func(agentd.Event)) error {
 	return nil
 }
 
-func byNextLine(a, b *cursor) int {
-	return cmp.Or(a.batch[0].Time.Compare(b.batch[0].Time), cmp.Compare(a.batch[0].Serial, b.batch[0].Serial))
+// add puts a cursor in its place in the queue, unless its share has no more events.
+func (q *mergeQueue) add(next *cursor) error {
+	if err := next.fill(); err != nil {
+		return err
+	}
+
+	if len(next.batch) > 0 {
+		at, _ := slices.BinarySearchFunc(*q, next, compareNextEvents)
+		*q = slices.Insert(*q, at, next)
+	}
+
+	return nil
+}
+
+func compareNextEvents(a, b *cursor) int {
+	return cmp.Or(
+		a.batch[0].Time.Compare(b.batch[0].Time),
+		cmp.Compare(a.batch[0].Serial, b.batch[0].Serial),
+	)
 }
 
 // findFiles gives each share a cursor, which knows the files ahead of it.
@@ -98,25 +109,29 @@ func (r *Reader) findFiles() error {
 	maps.DeleteFunc(r.cursors, func(share string, _ *cursor) bool { return shares[share] == nil })
 
 	for share, numbers := range shares {
-		c := r.cursors[share]
-		if c == nil {
-			c = &cursor{dir: r.log.dir, share: share}
-			r.cursors[share] = c
+		shareCursor := r.cursors[share]
+		if shareCursor == nil {
+			shareCursor = &cursor{dir: r.log.dir, share: share}
+			r.cursors[share] = shareCursor
 		}
 
-		c.later = slices.DeleteFunc(numbers, func(number int) bool { return number <= c.number })
+		shareCursor.later = slices.DeleteFunc(numbers, func(number int) bool { return number <= shareCursor.number })
 	}
 
 	return nil
 }
 
-// fill leaves the batch empty only at the share's end.
+// fill reads the next batch if the last one is used up. It leaves the batch empty only at the share's end.
 func (c *cursor) fill() error {
 	for len(c.batch) == 0 {
-		c.batch = nil
-		if err := c.readBatch(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		c.batch = nil // This frees the events that have been passed on.
+
+		// The file may have been deleted to make room.
+		err := c.readBatch()
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+
 		if len(c.batch) > 0 || len(c.later) == 0 {
 			break
 		}
@@ -144,14 +159,16 @@ func (c *cursor) readBatch() error {
 	for len(c.batch) < batchSize {
 		text, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
-			return nil // a line with no end may be under way
-		} else if err != nil {
+			return nil // A line with no end may still be being written.
+		}
+		if err != nil {
 			return err
 		}
 		c.offset += int64(len(text))
 
-		var next line
-		if json.Unmarshal(text, &next) == nil && next.Version == version {
+		var next storedEvent
+		err = json.Unmarshal(text, &next)
+		if err == nil && next.Version == version {
 			c.batch = append(c.batch, next)
 		}
 	}

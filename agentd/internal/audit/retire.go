@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// leastFileCost is what the smallest file counts for, so that a limit on their
-// size also bounds their number.
+// leastFileCost is the least that a file counts for, so that a limit on the total
+// size also bounds the number of files.
 const leastFileCost = 16 << 10
 
-// A retiredShare is one that gets no more events.
+// A retiredShare is a share that gets no more events.
 type retiredShare struct {
 	files   []retiredFile // oldest first
 	cost    int64
@@ -24,9 +24,9 @@ type retiredFile struct {
 	cost int64
 }
 
-// Retire closes the shares that have ended, and keeps limit bytes of them all.
-// The largest gives way first, so that a flood costs a quiet share nothing. Of
-// equal ones the oldest does.
+// Retire closes the shares that have ended, and deletes their files until limit bytes are left.
+// The largest share loses a file first, so that a flood costs a quiet share nothing.
+// Among shares of equal size, the oldest loses first.
 func (l *Log) Retire(ended func(share string) bool, limit int64) error {
 	errClose := l.closeWriters(ended)
 
@@ -46,9 +46,7 @@ func (l *Log) Retire(ended func(share string) bool, limit int64) error {
 	}
 
 	for total > limit {
-		largest := slices.MaxFunc(retired, func(a, b *retiredShare) int {
-			return cmp.Or(cmp.Compare(a.cost, b.cost), b.written.Compare(a.written))
-		})
+		largest := slices.MaxFunc(retired, compareSizeThenAge)
 
 		oldest := largest.files[0]
 		if err := os.Remove(oldest.path); err != nil {
@@ -63,37 +61,43 @@ func (l *Log) Retire(ended func(share string) bool, limit int64) error {
 	return errClose
 }
 
+func compareSizeThenAge(a, b *retiredShare) int {
+	return cmp.Or(cmp.Compare(a.cost, b.cost), b.written.Compare(a.written))
+}
+
+// closeWriters closes the writers of the ended shares. It holds no lock while they flush.
 func (l *Log) closeWriters(ended func(share string) bool) error {
 	var closing []*writer
 
 	l.mu.Lock()
-	for name, w := range l.writers {
+	for name, shareWriter := range l.writers {
 		if ended(name) {
-			closing = append(closing, w)
+			closing = append(closing, shareWriter)
 			delete(l.writers, name)
 		}
 	}
 	l.mu.Unlock()
 
 	var failures []error
-	for _, w := range closing {
-		failures = append(failures, w.close())
+	for _, shareWriter := range closing {
+		failures = append(failures, shareWriter.close())
 	}
 
 	return errors.Join(failures...)
 }
 
+// measure finds the size and the age of a share's files.
 func (l *Log) measure(name string, numbers []int) *retiredShare {
 	share := &retiredShare{}
 	for _, number := range numbers {
 		path := filePath(l.dir, name, number)
 		info, err := os.Stat(path)
 		if err != nil {
-			continue // someone has deleted it
+			continue // Someone has deleted the file.
 		}
 
 		cost := max(info.Size(), leastFileCost)
-		share.files = append(share.files, retiredFile{path, cost})
+		share.files = append(share.files, retiredFile{path: path, cost: cost})
 		share.cost += cost
 		share.written = info.ModTime()
 	}

@@ -31,7 +31,7 @@ func (w *writer) append(text []byte, durable bool) error {
 	if w.closed {
 		return fs.ErrClosed
 	}
-	if !w.canGoOn() {
+	if !w.canAppend() {
 		if err := w.openNext(); err != nil {
 			return err
 		}
@@ -40,20 +40,24 @@ func (w *writer) append(text []byte, durable bool) error {
 	if w.torn {
 		text = append([]byte{'\n'}, text...)
 	}
-	n, err := w.file.Write(text)
-	w.size += int64(n)
-	w.torn = err != nil
 
-	if err == nil && durable {
-		err = w.file.Sync()
+	written, err := w.file.Write(text)
+	w.size += int64(written)
+	w.torn = err != nil
+	if err != nil {
+		return err
 	}
 
-	return err
+	if durable {
+		return w.file.Sync()
+	}
+
+	return nil
 }
 
-// canGoOn reports whether the open file can take another line. Lines written to
+// canAppend reports whether the open file can take another line. Lines written to
 // a file that someone has deleted or emptied would reach no reader.
-func (w *writer) canGoOn() bool {
+func (w *writer) canAppend() bool {
 	if w.file == nil || w.size >= w.share.FileSize {
 		return false
 	}
@@ -62,11 +66,13 @@ func (w *writer) canGoOn() bool {
 	return err == nil && info.Size() >= w.size
 }
 
-// openNext opens the share's newest file at first, and after that a new one.
+// openNext opens the share's newest file on the first call, and a new file on each later call.
+// It deletes the files that are then too old.
 func (w *writer) openNext() error {
 	if err := os.MkdirAll(w.dir, 0o700); err != nil {
 		return err
 	}
+
 	shares, err := listFiles(w.dir)
 	if err != nil {
 		return err
@@ -80,7 +86,7 @@ func (w *writer) openNext() error {
 
 	for _, old := range numbers {
 		if old <= next-filesPerShare {
-			_ = os.Remove(filePath(w.dir, w.share.Name, old)) // what stays goes with the next file
+			_ = os.Remove(filePath(w.dir, w.share.Name, old)) // The next new file tries again.
 		}
 	}
 
@@ -88,16 +94,13 @@ func (w *writer) openNext() error {
 }
 
 func (w *writer) open(number int) error {
-	file, err := os.OpenFile(filePath(w.dir, w.share.Name, number), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
+	path := filePath(w.dir, w.share.Name, number)
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 
-	last := []byte{'\n'}
-	info, err := file.Stat()
-	if err == nil && info.Size() > 0 {
-		_, err = file.ReadAt(last, info.Size()-1)
-	}
+	size, torn, err := inspectEnd(file)
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
@@ -105,12 +108,31 @@ func (w *writer) open(number int) error {
 	if w.file != nil {
 		w.file.Close()
 	}
+
 	w.file = file
 	w.number = number
-	w.size = info.Size()
-	w.torn = last[0] != '\n'
+	w.size = size
+	w.torn = torn
 
 	return nil
+}
+
+// inspectEnd returns a file's size, and whether its last line lacks a newline.
+func inspectEnd(file *os.File) (size int64, torn bool, err error) {
+	info, err := file.Stat()
+	if err != nil {
+		return 0, false, err
+	}
+	if info.Size() == 0 {
+		return 0, false, nil
+	}
+
+	var last [1]byte
+	if _, err := file.ReadAt(last[:], info.Size()-1); err != nil {
+		return 0, false, err
+	}
+
+	return info.Size(), last[0] != '\n', nil
 }
 
 func (w *writer) close() error {
@@ -122,5 +144,8 @@ func (w *writer) close() error {
 		return nil
 	}
 
-	return cmp.Or(w.file.Sync(), w.file.Close())
+	errSync := w.file.Sync()
+	errClose := w.file.Close()
+
+	return cmp.Or(errSync, errClose)
 }

@@ -2,9 +2,7 @@ package agentd
 
 import (
 	"context"
-	"net/http"
 	"time"
-	"unicode/utf8"
 
 	"github.com/didwba/didwba/agentd/internal/api"
 	"github.com/didwba/didwba/did"
@@ -35,18 +33,10 @@ type Identity struct {
 	Deactivated bool `json:"deactivated,omitempty"`
 	// Predecessors are the DIDs that this identity had before, oldest first.
 	Predecessors []did.DID `json:"predecessors,omitempty"`
-	// Rotation is nil unless one is under way. Switched is when one last changed KeyID.
+	// Rotation is nil unless a rotation is under way.
 	Rotation *Rotation `json:"rotation,omitempty"`
+	// Switched is when a rotation last changed KeyID.
 	Switched time.Time `json:"switched,omitzero"`
-}
-
-// Status describes a running daemon.
-type Status struct {
-	PID        int    `json:"pid"`
-	Version    string `json:"version"`
-	Socket     string `json:"socket"`
-	Identities int    `json:"identities"`
-	Locked     bool   `json:"locked"`
 }
 
 // A CreateRequest asks for a new identity. See [did.Template].
@@ -61,9 +51,10 @@ type CreateRequest struct {
 }
 
 // An ImportRequest names a folder with a document and its PEM keys. The daemon
-// reads it, so that no key crosses the socket.
+// reads the folder itself, so that no key crosses the socket.
 type ImportRequest struct {
-	Dir   string    `json:"dir"` // absolute
+	// Dir is an absolute path.
+	Dir   string    `json:"dir"`
 	Name  string    `json:"name,omitempty"`
 	Store StoreName `json:"store,omitempty"`
 }
@@ -75,68 +66,55 @@ type Imported struct {
 	Skipped []string `json:"skipped,omitempty"`
 }
 
-// Status asks the daemon about itself.
-func (c *Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, http.MethodGet, "status", nil)
-}
-
-// Stop ends the daemon, and returns once another could start in its place.
-func (c *Client) Stop(ctx context.Context) error { return c.post(ctx, "stop", api.Empty{}) }
-
-// Lock drops every key from the daemon's memory, and uses none until
-// [Client.Unlock], also after a restart.
-func (c *Client) Lock(ctx context.Context) error { return c.post(ctx, "lock", api.Empty{}) }
-
-// Unlock undoes [Client.Lock]. A passphrase, if there is one, opens the file
-// store, or makes it if it does not exist.
-func (c *Client) Unlock(ctx context.Context, passphrase string) error {
-	if err := checkPassphrase(passphrase); err != nil {
-		return err
-	}
-	return c.post(ctx, "unlock", api.Unlock{Passphrase: passphrase})
-}
-
-func checkPassphrase(passphrase string) error {
-	if !utf8.ValidString(passphrase) { // JSON would change the bytes
-		return &Error{Code: CodeBadRequest, Message: "the passphrase is not UTF-8"}
-	}
-	return nil
-}
-
-// List returns every identity, oldest first.
-func (c *Client) List(ctx context.Context) ([]Identity, error) {
-	return call[[]Identity](ctx, c, http.MethodGet, "identities", nil)
-}
-
-// Create has the daemon make an identity. It never replaces one.
-func (c *Client) Create(ctx context.Context, r CreateRequest) (Identity, error) {
-	return call[Identity](ctx, c, http.MethodPost, "identities", r)
-}
-
-// Import has the daemon copy an identity that another tool made.
-func (c *Client) Import(ctx context.Context, r ImportRequest) (Imported, error) {
-	return call[Imported](ctx, c, http.MethodPost, "import", r)
-}
-
 // Removed is the result of a removal.
 type Removed struct {
 	// Problem says why keys are still in their store. The daemon tries again when it starts.
 	Problem string `json:"problem,omitempty"`
 }
 
+// A HeldKey is one of an identity's keys, as its store has it now.
+type HeldKey struct {
+	// ID is the key's DID URL.
+	ID         string `json:"id"`
+	Thumbprint string `json:"thumbprint"`
+	// Problem is nil if the key could be read.
+	Problem *Error `json:"problem,omitempty"`
+}
+
+// Identity returns the identity that c signs for.
+func (c *Client) Identity(ctx context.Context) (Identity, error) {
+	return get[Identity](ctx, c, forIdentity("identity", c.identity))
+}
+
+// List returns every identity, oldest first.
+func (c *Client) List(ctx context.Context) ([]Identity, error) {
+	return get[[]Identity](ctx, c, "identities")
+}
+
+// Create has the daemon make an identity. It never replaces one.
+func (c *Client) Create(ctx context.Context, request CreateRequest) (Identity, error) {
+	return post[Identity](ctx, c, "identities", request)
+}
+
+// Import has the daemon copy an identity that another tool made.
+func (c *Client) Import(ctx context.Context, request ImportRequest) (Imported, error) {
+	return post[Imported](ctx, c, "import", request)
+}
+
 // Remove deletes an identity, its keys and its grants, for good. What has been
 // published stays. While a rotation or a deactivation is not live yet, only these
 // keys can finish it, so Remove then refuses with [CodeConflict].
 func (c *Client) Remove(ctx context.Context, id did.DID) (Removed, error) {
-	return call[Removed](ctx, c, http.MethodPost, "remove", api.Remove{DID: id})
+	return post[Removed](ctx, c, "remove", api.Remove{DID: id})
 }
 
 // Abandon is [Client.Remove], even in the middle of a rotation or a deactivation.
 func (c *Client) Abandon(ctx context.Context, id did.DID) (Removed, error) {
-	return call[Removed](ctx, c, http.MethodPost, "remove", api.Remove{DID: id, Abandon: true})
+	return post[Removed](ctx, c, "remove", api.Remove{DID: id, Abandon: true})
 }
 
-func (c *Client) post(ctx context.Context, route string, message any) error {
-	_, err := call[api.Empty](ctx, c, http.MethodPost, route, message)
-	return err
+// CheckKeys has the daemon read each key of the named identity from its store,
+// even a key that it has in memory. A store that cannot be opened is an error.
+func (c *Client) CheckKeys(ctx context.Context, name string) ([]HeldKey, error) {
+	return get[[]HeldKey](ctx, c, forIdentity("keys", name))
 }

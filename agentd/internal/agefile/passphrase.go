@@ -1,4 +1,4 @@
-package keystore
+package agefile
 
 import (
 	"fmt"
@@ -28,7 +28,7 @@ func normalForm(passphrase string) string {
 	return norm.NFC.String(strings.TrimSpace(spaced))
 }
 
-// checkNewPassphrase refuses one that its owner could not type again.
+// checkNewPassphrase refuses a passphrase that its owner could not type again.
 func checkNewPassphrase(passphrase string) error {
 	switch {
 	case strings.TrimSpace(passphrase) == "":
@@ -38,14 +38,15 @@ func checkNewPassphrase(passphrase string) error {
 			ErrUnusablePassphrase)
 	case strings.ContainsRune(passphrase, utf8.RuneError):
 		// Any other unreadable character in its place would open the file too.
-		return fmt.Errorf("%w: it has U+FFFD, the mark of text that was not UTF-8; type it again", ErrUnusablePassphrase)
+		return fmt.Errorf("%w: it has U+FFFD, the mark of text that was not UTF-8; type it again",
+			ErrUnusablePassphrase)
 	}
 
 	return nil
 }
 
-// spellings returns what a file may be sealed with, the likeliest first. A file
-// from the age command or an earlier didwba has the bytes that it was given.
+// spellings returns the forms of a passphrase that a file may be sealed with, the likeliest
+// first. The age command and earlier versions of didwba seal with the bytes as they were typed.
 func spellings(passphrase string) []string {
 	given := strings.TrimSpace(passphrase)
 	if !utf8.ValidString(given) {
@@ -62,8 +63,9 @@ func spellings(passphrase string) []string {
 		strings.ReplaceAll(decomposed, " ", "\u00a0"),
 	}
 
-	// The passphrase file may have been saved again as UTF-8 since.
-	if windows, err := charmap.Windows1252.NewEncoder().String(normal); err == nil {
+	// The passphrase may come from a file that was in Windows-1252 then, and is in UTF-8 now.
+	windows, err := charmap.Windows1252.NewEncoder().String(normal)
+	if err == nil {
 		candidates = append(candidates, windows)
 	}
 

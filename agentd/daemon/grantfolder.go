@@ -9,18 +9,19 @@ import (
 	"github.com/didwba/didwba/agentd"
 )
 
-// An agent is given the folder of its grant's socket, since a restart replaces
-// the socket itself. So that folder must not be one of the daemon's own. A folder
-// further up, such as the user's home, is not refused: nobody takes it for the
-// agent's, and an agent of another account needs only the socket's path.
+// An agent is given the folder of its grant's socket, since a restart replaces the
+// socket itself. So that folder must not be one of the daemon's own.
+//
+// A folder that is merely above the daemon's, such as the user's home, is allowed. Nobody
+// would hand it to an agent, and an agent of another account needs only the socket's path.
 
-// grantMarker is an empty file that says that a folder has been given to an agent.
-// The agent may still have it when the grant has ended, and other homes cannot
-// know of the grant.
+// grantMarker is an empty file that marks a folder as given to an agent. The state is
+// not enough: the agent may keep the folder after its grant has ended, and other homes
+// cannot know of the grant.
 const grantMarker = ".didwba-grant"
 
-// checkGrantPlace refuses a grant's socket whose folder exposes the owner.
-func (c Config) checkGrantPlace(socket string) error {
+// checkGrantFolder refuses a grant's socket whose folder would expose the owner's files or socket.
+func (c Config) checkGrantFolder(socket string) error {
 	const advice = "the agent is given that folder, so give the socket one of its own"
 	folder := filepath.Dir(socket)
 
@@ -31,17 +32,17 @@ func (c Config) checkGrantPlace(socket string) error {
 		return fmt.Errorf("the socket's folder %s is part of the file store; %s", folder, advice)
 	case isSameFolder(folder, filepath.Dir(c.Socket)):
 		return fmt.Errorf("the socket's folder %s holds the owner's socket; %s", folder, advice)
+	default:
+		return nil
 	}
-
-	return nil
 }
 
-// checkOwnerPlace refuses an owner's socket that an agent could reach.
-func (c Config) checkOwnerPlace(grants []grantRecord) error {
+// checkOwnerFolder refuses an owner's socket that an agent could reach.
+func (c Config) checkOwnerFolder(grants []grantRecord) error {
 	const advice = "unset DIDWBA_SOCK, or set it to a path in another folder"
 	folder := filepath.Dir(c.Socket)
 
-	// The home's own socket always serves, or a misplaced grant could not be revoked.
+	// The default socket in the home is always allowed, or a misplaced grant could not be revoked.
 	isDefault := sameFile(folder, c.Home) && filepath.Base(c.Socket) == filepath.Base(agentd.SocketIn(c.Home))
 	if isDefault {
 		return nil
@@ -63,10 +64,12 @@ func (c Config) checkOwnerPlace(grants []grantRecord) error {
 	return nil
 }
 
-// markGrantFolder does what it can. The grants in force are known without it.
+// markGrantFolder makes the grantMarker beside a socket. It ignores a failure,
+// since the state still protects the folder while the grant is in force.
 func markGrantFolder(socket string) {
-	// O_EXCL follows no link, which an agent could have put there.
 	path := filepath.Join(filepath.Dir(socket), grantMarker)
+
+	// O_EXCL follows no link, which an agent could have put there.
 	marker, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err == nil {
 		marker.Close()
@@ -74,22 +77,25 @@ func markGrantFolder(socket string) {
 }
 
 // isWithin reports whether path is folder or lies below it, as it is written or
-// where its links lead. It need not exist yet.
+// where its links lead. Neither need exist yet.
 func isWithin(path, folder string) bool {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
 
-	for _, step := range lineage(path) {
-		if step == folder {
-			return true // even if it is yet to be made
+	isFolder := func(candidate string) bool { return sameFile(candidate, folder) }
+
+	for _, ancestor := range withAncestors(path) {
+		if ancestor == folder {
+			return true
 		}
 
-		target, err := filepath.EvalSymlinks(step)
+		target, err := filepath.EvalSymlinks(ancestor)
 		if err != nil {
 			continue
 		}
-		if slices.ContainsFunc(lineage(target), func(above string) bool { return sameFile(above, folder) }) {
+
+		if slices.ContainsFunc(withAncestors(target), isFolder) {
 			return true
 		}
 	}
@@ -97,23 +103,26 @@ func isWithin(path, folder string) bool {
 	return false
 }
 
-// lineage returns a path and each folder above it.
-func lineage(path string) []string {
-	steps := []string{path}
+// withAncestors returns a path and each folder above it.
+func withAncestors(path string) []string {
+	paths := []string{path}
 	for path != filepath.Dir(path) {
 		path = filepath.Dir(path)
-		steps = append(steps, path)
+		paths = append(paths, path)
 	}
 
-	return steps
+	return paths
 }
 
-// isSameFolder is also true of a folder that is yet to be made.
+// isSameFolder is [sameFile] for folders that need not exist yet.
 func isSameFolder(a, b string) bool {
-	return isWithin(a, b) && isWithin(b, a) || sameFile(a, b)
+	containEachOther := isWithin(a, b) && isWithin(b, a)
+
+	return containEachOther || sameFile(a, b)
 }
 
-// sameFile sees through links, bind mounts and letter case.
+// sameFile reports whether two paths lead to one existing file. It sees through links,
+// bind mounts and letter case.
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
