@@ -1,9 +1,12 @@
+// Package daemonconn is how commands use the daemon. It starts the daemon and asks for
+// the file store's passphrase when a call needs that, and adds advice to the daemon's errors.
+//
+// A command with a single call uses [AskOnce]. Any other calls [Open], and then [Ask] for each call.
 package daemonconn
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -17,98 +20,148 @@ import (
 	"github.com/didwba/didwba/signer"
 )
 
-// A Session is the command's use of the daemon. It starts the daemon and opens
-// the file store when a call turns out to need that.
+// approvalNoticeDelay is how long a signature may take before the user is told that it waits for approval.
+const approvalNoticeDelay = 500 * time.Millisecond
+
+// A Session is one command's use of the daemon.
 type Session struct {
 	UI     *terminal.UI
 	Client *agentd.Client
-	// endsLock is set by 'agentd unlock'. No other command's passphrase ends a lock.
+	// EndsLock has a passphrase also end the daemon's lock. Only 'agentd unlock' sets it.
 	EndsLock bool
 }
 
-func Open(u *terminal.UI, c *cli.Context) (*Session, error) {
+// Open returns a session for the identity that the command's flags pick. It makes no contact yet.
+func Open(ui *terminal.UI, c *cli.Context) (*Session, error) {
 	client, err := agentd.NewClient(agentd.DialConfig{Identity: c.String("identity")})
 	if errors.Is(err, unixsock.ErrTooLong) {
-		return nil, terminal.WithHint(err, "use a shorter DIDWBA_HOME, or set DIDWBA_SOCK to a short path and run 'didwba agentd start'")
+		return nil, terminal.WithHint(err,
+			"use a shorter DIDWBA_HOME, or set DIDWBA_SOCK to a short path and run 'didwba agentd start'")
 	}
-	return &Session{UI: u, Client: client}, err
+	if err != nil {
+		return nil, err
+	}
+
+	return &Session{UI: ui, Client: client}, nil
 }
 
-// Ask makes one call, again after each obstacle that it can clear.
-func Ask[T any](ctx context.Context, s *Session, call func(context.Context) (T, error)) (T, error) {
+// Ask makes a call to the daemon. If the daemon is not running, or needs the
+// file store's passphrase, Ask sees to that and makes the call again.
+func Ask[T any](ctx context.Context, session *Session, call func(context.Context) (T, error)) (T, error) {
 	result, err := call(ctx)
+
 	if errors.Is(err, agentd.ErrNotRunning) {
 		if cmdline.Setting("DIDWBA_SOCK") != "" {
-			return result, terminal.WithHint(err, "DIDWBA_SOCK is set, so none is started for you; run 'didwba agentd start'")
+			return result, terminal.WithHint(err,
+				"DIDWBA_SOCK is set, so none is started for you; run 'didwba agentd start'")
 		}
-		if err = launch.Daemon(ctx, s.Client); err == nil {
-			result, err = call(ctx)
+		if err := launch.Daemon(ctx, session.Client); err != nil {
+			return result, Explain(err)
 		}
+
+		result, err = call(ctx)
 	}
-	switch agentd.CodeOf(err) {
-	case agentd.CodeNeedPassphrase, agentd.CodeNewPassphrase, agentd.CodeWrongPassphrase:
-		if err = s.unlock(ctx, err); err == nil {
-			result, err = call(ctx)
+
+	if needsPassphrase(err) {
+		if err := session.supplyPassphrase(ctx, err); err != nil {
+			return result, Explain(err)
 		}
+
+		result, err = call(ctx)
 	}
+
 	return result, Explain(err)
 }
 
-// AskOnce is [Ask] for a command that makes a single call.
-func AskOnce[T any](u *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) (T, error)) (none T, _ error) {
-	s, err := Open(u, c)
+// AskOnce is [Open] and [Ask], for a command that makes a single call.
+func AskOnce[T any](ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) (T, error)) (T, error) {
+	session, err := Open(ui, c)
 	if err != nil {
+		var none T
 		return none, err
 	}
-	return Ask(c.Context, s, func(ctx context.Context) (T, error) { return call(s.Client, ctx) })
+
+	return Ask(c.Context, session, func(ctx context.Context) (T, error) {
+		return call(session.Client, ctx)
+	})
 }
 
 // Tell is [AskOnce] for a call with no result.
-func Tell(u *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) error) error {
-	_, err := AskOnce(u, c, func(client *agentd.Client, ctx context.Context) (struct{}, error) {
+func Tell(ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) error) error {
+	_, err := AskOnce(ui, c, func(client *agentd.Client, ctx context.Context) (struct{}, error) {
 		return struct{}{}, call(client, ctx)
 	})
+
 	return err
 }
 
-// ChosenIdentity returns the identity that a NAME argument or --identity picks.
-func ChosenIdentity(u *terminal.UI, c *cli.Context) (s *Session, identity agentd.Identity, err error) {
+// ChosenIdentity opens a session, and returns the identity that a NAME argument or --identity picks.
+func ChosenIdentity(ui *terminal.UI, c *cli.Context) (*Session, agentd.Identity, error) {
 	if c.Command.ArgsUsage == "[NAME]" && c.NArg() == 1 {
-		if strings.TrimSpace(c.Args().First()) == "" { // an unset shell variable must not pick the only one
-			return nil, identity, cmdline.UsageErrorf(c, "NAME is empty")
+		name := c.Args().First()
+
+		// An unset shell variable must not pick the only identity.
+		if strings.TrimSpace(name) == "" {
+			return nil, agentd.Identity{}, cmdline.UsageErrorf(c, "NAME is empty")
 		}
-		err = c.Set("identity", c.Args().First())
+		if err := c.Set("identity", name); err != nil {
+			return nil, agentd.Identity{}, err
+		}
 	}
-	if err == nil {
-		s, err = Open(u, c)
+
+	session, err := Open(ui, c)
+	if err != nil {
+		return nil, agentd.Identity{}, err
 	}
-	if err == nil {
-		identity, err = Ask(c.Context, s, s.Client.Identity)
-	}
-	return s, identity, err
+
+	identity, err := Ask(c.Context, session, session.Client.Identity)
+
+	return session, identity, err
 }
 
 // Sign implements [signer.Signer].
-func (s *Session) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
-	defer time.AfterFunc(500*time.Millisecond, func() {
-		if grant, err := s.Client.OwnGrant(ctx); err == nil && grant.Approve != "" {
-			s.UI.Notef("waiting up to %d s for the owner, who can answer with 'didwba agentd approve'", grant.ApprovalSeconds)
-		}
-	}).Stop()
-	return Ask(ctx, s, func(ctx context.Context) (signer.Signed, error) { return s.Client.Sign(ctx, r) })
+func (s *Session) Sign(ctx context.Context, request signer.Request) (signer.Signed, error) {
+	notice := time.AfterFunc(approvalNoticeDelay, func() { s.noteWaitForApproval(ctx) })
+	defer notice.Stop()
+
+	return Ask(ctx, s, func(ctx context.Context) (signer.Signed, error) {
+		return s.Client.Sign(ctx, request)
+	})
 }
 
-// unlock answers the daemon's wish for a passphrase, or returns that wish.
-func (s *Session) unlock(ctx context.Context, wish error) error {
-	err := s.OpenStore(ctx, agentd.CodeOf(wish) == agentd.CodeNewPassphrase)
+// noteWaitForApproval tells the user why a signature is slow, if the session's grant needs approvals.
+func (s *Session) noteWaitForApproval(ctx context.Context) {
+	grant, err := s.Client.OwnGrant(ctx)
+	if err != nil || grant.Approve == "" {
+		return
+	}
+
+	s.UI.Notef("waiting up to %d s for the owner, who can answer with 'didwba agentd approve'", grant.ApprovalSeconds)
+}
+
+func needsPassphrase(err error) bool {
+	switch agentd.CodeOf(err) {
+	case agentd.CodeNeedPassphrase, agentd.CodeNewPassphrase, agentd.CodeWrongPassphrase:
+		return true
+	default:
+		return false
+	}
+}
+
+// supplyPassphrase answers a refusal that asks for the file store's passphrase.
+// If there is no way to get the passphrase, it returns that refusal with a hint.
+func (s *Session) supplyPassphrase(ctx context.Context, refusal error) error {
+	isNew := agentd.CodeOf(refusal) == agentd.CodeNewPassphrase
+
+	err := s.OpenStore(ctx, isNew)
 	if errors.Is(err, terminal.ErrNoPassphrase) {
-		return terminal.WithHint(wish, "%v", err)
+		return terminal.WithHint(refusal, "%v", err)
 	}
 
 	return err
 }
 
-// OpenStore sends the daemon the file store's passphrase.
+// OpenStore gets the file store's passphrase from its file or from the user, and sends it to the daemon.
 func (s *Session) OpenStore(ctx context.Context, isNew bool) error {
 	passphrase, err := s.UI.Passphrase(ctx, "the file store", isNew)
 	if err != nil {
@@ -116,14 +169,16 @@ func (s *Session) OpenStore(ctx context.Context, isNew bool) error {
 	}
 
 	err = s.Client.OpenStore(ctx, agentd.OpenStoreRequest{Passphrase: passphrase, Unlock: s.EndsLock})
-	if path := cmdline.Setting("DIDWBA_PASSPHRASE_FILE"); path != "" && agentd.CodeOf(err) == agentd.CodeWrongPassphrase {
+
+	path := cmdline.Setting("DIDWBA_PASSPHRASE_FILE")
+	if path != "" && agentd.CodeOf(err) == agentd.CodeWrongPassphrase {
 		return terminal.WithHint(err, "it was read from %s, which DIDWBA_PASSPHRASE_FILE names", path)
 	}
 
 	return err
 }
 
-// Explain adds the next step to a daemon's error.
+// Explain adds an exit status or the next step to an error of the daemon.
 func Explain(err error) error {
 	switch agentd.CodeOf(err) {
 	case agentd.CodeForbidden, agentd.CodeNotApproved, agentd.CodeLocked, agentd.CodeDeactivated:
@@ -133,27 +188,12 @@ func Explain(err error) error {
 	case agentd.CodeStoreLocked:
 		return terminal.WithHint(err, "unlock it, for example by logging in to the desktop, and try again")
 	case agentd.CodeStoreUnreachable:
-		return terminal.WithHint(err, "if the daemon was started outside your desktop session, run 'didwba agentd stop' and try again")
+		return terminal.WithHint(err,
+			"if the daemon was started outside your desktop session, run 'didwba agentd stop' and try again")
 	case agentd.CodeKeyMissing:
-		return terminal.WithHint(err, "no replacement is made; put the store back as it was, or run 'didwba restore' on a backup")
-	}
-	return err
-}
-
-// StoreSetting returns the store that new keys go to; "" leaves it to the daemon.
-func StoreSetting() (agentd.StoreName, error) {
-	switch name := agentd.StoreName(strings.ToLower(cmdline.Setting("DIDWBA_STORE"))); name {
-	case "", agentd.StoreKeyring, agentd.StoreFile:
-		return name, nil
+		return terminal.WithHint(err,
+			"no replacement is made; put the store back as it was, or run 'didwba restore' on a backup")
 	default:
-		return "", terminal.WithStatus(fmt.Errorf("DIDWBA_STORE is %q: want keyring or file", name), terminal.ExitUsage)
+		return err
 	}
-}
-
-// OfferFileStore is for a command that could not store a new key.
-func OfferFileStore(err error) error {
-	if code := agentd.CodeOf(err); code == agentd.CodeStoreUnreachable || code == agentd.CodeStoreLocked {
-		return terminal.WithHint(err, "to keep keys in an encrypted file instead, set DIDWBA_STORE=file (and DIDWBA_PASSPHRASE_FILE to run unattended)")
-	}
-	return err
 }

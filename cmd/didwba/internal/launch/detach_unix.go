@@ -8,15 +8,18 @@ import (
 	"syscall"
 )
 
-// detached keeps the terminal's hangup and interrupt from the daemon, and also
-// the descriptors that this command inherited: whoever waits for the end of
-// such a pipe or lock would wait as long as the daemon lives.
+// detached returns the attributes that keep the terminal's hangup and interrupt from the daemon.
+//
+// It also keeps this command's inherited descriptors from the daemon. Whoever waits for
+// such a pipe or lock to close would otherwise wait as long as the daemon lives.
 func detached() *syscall.SysProcAttr {
-	open, _ := os.ReadDir("/dev/fd") // the daemon works without this
-	for _, entry := range open {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+	descriptors, _ := os.ReadDir("/dev/fd") // Without the list, the daemon still works.
+	for _, descriptor := range descriptors {
+		fd, err := strconv.Atoi(descriptor.Name())
+		if err == nil && fd > syscall.Stderr {
 			syscall.CloseOnExec(fd)
 		}
 	}
+
 	return &syscall.SysProcAttr{Setsid: true}
 }

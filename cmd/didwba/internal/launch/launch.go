@@ -20,7 +20,10 @@ import (
 
 const (
 	startTimeout = 30 * time.Second
-	poll         = 5 * time.Millisecond
+	pollInterval = 5 * time.Millisecond
+
+	// maxLogSize bounds what is read of the log of a daemon that failed to start.
+	maxLogSize = 64 << 10
 )
 
 // Daemon returns once client has a daemon to talk to, starting this program as
@@ -28,6 +31,7 @@ const (
 func Daemon(ctx context.Context, client *agentd.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
+
 	home, err := agentd.DefaultHome()
 	if err != nil {
 		return err
@@ -35,14 +39,17 @@ func Daemon(ctx context.Context, client *agentd.Client) error {
 	if err := daemon.MakeHome(home); err != nil {
 		return err
 	}
-	// Commands take turns. The daemon's own lock would also leave just one, but
-	// a slow loser could come up after the winner had been stopped.
-	turn := flock.New(filepath.Join(home, "start.lock"))
-	if _, err := turn.TryLockContext(ctx, poll); err != nil {
+
+	// One command at a time may start a daemon. The daemon's own lock would also leave
+	// just one running, but a slow second daemon could come up after the first was stopped.
+	startLock := flock.New(filepath.Join(home, "start.lock"))
+	if _, err := startLock.TryLockContext(ctx, pollInterval); err != nil {
 		return fmt.Errorf("waiting for another command to start the daemon: %w", err)
 	}
-	defer turn.Close()
-	if _, err := client.Status(ctx); !errors.Is(err, agentd.ErrNotRunning) {
+	defer startLock.Close()
+
+	_, err = client.Status(ctx)
+	if !errors.Is(err, agentd.ErrNotRunning) {
 		return err
 	}
 
@@ -51,25 +58,35 @@ func Daemon(ctx context.Context, client *agentd.Client) error {
 	if err != nil {
 		return fmt.Errorf("starting the daemon: %w", err)
 	}
-	for gone := false; ; {
-		// Asked once more after an exit: it may have lost to a daemon run by hand.
-		if _, err := client.Status(ctx); !errors.Is(err, agentd.ErrNotRunning) {
+
+	return awaitDaemon(ctx, client, exited, logPath)
+}
+
+// awaitDaemon polls until a daemon answers, or until the process that was started has exited.
+func awaitDaemon(ctx context.Context, client *agentd.Client, exited <-chan struct{}, logPath string) error {
+	hasExited := false
+	for {
+		// This runs once more after an exit, since the process may have lost to a daemon that was run by hand.
+		_, err := client.Status(ctx)
+		if !errors.Is(err, agentd.ErrNotRunning) {
 			return err
 		}
-		if gone {
-			return fmt.Errorf("the daemon did not start: %s", lastError(logPath))
+		if hasExited {
+			return fmt.Errorf("the daemon did not start: %s", loggedError(logPath))
 		}
+
 		select {
 		case <-exited:
-			gone = true
-		case <-time.After(poll):
+			hasExited = true
+		case <-time.After(pollInterval):
 		case <-ctx.Done():
 			return fmt.Errorf("the daemon did not answer (see %s): %w", logPath, ctx.Err())
 		}
 	}
 }
 
-func spawn(home, logPath string) (exited <-chan struct{}, err error) {
+// spawn starts this program as the daemon. It returns a channel that is closed when the process exits.
+func spawn(home, logPath string) (<-chan struct{}, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -81,49 +98,76 @@ func spawn(home, logPath string) (exited <-chan struct{}, err error) {
 	}
 	defer log.Close()
 
-	cmd := exec.Command(self, "agentd", "run") //nolint:gosec,noctx // this program, meant to outlive the command
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = home, log, detached()
-	// One command's choice of store must not become the default of later ones.
-	cmd.Env = append(os.Environ(), "DIDWBA_HOME="+home, "DIDWBA_STORE=")
-	for _, name := range []string{"DIDWBA_SOCK", "DIDWBA_PASSPHRASE_FILE"} {
-		if path := strings.TrimSpace(os.Getenv(name)); path != "" {
-			if path, err = filepath.Abs(path); err != nil {
-				return nil, err
-			}
-			cmd.Env = append(cmd.Env, name+"="+path)
-		}
+	env, err := daemonEnvironment(home)
+	if err != nil {
+		return nil, err
 	}
+
+	cmd := exec.Command(self, "agentd", "run") //nolint:gosec,noctx // this program, meant to outlive the command
+	cmd.Dir = home
+	cmd.Env = env
+	cmd.Stderr = log
+	cmd.SysProcAttr = detached()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	done := make(chan struct{})
+
+	exited := make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // the log says more than the status
-		close(done)
+		_ = cmd.Wait() // The log says more than the exit status.
+		close(exited)
 	}()
-	return done, nil
+
+	return exited, nil
 }
 
-// openLog starts a new log, and keeps that of one earlier run. Where no new file
-// can be made it empties the old one, since a lock or a revocation needs a daemon.
+// daemonEnvironment returns this process's environment, with paths that are valid in another folder.
+func daemonEnvironment(home string) ([]string, error) {
+	// One command's choice of store must not become the default of later commands.
+	env := append(os.Environ(), "DIDWBA_HOME="+home, "DIDWBA_STORE=")
+
+	for _, name := range []string{"DIDWBA_SOCK", "DIDWBA_PASSPHRASE_FILE"} {
+		path := strings.TrimSpace(os.Getenv(name))
+		if path == "" {
+			continue
+		}
+
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+
+		env = append(env, name+"="+absolute)
+	}
+
+	return env, nil
+}
+
+// openLog starts a new log, and keeps the log of one earlier run. On a full disk it empties
+// the old log instead, since the owner needs a daemon in order to lock it or to revoke a grant.
 func openLog(path string) (*os.File, error) {
 	const flags = os.O_CREATE | os.O_WRONLY | os.O_APPEND
+	earlier := path + ".1"
 
-	_ = os.Rename(path, path+".1") // there may be none
-	if log, err := os.OpenFile(path, flags, 0o600); err == nil {
+	_ = os.Rename(path, earlier) // There may be no log yet.
+	log, err := os.OpenFile(path, flags, 0o600)
+	if err == nil {
 		return log, nil
 	}
 
-	_ = os.Rename(path+".1", path)
+	_ = os.Rename(earlier, path)
+
 	return os.OpenFile(path, flags|os.O_TRUNC, 0o600)
 }
 
-func lastError(logPath string) string {
-	text, _ := textfile.Read(logPath, 64<<10) // without it, the path will do
+// loggedError returns the error that the daemon printed as it exited, or else where its log is.
+func loggedError(logPath string) string {
+	text, _ := textfile.Read(logPath, maxLogSize)
 	for _, line := range textfile.Lines(text) {
 		if cause, ok := strings.CutPrefix(line, "didwba: error: "); ok {
 			return cause
 		}
 	}
+
 	return "see " + logPath
 }

@@ -14,85 +14,120 @@ import (
 	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
-func approvalCommands(u *group) []*cli.Command {
+func approvalCommands(g *group) []*cli.Command {
 	return []*cli.Command{{
 		Name:        "pending",
 		Usage:       "list the requests that wait for your approval",
 		Description: "Example: didwba agentd pending",
 		Flags:       []cli.Flag{cmdline.JsonFlag()},
-		Action:      u.listPending,
+		Action:      g.listPending,
 	}, {
 		Name:        "approve",
 		Usage:       "let a waiting request be signed",
 		ArgsUsage:   "[ID]",
 		Description: "With no ID, it shows each waiting request and asks.\n\nExample: didwba agentd approve 7be402d1",
-		Action:      u.approve,
+		Action:      g.approve,
 	}, {
 		Name:        "deny",
 		Usage:       "refuse a waiting request",
 		ArgsUsage:   "ID",
 		Description: "Example: didwba agentd deny 7be402d1",
-		Action:      func(c *cli.Context) error { return u.answer(c, c.Args().First(), false) },
+		Action:      g.deny,
 	}}
 }
 
-func (u *group) listPending(c *cli.Context) error {
-	pending, err := daemonconn.AskOnce(u.UI, c, (*agentd.Client).Pending)
+func (g *group) listPending(c *cli.Context) error {
+	pending, err := daemonconn.AskOnce(g.UI, c, (*agentd.Client).Pending)
 	if err != nil {
 		return err
 	}
-	t := terminal.Table{Heading: "ID IDENTITY GRANT PROCESS LEFT REQUEST", Empty: "no request is waiting"}
-	for _, p := range pending {
-		t.Add(p.ID, p.Identity, p.Grant, processOf(p), time.Until(p.Deadline).Round(time.Second).String(), requestOf(p))
+
+	table := terminal.Table{Heading: "ID IDENTITY GRANT PROCESS LEFT REQUEST", Empty: "no request is waiting"}
+	for _, request := range pending {
+		left := time.Until(request.Deadline).Round(time.Second).String()
+		table.Add(request.ID, request.Identity, request.Grant, processText(request), left, requestText(request))
 	}
-	return u.Table(c, pending, t)
+
+	return g.Table(c, pending, table)
 }
 
-// processOf quotes the name, which the process chose.
-func processOf(p agentd.Pending) string {
-	return fmt.Sprintf("%q pid %d uid %d", p.Process, p.PID, p.UID)
+// processText describes the process that asks. Its name is quoted, since the process chose it.
+func processText(request agentd.Pending) string {
+	return fmt.Sprintf("%q pid %d uid %d", request.Process, request.PID, request.UID)
 }
 
-func requestOf(p agentd.Pending) string {
-	text := p.Method + " " + p.URL
-	if p.BodyDigest != nil {
+// requestText describes what an approval would allow.
+func requestText(request agentd.Pending) string {
+	text := request.Method + " " + request.URL
+	if request.BodyDigest != nil {
 		text += " (with a body)"
 	}
-	if p.Legacy {
+	if request.Legacy {
 		text += " (legacy header: good for ANY request to that host)"
 	}
+
 	return text
 }
 
-func (u *group) approve(c *cli.Context) error {
+func (g *group) approve(c *cli.Context) error {
 	if c.NArg() == 1 {
-		return u.answer(c, c.Args().First(), true)
+		return g.answer(c, c.Args().First(), true)
 	}
-	// Never "the only one" unseen: the agent could swap it between a look and the yes.
-	pending, err := daemonconn.AskOnce(u.UI, c, (*agentd.Client).Pending)
-	if err == nil && len(pending) == 0 {
-		err = errors.New("no request is waiting")
+
+	// Even a single request is shown, and approved by its ID. Otherwise the agent
+	// could swap it for another after the owner had looked.
+	pending, err := daemonconn.AskOnce(g.UI, c, (*agentd.Client).Pending)
+	if err != nil {
+		return err
 	}
-	for _, p := range pending {
-		yes, errAsk := u.Confirm(c.Context, fmt.Sprintf("Let %s sign as %s: %s?", processOf(p), p.Identity, requestOf(p)))
-		if errors.Is(errAsk, terminal.ErrNoTerminal) {
+	if len(pending) == 0 {
+		return errors.New("no request is waiting")
+	}
+
+	var failures []error
+	for _, request := range pending {
+		question := fmt.Sprintf("Let %s sign as %s: %s?", processText(request), request.Identity, requestText(request))
+
+		approved, err := g.Confirm(c.Context, question)
+		if errors.Is(err, terminal.ErrNoTerminal) {
 			return cmdline.UsageErrorf(c, "missing ID; 'didwba agentd pending' lists them")
-		} else if errAsk != nil {
-			return errAsk
 		}
-		err = errors.Join(err, u.answer(c, p.ID, yes))
+		if err != nil {
+			return err
+		}
+
+		if err := g.answer(c, request.ID, approved); err != nil {
+			failures = append(failures, err)
+		}
 	}
-	return err
+
+	return errors.Join(failures...)
 }
 
-func (u *group) answer(c *cli.Context, id string, yes bool) error {
-	send, done := (*agentd.Client).Deny, "denied"
-	if yes {
-		send, done = (*agentd.Client).Approve, "approved"
+func (g *group) deny(c *cli.Context) error {
+	return g.answer(c, c.Args().First(), false)
+}
+
+// answer approves or denies one waiting request, and says which request that was.
+func (g *group) answer(c *cli.Context, id string, approved bool) error {
+	send := func(client *agentd.Client, ctx context.Context) (agentd.Pending, error) {
+		if approved {
+			return client.Approve(ctx, id)
+		}
+
+		return client.Deny(ctx, id)
 	}
-	p, err := daemonconn.AskOnce(u.UI, c, func(client *agentd.Client, ctx context.Context) (agentd.Pending, error) { return send(client, ctx, id) })
-	if err == nil {
-		u.Notef("%s as %s: %s", done, p.Identity, requestOf(p))
+
+	request, err := daemonconn.AskOnce(g.UI, c, send)
+	if err != nil {
+		return err
 	}
-	return err
+
+	outcome := "denied"
+	if approved {
+		outcome = "approved"
+	}
+	g.Notef("%s as %s: %s", outcome, request.Identity, requestText(request))
+
+	return nil
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,7 +20,7 @@ import (
 	"github.com/didwba/didwba/internal/unixsock"
 )
 
-func installCommand(u *group) *cli.Command {
+func installCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:  "install",
 		Usage: "write a systemd user unit or a launchd agent that runs the daemon",
@@ -31,10 +32,11 @@ func installCommand(u *group) *cli.Command {
 			cmdline.SwitchFlag("force", "replace a file with other content"),
 			cmdline.JsonFlag(),
 		},
-		Action: u.install,
+		Action: g.install,
 	}
 }
 
+// An installResult is what 'agentd install --json' prints.
 type installResult struct {
 	Path    string     `json:"path"`
 	Text    string     `json:"text"`
@@ -42,102 +44,141 @@ type installResult struct {
 	Start   [][]string `json:"start"`
 }
 
-func (u *group) install(c *cli.Context) error {
+func (g *group) install(c *cli.Context) error {
 	home, err := agentd.DefaultHome()
 	if err != nil {
 		return err
 	}
+
 	file, err := serviceFile(home)
 	if err != nil {
 		return err
 	}
+
 	result := installResult{Path: file.Path, Text: file.Text, Start: file.Start}
 	if c.Bool("print") {
-		return u.Result(c, result, file.Text)
+		return g.Result(c, result, file.Text)
 	}
-	if err := daemon.MakeHome(home); err != nil { // launchd opens the log before the daemon runs
+
+	// launchd opens the log in the home before the daemon runs.
+	if err := daemon.MakeHome(home); err != nil {
 		return err
 	}
-	switch result.Written, err = file.Write(c.Bool("force")); {
-	case errors.Is(err, unit.ErrDiffers):
+
+	result.Written, err = file.Write(c.Bool("force"))
+	if errors.Is(err, unit.ErrDiffers) {
 		return terminal.WithHint(err, "compare it with 'didwba agentd install --print', and replace it with --force")
-	case err != nil:
+	}
+	if err != nil {
 		return err
-	case !result.Written:
-		u.Notef("the file is up to date")
 	}
-	u.Notef("to run the daemon this way, now and at each login:")
-	u.Notef("  didwba agentd stop")
+
+	if !result.Written {
+		g.Notef("the file is up to date")
+	}
+	g.Notef("to run the daemon this way, now and at each login:")
+	g.Notef("  didwba agentd stop")
 	for _, command := range file.Start {
-		var words []string
-		for _, word := range command {
-			words = append(words, terminal.ShellQuote(word))
-		}
-		u.Notef("  %s", strings.Join(words, " "))
+		g.Notef("  %s", shellLine(command))
 	}
-	return u.Result(c, result, file.Path)
+
+	return g.Result(c, result, file.Path)
 }
 
+// shellLine returns a command as it is typed in a shell.
+func shellLine(command []string) string {
+	var words []string
+	for _, word := range command {
+		words = append(words, terminal.ShellQuote(word))
+	}
+
+	return strings.Join(words, " ")
+}
+
+// serviceFile returns the daemon's definition for this system's service manager.
 func serviceFile(home string) (unit.File, error) {
-	d, err := serviceDaemon(home)
+	env, err := serviceEnvironment(home)
 	if err != nil {
 		return unit.File{}, err
 	}
+
+	program, err := programPath()
+	if err != nil {
+		return unit.File{}, err
+	}
+
+	service := unit.Daemon{Program: program, Env: env, Log: filepath.Join(home, "agentd.log")}
+
 	switch runtime.GOOS {
 	case "linux":
-		dir, err := os.UserConfigDir()
+		configDir, err := os.UserConfigDir()
 		if err != nil {
 			return unit.File{}, err
 		}
-		return unit.Systemd(d, dir)
+
+		return unit.Systemd(service, configDir)
 	case "darwin":
-		dir, err := os.UserHomeDir()
+		userHome, err := os.UserHomeDir()
 		if err != nil {
 			return unit.File{}, err
 		}
-		return unit.Launchd(d, dir, os.Getuid())
+
+		return unit.Launchd(service, userHome, os.Getuid())
+	default:
+		err := fmt.Errorf("%s has neither systemd nor launchd", runtime.GOOS)
+		return unit.File{}, terminal.WithHint(err, "have your system run 'didwba agentd run' at login")
 	}
-	return unit.File{}, terminal.WithHint(fmt.Errorf("%s has neither systemd nor launchd", runtime.GOOS), "have your system run 'didwba agentd run' at login")
 }
 
-// serviceDaemon names even the default home, since a service has its own environment.
-func serviceDaemon(home string) (d unit.Daemon, err error) {
-	d = unit.Daemon{Env: map[string]string{"DIDWBA_HOME": home}, Log: filepath.Join(home, "agentd.log")}
+// serviceEnvironment returns the present settings for a service. It names even
+// the default home, since a service's own environment could lead to another.
+func serviceEnvironment(home string) (map[string]string, error) {
+	env := map[string]string{"DIDWBA_HOME": home}
 
 	for _, name := range []string{"DIDWBA_SOCK", "DIDWBA_PASSPHRASE_FILE"} {
-		if path := cmdline.Setting(name); path != "" {
-			if d.Env[name], err = filepath.Abs(path); err != nil {
-				return d, err
-			}
+		path := cmdline.Setting(name)
+		if path == "" {
+			continue
 		}
+
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+
+		env[name] = absolute
 	}
+
 	if limit := cmdline.Setting("DIDWBA_IDLE_LOCK"); limit != "" {
-		d.Env["DIDWBA_IDLE_LOCK"] = limit
+		env["DIDWBA_IDLE_LOCK"] = limit
 	}
 
-	socket, ok := d.Env["DIDWBA_SOCK"]
-	if !ok {
-		socket = agentd.SocketIn(home)
-	}
+	socket := cmp.Or(env["DIDWBA_SOCK"], agentd.SocketIn(home))
 	if err := unixsock.CheckPath(socket); err != nil {
-		return d, terminal.WithHint(err, "use a shorter DIDWBA_HOME, or set DIDWBA_SOCK to a short path")
+		return nil, terminal.WithHint(err, "use a shorter DIDWBA_HOME, or set DIDWBA_SOCK to a short path")
 	}
 
-	d.Program, err = lastingPath()
-	return d, err
+	return env, nil
 }
 
-// lastingPath prefers this program's name on the PATH. That is often a link,
-// which outlasts an upgrade when its target does not.
-func lastingPath() (string, error) {
+// programPath returns a path to this program. It prefers the one on the PATH, which is
+// often a link that outlasts an upgrade when its target does not.
+func programPath() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
-	if named, err := exec.LookPath("didwba"); err == nil {
-		if target, err := filepath.EvalSymlinks(named); err == nil && target == self {
-			return named, nil
-		}
+
+	onPath, err := exec.LookPath("didwba")
+	if err == nil && leadsTo(onPath, self) {
+		return onPath, nil
 	}
+
 	return self, nil
+}
+
+// leadsTo reports whether path is target once its links are followed.
+func leadsTo(path, target string) bool {
+	resolved, err := filepath.EvalSymlinks(path)
+	return err == nil && resolved == target
 }

@@ -11,54 +11,66 @@ import (
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 )
 
-func lockCommands(u *group) []*cli.Command {
+func lockCommands(g *group) []*cli.Command {
 	return []*cli.Command{{
 		Name:        "lock",
 		Usage:       "drop the keys from memory, and sign nothing until unlock",
 		Description: "Example: didwba agentd lock",
-		Action:      u.lock,
+		Action:      g.lock,
 	}, {
 		Name:        "unlock",
 		Usage:       "undo lock, and open the file store if it is in use",
 		Description: "Example: didwba agentd unlock",
-		Action:      u.unlock,
+		Action:      g.unlock,
 	}}
 }
 
-func (u *group) lock(c *cli.Context) error {
-	err := daemonconn.Tell(u.UI, c, (*agentd.Client).Lock)
-	if err == nil {
-		u.Notef("locked until 'didwba agentd unlock'")
+func (g *group) lock(c *cli.Context) error {
+	if err := daemonconn.Tell(g.UI, c, (*agentd.Client).Lock); err != nil {
+		return err
 	}
-	return err
+
+	g.Notef("locked until 'didwba agentd unlock'")
+
+	return nil
 }
 
-func (u *group) unlock(c *cli.Context) error {
-	s, err := daemonconn.Open(u.UI, c)
+func (g *group) unlock(c *cli.Context) error {
+	session, err := daemonconn.Open(g.UI, c)
 	if err != nil {
 		return err
 	}
-	s.EndsLock = true
+	session.EndsLock = true
 
-	identities, err := daemonconn.Ask(c.Context, s, s.Client.List)
-	if err != nil {
-		return err
-	}
-	usesFileStore := slices.ContainsFunc(identities, func(i agentd.Identity) bool { return i.Store == agentd.StoreFile })
-
-	// A passphrase file is sent even if the daemon has its own, so that a wrong
-	// one is reported. With none, the daemon says if it needs a prompt.
-	if usesFileStore && cmdline.Setting("DIDWBA_PASSPHRASE_FILE") != "" {
-		err = daemonconn.Explain(s.OpenStore(c.Context, false))
-	} else {
-		_, err = daemonconn.Ask(c.Context, s, func(ctx context.Context) (struct{}, error) {
-			return struct{}{}, s.Client.Unlock(ctx, "")
-		})
-	}
-	if err != nil {
+	if err := unlockDaemon(c.Context, session); err != nil {
 		return err
 	}
 
-	u.Notef("unlocked")
+	g.Notef("unlocked")
+
 	return nil
+}
+
+func unlockDaemon(ctx context.Context, session *daemonconn.Session) error {
+	identities, err := daemonconn.Ask(ctx, session, session.Client.List)
+	if err != nil {
+		return err
+	}
+
+	usesFileStore := slices.ContainsFunc(identities, func(identity agentd.Identity) bool {
+		return identity.Store == agentd.StoreFile
+	})
+
+	// The command's passphrase file is sent even if the daemon has its own, so that a wrong one is reported.
+	if usesFileStore && cmdline.Setting("DIDWBA_PASSPHRASE_FILE") != "" {
+		err := session.OpenStore(ctx, false)
+		return daemonconn.Explain(err)
+	}
+
+	// If the daemon answers that it needs a passphrase, Ask prompts for it.
+	_, err = daemonconn.Ask(ctx, session, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, session.Client.Unlock(ctx, "")
+	})
+
+	return err
 }

@@ -15,14 +15,19 @@ import (
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 )
 
-func logCommand(u *group) *cli.Command {
+func logCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:  "log",
 		Usage: "show every signature, refusal and key operation",
 		Description: "Queries and headers are never recorded. --json prints one object a line.\n\n" +
 			"Example: didwba agentd log --grant 3f9a1c07 --since 2h --follow",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on with new events", DisableDefaultText: true},
+			&cli.BoolFlag{
+				Name:               "follow",
+				Aliases:            []string{"f"},
+				Usage:              "go on with new events",
+				DisableDefaultText: true,
+			},
 			&cli.StringFlag{Name: "identity", Usage: "only the identity with this `NAME` or DID"},
 			&cli.StringFlag{Name: "grant", Usage: "only the grant with this `ID`"},
 			&cli.StringFlag{Name: "action", Usage: "only this `ACTION`, such as sign or backup"},
@@ -31,61 +36,113 @@ func logCommand(u *group) *cli.Command {
 			cmdline.SwitchFlag("refused", "only what was refused or failed"),
 			cmdline.JsonFlag(),
 		},
-		Action: u.showLog,
+		Action: g.showLog,
 	}
 }
 
-func (u *group) showLog(c *cli.Context) error {
-	value := func(name string) string { return cmdline.FlagText(c, name) }
-	q := agentd.LogQuery{
-		Identity: value("identity"), Grant: value("grant"), Action: value("action"),
-		Refused: c.Bool("refused"), Last: c.Int("last"), Follow: c.Bool("follow"),
-	}
-	if ago, ok := cmdline.ParseSpan(value("since")); ok {
-		q.Since = time.Now().Add(-ago)
-	} else if c.IsSet("since") && q.Since.UnmarshalText([]byte(value("since"))) != nil {
-		return cmdline.UsageErrorf(c, "--since is %q: want a duration such as 2h or 7d, or a time such as 2026-12-25T09:00:00Z", value("since"))
-	}
-	s, err := daemonconn.Open(u.UI, c)
+func (g *group) showLog(c *cli.Context) error {
+	since, err := logStart(c)
 	if err != nil {
 		return err
 	}
-	if _, err := daemonconn.Ask(c.Context, s, s.Client.Status); err != nil { // starts the daemon
+
+	query := agentd.LogQuery{
+		Identity: cmdline.FlagText(c, "identity"),
+		Grant:    cmdline.FlagText(c, "grant"),
+		Action:   cmdline.FlagText(c, "action"),
+		Refused:  c.Bool("refused"),
+		Since:    since,
+		Last:     c.Int("last"),
+		Follow:   c.Bool("follow"),
+	}
+
+	session, err := daemonconn.Open(g.UI, c)
+	if err != nil {
 		return err
 	}
-	lines := json.NewEncoder(u.Stdout)
-	lines.SetEscapeHTML(false)
-	for event, err := range s.Client.Log(c.Context, q) {
-		switch {
-		case c.Err() != nil:
-			return nil // an interrupt is how following ends
-		case err != nil:
-		case c.Bool("json"):
-			err = lines.Encode(event)
-		default:
-			_, err = fmt.Fprintln(u.Stdout, logLine(event))
+
+	// This starts the daemon if need be, which reading the log does not.
+	if _, err := daemonconn.Ask(c.Context, session, session.Client.Status); err != nil {
+		return err
+	}
+
+	for event, err := range session.Client.Log(c.Context, query) {
+		if c.Err() != nil {
+			return nil //nolint:nilerr // an interrupt is the normal end of --follow
 		}
 		if err != nil {
 			return daemonconn.Explain(err)
 		}
+
+		if err := g.printEvent(c, event); err != nil {
+			return err
+		}
 	}
+
 	return nil
 }
 
-// logLine quotes any value that could pass for more than one field.
-func logLine(e agentd.Event) string {
-	line := []string{fmt.Sprintf("%s %s %s uid=%d pid=%d", e.Time.Format(time.RFC3339), e.Action, cmp.Or(e.Error, "ok"), e.UID, e.PID)}
-	if e.Legacy {
-		line = append(line, "legacy=true")
+// logStart returns the time that --since gives, or zero.
+func logStart(c *cli.Context) (time.Time, error) {
+	if !c.IsSet("since") {
+		return time.Time{}, nil
 	}
-	for _, field := range [][2]string{{"identity", e.Identity}, {"grant", e.Grant}, {"method", e.Method}, {"url", e.Origin + e.Path}, {"detail", e.Detail}} {
-		value := field[1]
-		if quoted := strconv.Quote(value); quoted[1:len(quoted)-1] != value || strings.Contains(value, " ") {
-			value = quoted
-		}
-		if value != "" {
-			line = append(line, field[0]+"="+value)
-		}
+
+	text := cmdline.FlagText(c, "since")
+	if ago, ok := cmdline.ParseSpan(text); ok {
+		return time.Now().Add(-ago), nil
 	}
-	return strings.Join(line, " ")
+
+	var start time.Time
+	if err := start.UnmarshalText([]byte(text)); err != nil {
+		return time.Time{}, cmdline.UsageErrorf(c,
+			"--since is %q: want a duration such as 2h or 7d, or a time such as 2026-12-25T09:00:00Z", text)
+	}
+
+	return start, nil
+}
+
+// printEvent prints an event on one line, as text or as JSON.
+func (g *group) printEvent(c *cli.Context, event agentd.Event) error {
+	if !c.Bool("json") {
+		_, err := fmt.Fprintln(g.Stdout, eventText(event))
+		return err
+	}
+
+	encoder := json.NewEncoder(g.Stdout)
+	encoder.SetEscapeHTML(false)
+
+	return encoder.Encode(event)
+}
+
+func eventText(event agentd.Event) string {
+	outcome := cmp.Or(event.Error, "ok")
+	text := fmt.Sprintf("%s %s %s uid=%d pid=%d",
+		event.Time.Format(time.RFC3339), event.Action, outcome, event.UID, event.PID)
+	if event.Legacy {
+		text += " legacy=true"
+	}
+
+	return text +
+		fieldText("identity", event.Identity) +
+		fieldText("grant", event.Grant) +
+		fieldText("method", event.Method) +
+		fieldText("url", event.Origin+event.Path) +
+		fieldText("detail", event.Detail)
+}
+
+// fieldText returns " name=value", or "" for an empty value.
+// It quotes a value that could pass for more than one field.
+func fieldText(name, value string) string {
+	if value == "" {
+		return ""
+	}
+
+	quoted := strconv.Quote(value)
+	hasEscapes := quoted != `"`+value+`"`
+	if hasEscapes || strings.Contains(value, " ") {
+		value = quoted
+	}
+
+	return " " + name + "=" + value
 }
