@@ -70,7 +70,7 @@ func TestReferenceBombStaysSmall(t *testing.T) {
 		levels = append(levels, fmt.Sprintf(`"%d": {"properties": {"a": {"$ref": "#/%d"}, "b": {"$ref": "#/%[2]d"}, "c": {"$ref": "#/%[2]d"}}}`, i, i-1))
 	}
 	schema, err := NewRefs(json.RawMessage("{" + strings.Join(levels, ",") + "}")).Schema(json.RawMessage(`{"$ref": "#/39"}`))
-	if err != nil || len(schema) > schemaSize || !strings.Contains(string(schema), `"c":{"properties"`) {
+	if err != nil || len(schema) > maxSchemaSize || !strings.Contains(string(schema), `"c":{"properties"`) {
 		t.Errorf("got %d bytes, %v", len(schema), err)
 	}
 }

@@ -11,9 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// CheckJSON refuses JSON that a person wrote, if it is malformed or can be read
-// in two ways. Of two members with one name, a decoder silently keeps one.
-// The error names the line.
+// CheckJSON refuses JSON that is malformed or that repeats a name in an object, since a decoder would silently
+// keep only one of the two members. It is for files that a person wrote, and its errors name the line.
 func CheckJSON(text []byte) error {
 	if !utf8.Valid(text) {
 		return errors.New("it is not UTF-8")
@@ -28,7 +27,7 @@ func CheckJSON(text []byte) error {
 	}
 
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber() // so that no number is out of range
+	decoder.UseNumber() // With this, no number is out of range.
 
 	if err := checkNames(decoder); err != nil {
 		return fmt.Errorf("line %d: %w", lineAt(text, decoder.InputOffset()), err)
@@ -37,6 +36,7 @@ func CheckJSON(text []byte) error {
 	return nil
 }
 
+// checkSyntax refuses text that is not JSON, and names the line of the fault.
 func checkSyntax(text []byte) error {
 	err := json.Unmarshal(text, &struct{}{})
 
@@ -85,7 +85,7 @@ func checkNames(decoder *json.Decoder) error {
 		}
 	}
 
-	_, err = decoder.Token() // the closing bracket
+	_, err = decoder.Token() // This is the closing bracket.
 	return err
 }
 
@@ -93,9 +93,8 @@ func repeatedName(name any) error {
 	return fmt.Errorf("%.80q appears twice in one object; keep one", name)
 }
 
-// CheckUnambiguous refuses a file of JSON or YAML of which [ToJSON] would lose a
-// part: one with a repeated name, or with a second document. It is for the
-// user's own files, which they can mend. Call it once ToJSON has succeeded.
+// CheckUnambiguous refuses a JSON or YAML file of which [ToJSON] would lose a part: one with a repeated name, or
+// with a second document. It is for the user's own files, which they can mend. Call it once ToJSON has succeeded.
 func CheckUnambiguous(text []byte) error {
 	if looksLikeJSON(text) {
 		return CheckJSON(text)
@@ -129,16 +128,17 @@ func looksLikeJSON(text []byte) bool {
 	return bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))
 }
 
-// isEmptyDocument is true of what follows a final "---".
+// isEmptyDocument reports whether a YAML document has no content, like the one after a final "---".
 func isEmptyDocument(root *yaml.Node) bool {
 	return len(root.Content) == 0 || root.Content[0].ShortTag() == "!!null"
 }
 
+// checkYAMLNames refuses the first repeated key in a node or below it. The merge key may repeat.
 func checkYAMLNames(node *yaml.Node) error {
 	seen := map[string]bool{}
 
 	for i, child := range node.Content {
-		isName := node.Kind == yaml.MappingNode && i%2 == 0 && child.ShortTag() != "!!merge"
+		isName := node.Kind == yaml.MappingNode && i%2 == 0 && child.ShortTag() != mergeTag
 		if isName {
 			if seen[child.Value] {
 				return fmt.Errorf("line %d: %w", child.Line, repeatedName(child.Value))

@@ -1,7 +1,6 @@
 package openapi
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"mime"
@@ -11,223 +10,192 @@ import (
 	"github.com/didwba/didwba/internal/document"
 )
 
+// The media types in which a body can be sent.
 const (
 	jsonType = "application/json"
 	formType = "application/x-www-form-urlencoded"
 	textType = "text/plain"
 )
 
-// A body is what an operation sends.
+// bodyArgument is the name of the argument for a body whose members cannot be arguments of their own.
+const bodyArgument = "body"
+
+// A body describes the body of an operation's request.
 type body struct {
 	mediaType   string
 	description string
-	// whole says that it is the argument named body, not the arguments that are left.
-	whole bool
-	// optional takes "required: false", since files leave the word out by oversight.
+	// schema is set only while the operation is being loaded.
+	schema bodySchema
+	// isOneArgument is true if the body is the value of [bodyArgument]. Otherwise the body is an object of the
+	// arguments that no parameter takes.
+	isOneArgument bool
+	// optional is true only for an explicit "required: false", since files leave the member out by oversight.
 	optional bool
-	fields   map[string]parameter // the styles of a form's
+	// fieldStyles has the styles that a form declares for its fields.
+	fieldStyles map[string]parameter
 }
 
+// requestBodyJSON is OpenAPI's Request Body Object.
+type requestBodyJSON struct {
+	Description string
+	Required    *bool
+	Content     document.Object
+}
+
+// mediaJSON is OpenAPI's Media Type Object.
 type mediaJSON struct {
 	Schema   json.RawMessage
 	Encoding map[string]parameter
 }
 
-func (l *loader) body(o *Operation, raw json.RawMessage) (_ *body, content objectSchema, err error) {
-	if raw, err = l.follow(raw); err != nil {
-		return nil, content, err
+// readBody reads an operation's requestBody. It returns nil if there is none, or if the body is optional and
+// cannot be sent.
+func (l *loader) readBody(operation *Operation, raw json.RawMessage) (*body, error) {
+	object, err := l.follow(raw)
+	if err != nil {
+		return nil, err
 	}
-	source := document.Lenient[struct {
-		Description string
-		Required    *bool
-		Content     document.Object
-	}](raw)
+
+	source := document.Lenient[requestBodyJSON](object)
 	if len(source.Content) == 0 {
-		return nil, content, nil
+		return nil, nil
 	}
-	b := &body{description: source.Description, optional: source.Required != nil && !*source.Required}
-	var media mediaJSON
-	if b.mediaType, media = chooseMedia(source.Content); b.mediaType == "" {
-		err = fmt.Errorf("%.100q is not supported, only JSON, forms and plain text", source.Content[0].Name)
-	} else if b.mediaType == textType {
-		media.Schema = json.RawMessage(`{"type":"string"}`)
+	optional := source.Required != nil && !*source.Required
+
+	requestBody, err := l.readContent(source.Content)
+	if err != nil && optional {
+		operation.addNote("its body is left out: %v", err)
+		return nil, nil
 	}
-	if err == nil {
-		content, err = l.object(media.Schema)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil && b.optional {
-		o.Notes = append(o.Notes, "its body is left out: "+err.Error())
-		return nil, content, nil
-	} else if err != nil {
-		return nil, content, err
-	}
-	b.whole, b.fields = !content.flat, media.Encoding
-	return b, content, nil
+
+	requestBody.description = source.Description
+	requestBody.optional = optional
+
+	return requestBody, nil
 }
 
-// object reads a body's schema once, however many operations share it.
-func (l *loader) object(schema json.RawMessage) (objectSchema, error) {
-	s, known := l.objects[string(schema)]
-	if !known {
-		text, err := l.refs.Schema(schema)
+// readContent describes a body in the best of the media types that it may have.
+func (l *loader) readContent(content document.Object) (*body, error) {
+	mediaType, media := chooseMedia(content)
+	if mediaType == "" {
+		return nil, fmt.Errorf("%.100q is not supported, only JSON, forms and plain text", content[0].Name)
+	}
+	if mediaType == textType {
+		media.Schema = json.RawMessage(stringSchema)
+	}
+
+	schema, err := l.readBodySchema(media.Schema)
+	if err != nil {
+		return nil, err
+	}
+
+	return &body{
+		mediaType:     mediaType,
+		schema:        schema,
+		isOneArgument: !schema.isPlainObject,
+		fieldStyles:   media.Encoding,
+	}, nil
+}
+
+// readBodySchema reads the schema of a body once, however many operations share it.
+func (l *loader) readBodySchema(source json.RawMessage) (bodySchema, error) {
+	schema, cached := l.bodySchemas[string(source)]
+	if !cached {
+		inlined, err := l.refs.Schema(source)
 		if err != nil {
-			return s, err
+			return bodySchema{}, err
 		}
-		s = objectSchema{text: forRequests(text), members: map[string]json.RawMessage{}, required: map[string]bool{}}
-		s.flat = s.merge(s.text)
-		l.objects[string(schema)] = s
+
+		schema = newBodySchema(inlined)
+		l.bodySchemas[string(source)] = schema
 	}
-	return s, l.spend(len(s.text))
+
+	// Each operation's Input gets its own copy of the text.
+	if err := l.countExpansion(len(schema.text)); err != nil {
+		return bodySchema{}, err
+	}
+
+	return schema, nil
 }
 
-// chooseMedia prefers JSON to a form, and a form to text.
+// chooseMedia prefers JSON to a form, and a form to text. It returns "" if content has none of them.
 func chooseMedia(content document.Object) (string, mediaJSON) {
-	for _, wanted := range []string{jsonType, "+json", "/json", formType, "*/*", "application/*", textType} {
-		for _, m := range content {
-			name, _, _ := mime.ParseMediaType(m.Name)
-			if !strings.HasSuffix(name, wanted) {
+	for _, suffix := range []string{jsonType, "+json", "/json", formType, "*/*", "application/*", textType} {
+		for _, offered := range content {
+			mediaType, _, _ := mime.ParseMediaType(offered.Name)
+			if !strings.HasSuffix(mediaType, suffix) {
 				continue
 			}
-			if strings.Contains(name, "*") {
-				name = jsonType
+
+			if strings.Contains(mediaType, "*") {
+				mediaType = jsonType
 			}
-			return name, document.Lenient[mediaJSON](m.Value)
+
+			return mediaType, document.Lenient[mediaJSON](offered.Value)
 		}
 	}
+
 	return "", mediaJSON{}
 }
 
-func (b *body) addTo(in *inputJSON, content objectSchema, taken map[string]bool) {
-	if b.whole {
-		in.add(wholeBody, described(content.text, b.description), !b.optional)
+// avoidClashes makes the body one argument if it has a member to send with the name of a parameter.
+func (b *body) avoidClashes(parameters []parameter) {
+	clashes := func(declared parameter) bool { return b.schema.hasWritable(declared.Name) }
+
+	if !b.isOneArgument && slices.ContainsFunc(parameters, clashes) {
+		b.isOneArgument = true
+	}
+}
+
+// addArguments adds the arguments that make up the body to an operation's input.
+func (b *body) addArguments(input *inputSchema, takenNames map[string]bool) {
+	if b.isOneArgument {
+		input.add(bodyArgument, document.WithDescription(b.schema.text, b.description), !b.optional)
 		return
 	}
-	for _, name := range content.names {
-		if !taken[name] {
-			in.add(name, content.members[name], content.required[name] && !b.optional)
+
+	for _, name := range b.schema.names {
+		if !takenNames[name] {
+			input.add(name, b.schema.members[name], b.schema.required[name] && !b.optional)
 		}
 	}
-	if content.others != nil {
-		in.Others = content.others
-	} else if len(content.names) == 0 {
-		in.Others = json.RawMessage("true")
+
+	// An object that lists its members and says nothing of others is taken to have no others.
+	if b.schema.additionalProperties != nil {
+		input.AdditionalProperties = b.schema.additionalProperties
+	} else if len(b.schema.names) == 0 {
+		input.AdditionalProperties = json.RawMessage("true")
 	}
 }
 
-// An objectSchema is the members of a schema and of those that it is made of.
-type objectSchema struct {
-	text     json.RawMessage
-	flat     bool // the members are all there is to it
-	names    []string
-	members  map[string]json.RawMessage
-	required map[string]bool
-	others   json.RawMessage
+// encode returns the body for the arguments that no parameter has taken, or nil to send none.
+func (b *body) encode(arguments map[string]json.RawMessage) []byte {
+	value := b.value(arguments)
+
+	switch {
+	case value == nil:
+		return nil
+	case b.mediaType == formType && isObject(value):
+		pairs := formPairs(document.Lenient[document.Object](value), b.fieldStyles)
+		return []byte(strings.Join(pairs, "&"))
+	case b.mediaType == formType || b.mediaType == textType:
+		return []byte(plainText(value))
+	}
+
+	return value
 }
 
-type schemaJSON struct {
-	Type                          document.List[string]
-	Properties, PatternProperties document.Object
-	Required                      []string
-	AdditionalProperties, Items   json.RawMessage
-	AllOf, AnyOf, OneOf           []json.RawMessage
-	ReadOnly                      bool
-}
+// value returns the body as JSON, or nil if there is none.
+func (b *body) value(arguments map[string]json.RawMessage) json.RawMessage {
+	if b.isOneArgument {
+		return arguments[bodyArgument]
+	}
+	if len(arguments) == 0 && b.optional {
+		return nil
+	}
 
-// merge adds a schema's members, and reports whether they are all there is to it.
-func (s *objectSchema) merge(schema json.RawMessage) bool {
-	part := document.Lenient[schemaJSON](schema)
-	// "This or null" is how generators write an optional body.
-	choices := slices.DeleteFunc(slices.Concat(part.AnyOf, part.OneOf), func(choice json.RawMessage) bool {
-		return slices.Equal(document.Lenient[schemaJSON](choice).Type, []string{"null"})
-	})
-	if len(choices) > 1 || part.Items != nil || part.PatternProperties != nil ||
-		slices.ContainsFunc(part.Type, func(t string) bool { return t != "object" && t != "null" }) {
-		return false
-	}
-	for _, other := range slices.Concat(part.AllOf, choices) {
-		if !s.merge(other) {
-			return false
-		}
-	}
-	for _, m := range part.Properties {
-		s.add(m.Name, m.Value)
-	}
-	for _, name := range part.Required {
-		s.add(name, json.RawMessage("{}"))
-		s.required[name] = true
-	}
-	if part.AdditionalProperties != nil {
-		s.others = part.AdditionalProperties
-	}
-	return true
-}
-
-func (s *objectSchema) add(name string, schema json.RawMessage) {
-	switch earlier := s.members[name]; {
-	case earlier == nil:
-		s.names = append(s.names, name)
-	case string(schema) == "{}" || bytes.Equal(earlier, schema):
-		return
-	case string(earlier) != "{}" && len(earlier) < 16<<10:
-		schema = fmt.Appendf(nil, `{"allOf":[%s,%s]}`, earlier, schema)
-	}
-	s.members[name] = schema
-}
-
-// needs reports whether a request may have to send a member of that name.
-func (s *objectSchema) needs(name string) bool {
-	return s.members[name] != nil && !document.Lenient[schemaJSON](s.members[name]).ReadOnly
-}
-
-// forRequests makes readOnly members optional: only an answer must have them.
-func forRequests(schema json.RawMessage) json.RawMessage { return relax(schema, nil) }
-
-// relax takes the readOnly names of the object that schema is a part of, if any.
-func relax(schema json.RawMessage, readOnly map[string]bool) json.RawMessage {
-	if len(readOnly) == 0 && !bytes.Contains(schema, []byte(`"readOnly"`)) || schema[0] != '{' {
-		return schema
-	}
-	if readOnly == nil {
-		readOnly = map[string]bool{}
-	}
-	findReadOnly(schema, readOnly)
-	members := document.Lenient[document.Object](schema)
-	for i, m := range members {
-		var value any
-		switch m.Name {
-		case "required":
-			value = slices.DeleteFunc(append([]string{}, document.Lenient[[]string](m.Value)...), func(name string) bool { return readOnly[name] })
-		case "items", "additionalProperties":
-			value = relax(m.Value, nil)
-		case "properties":
-			properties := document.Lenient[document.Object](m.Value)
-			for j := range properties {
-				properties[j].Value = relax(properties[j].Value, nil)
-			}
-			value = properties
-		case "allOf", "anyOf", "oneOf":
-			parts := document.Lenient[[]json.RawMessage](m.Value)
-			for j := range parts {
-				parts[j] = relax(parts[j], readOnly)
-			}
-			value = parts
-		default:
-			continue
-		}
-		members[i].Value, _ = json.Marshal(value) // its parts are JSON
-	}
-	text, _ := members.MarshalJSON()
-	return text
-}
-
-func findReadOnly(schema json.RawMessage, names map[string]bool) {
-	s := document.Lenient[schemaJSON](schema)
-	for _, m := range s.Properties {
-		if document.Lenient[struct{ ReadOnly bool }](m.Value).ReadOnly {
-			names[m.Name] = true
-		}
-	}
-	for _, part := range s.AllOf {
-		findReadOnly(part, names)
-	}
+	return sortedObject(arguments).JSON()
 }

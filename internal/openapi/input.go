@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -13,192 +12,242 @@ import (
 	"github.com/didwba/didwba/internal/document"
 )
 
+// The places where a parameter can be sent. A cookie is not one of them.
 const (
 	inPath   = "path"
 	inQuery  = "query"
 	inHeader = "header"
-
-	// wholeBody is the argument for a body that cannot be spread out by name.
-	wholeBody     = "body"
-	maxParameters = 1000
 )
 
-// A parameter is a value with a place outside the body.
+const (
+	maxParameters = 1000
+	stringSchema  = `{"type":"string"}`
+)
+
+// A parameter is OpenAPI's Parameter Object: a value that is sent outside the body.
 type parameter struct {
-	Name, In, Description, Style string
+	Name        string
+	In          string
+	Description string
+	Required    bool
+	// Style and Explode say how a list or an object is spelled.
+	Style   string
+	Explode *bool
+	// A parameter has a Schema, or else a Content with the media type and the schema of its value.
+	Schema  json.RawMessage
+	Content document.Object
 
-	Required bool
-	Explode  *bool
-	Schema   json.RawMessage
-	Content  document.Object
-
-	argument string // its name in the input
+	// argument is the parameter's name among the arguments. It differs from Name only if that is taken.
+	argument string
 }
 
-var styles = map[string][]string{ // the default comes first
-	inPath:   {"simple", "label", "matrix"},
-	inQuery:  {"form", "spaceDelimited", "pipeDelimited", "deepObject"},
-	inHeader: {"simple"},
+// An inputSchema is the JSON Schema of an operation's arguments.
+type inputSchema struct {
+	Type                 string          `json:"type"`
+	Properties           document.Object `json:"properties"`
+	Required             []string        `json:"required,omitempty"`
+	AdditionalProperties json.RawMessage `json:"additionalProperties"`
 }
 
-// inputJSON is the schema of an operation's arguments.
-type inputJSON struct {
-	Type       string          `json:"type"`
-	Properties document.Object `json:"properties"`
-	Required   []string        `json:"required,omitempty"`
-	Others     json.RawMessage `json:"additionalProperties"`
+// newInputSchema returns a schema that allows no argument yet.
+func newInputSchema() *inputSchema {
+	return &inputSchema{Type: "object", AdditionalProperties: json.RawMessage("false")}
 }
 
-func (in *inputJSON) add(name string, schema json.RawMessage, required bool) {
-	if in.Properties = append(in.Properties, document.Member{Name: name, Value: schema}); required {
-		in.Required = append(in.Required, name)
+// add allows one more argument.
+func (s *inputSchema) add(name string, schema json.RawMessage, required bool) {
+	s.Properties = append(s.Properties, document.Member{Name: name, Value: schema})
+	if required {
+		s.Required = append(s.Required, name)
 	}
 }
 
-// NewOperation makes an operation of a description that gives only a method, a path
-// and an object's schema. What the path does not take goes to the query for GET,
-// HEAD and DELETE, and otherwise to a JSON body.
-func NewOperation(method, path, effect string, input json.RawMessage) *Operation {
-	o := newOperation(strings.ToUpper(strings.TrimSpace(method)), path, effect)
-	in, inPaths := document.Lenient[inputJSON](input), o.template.names()
-	for _, name := range inPaths {
-		o.parameters = append(o.parameters, parameter{Name: name, In: inPath, Style: "simple", argument: name})
-		if in.Properties.Get(name) == nil {
-			in.add(name, json.RawMessage(`{"type":"string"}`), true)
-		} else if !slices.Contains(in.Required, name) {
-			in.Required = append(in.Required, name)
-		}
-	}
-	if o.openQuery = o.Method == http.MethodGet || o.Method == http.MethodHead || o.Method == http.MethodDelete; !o.openQuery {
-		o.body = &body{mediaType: jsonType}
-	}
-	if in.Type = "object"; in.Others == nil {
-		in.Others = json.RawMessage("true")
-	}
-	o.Input, _ = json.Marshal(in) // its parts are JSON
-	return o
-}
-
-// input gives o its parameters, its body and the schema of both.
-func (l *loader) input(o *Operation, parameters []json.RawMessage, requestBody json.RawMessage) (err error) {
-	declared, err := l.parameters(o, parameters)
+// loadInput gives an operation its parameters, its body, and the schema of the arguments for both.
+func (l *loader) loadInput(operation *Operation, rawParameters []json.RawMessage, rawBody json.RawMessage) error {
+	parameters, err := l.readParameters(operation, rawParameters)
 	if err != nil {
 		return err
 	}
-	var content objectSchema
-	if o.body, content, err = l.body(o, requestBody); err != nil {
+
+	operation.body, err = l.readBody(operation, rawBody)
+	if err != nil {
 		return fmt.Errorf("its body: %w", err)
 	}
-	declared = slices.DeleteFunc(declared, func(p parameter) bool {
-		why := p.leftOut(o)
-		if why != "" {
-			o.Notes = append(o.Notes, fmt.Sprintf("%.20s parameter %.100q is left out: %s", p.In, p.Name, why))
-		}
-		return why != ""
-	})
-	taken := map[string]bool{}
-	if o.body != nil {
-		o.body.whole = o.body.whole || slices.ContainsFunc(declared, func(p parameter) bool { return content.needs(p.Name) })
-		taken[wholeBody] = o.body.whole
+
+	parameters = operation.dropUnusable(parameters)
+
+	// takenNames has the names of the arguments so far.
+	takenNames := map[string]bool{}
+	if operation.body != nil {
+		operation.body.avoidClashes(parameters)
+		takenNames[bodyArgument] = operation.body.isOneArgument
 	}
 
-	in := inputJSON{Type: "object", Others: json.RawMessage("false")}
-	for _, p := range declared {
-		if len(p.Content) > 0 {
-			p.Schema = document.Lenient[mediaJSON](p.Content[0].Value).Schema
+	input := newInputSchema()
+	for _, declared := range parameters {
+		schema, err := l.parameterSchema(declared)
+		if err != nil && declared.Required {
+			return fmt.Errorf("parameter %.100q: %w", declared.Name, err)
 		}
-		schema, err := l.refs.Schema(p.Schema)
-		if err == nil && !slices.Contains(styles[p.In], p.Style) {
-			err = fmt.Errorf("style %.40q in %.20q is not supported", p.Style, p.In)
-		}
-		if err != nil && p.Required {
-			return fmt.Errorf("parameter %.100q: %w", p.Name, err)
-		} else if err != nil {
-			o.Notes = append(o.Notes, fmt.Sprintf("parameter %.100q is left out: %v", p.Name, err))
+		if err != nil {
+			operation.addNote("parameter %.100q is left out: %v", declared.Name, err)
 			continue
 		}
-		for p.argument = p.Name; taken[p.argument]; {
-			p.argument = p.In + "." + p.argument
-		}
-		in.add(p.argument, described(schema, p.Description), p.Required)
-		taken[p.argument], p.Schema, o.parameters = true, nil, append(o.parameters, p)
+
+		declared.argument = freeArgumentName(declared, takenNames)
+		takenNames[declared.argument] = true
+		input.add(declared.argument, document.WithDescription(schema, declared.Description), declared.Required)
+		operation.parameters = append(operation.parameters, declared)
 	}
-	if o.body != nil {
-		o.body.addTo(&in, content, taken)
+
+	if operation.body != nil {
+		operation.body.addArguments(input, takenNames)
+		operation.body.schema = bodySchema{} // Input has it now, so the memory can be freed.
 	}
-	o.Input, err = json.Marshal(in)
+
+	operation.Input, err = json.Marshal(input)
+
 	return err
 }
 
-// parameters returns one for each place: the last that is declared for it.
-func (l *loader) parameters(o *Operation, list []json.RawMessage) (all []parameter, _ error) {
+// freeArgumentName returns a parameter's name. If that is taken, it puts the place before it, as in query.id.
+func freeArgumentName(declared parameter, takenNames map[string]bool) string {
+	name := declared.Name
+	for takenNames[name] {
+		name = declared.In + "." + name
+	}
+
+	return name
+}
+
+// parameterSchema returns the schema of a parameter's value, or the reason why the parameter cannot be sent.
+func (l *loader) parameterSchema(declared parameter) (json.RawMessage, error) {
+	source := declared.Schema
+	if len(declared.Content) > 0 {
+		source = document.Lenient[mediaJSON](declared.Content[0].Value).Schema
+	}
+
+	schema, err := l.refs.Schema(source)
+	if err != nil {
+		return nil, err
+	}
+
+	if !supportsStyle(declared.In, declared.Style) {
+		return nil, fmt.Errorf("style %.40q in %.20q is not supported", declared.Style, declared.In)
+	}
+
+	return schema, nil
+}
+
+// readParameters returns the parameters of an operation. Of two with the same name and place, the later counts.
+func (l *loader) readParameters(operation *Operation, list []json.RawMessage) ([]parameter, error) {
 	if len(list) > maxParameters {
 		return nil, fmt.Errorf("%w: it has more than %d parameters", document.ErrLimit, maxParameters)
 	}
-	for _, name := range o.template.names() { // files forget to declare these
-		all = append(all, parameter{Name: name, In: inPath, Style: "simple", Required: true, Schema: json.RawMessage(`{"type":"string"}`)})
+
+	// Files often forget to declare the placeholders of a path, so each starts as a string.
+	var parameters []parameter
+	for _, name := range operation.template.names() {
+		parameters = append(parameters, parameter{
+			Name:     name,
+			In:       inPath,
+			Style:    styleSimple,
+			Required: true,
+			Schema:   json.RawMessage(stringSchema),
+		})
 	}
-	for _, raw := range list {
-		raw, err := l.follow(raw)
+
+	for _, item := range list {
+		object, err := l.follow(item)
 		if err != nil {
 			return nil, fmt.Errorf("a parameter: %w", err)
 		}
-		p := document.Lenient[parameter](raw)
-		p.In = cmp.Or(strings.ToLower(strings.TrimSpace(p.In)), inQuery)
-		if p.Required = p.Required || p.In == inPath; p.Style == "" {
-			p.Style = "form"
-			if known := styles[p.In]; known != nil {
-				p.Style = known[0]
-			}
-		}
-		if i := slices.IndexFunc(all, func(q parameter) bool {
-			return q.In == p.In && (q.Name == p.Name || p.In == inHeader && strings.EqualFold(q.Name, p.Name))
-		}); i >= 0 {
-			all[i] = p
+
+		declared := parseParameter(object)
+		earlier := slices.IndexFunc(parameters, declared.overrides)
+		if earlier >= 0 {
+			parameters[earlier] = declared
 		} else {
-			all = append(all, p)
+			parameters = append(parameters, declared)
 		}
 	}
-	return all, nil
+
+	return parameters, nil
 }
 
-// leftOut says why a parameter is no argument, even if the file requires it.
-func (p parameter) leftOut(o *Operation) string {
-	switch {
-	case p.Name == "":
-		return "it has no name"
-	case p.In == inPath && !strings.Contains(o.Path, "{"+p.Name+"}"):
-		return "the path has no place for it"
-	case p.In == inHeader && reservedHeader(p.Name):
-		return "no argument may set that header"
+// parseParameter reads a Parameter Object, and fills in the defaults.
+func parseParameter(object json.RawMessage) parameter {
+	declared := document.Lenient[parameter](object)
+
+	declared.In = strings.ToLower(strings.TrimSpace(declared.In))
+	declared.In = cmp.Or(declared.In, inQuery)
+
+	if declared.In == inPath {
+		declared.Required = true
 	}
-	return ""
+	if declared.Style == "" {
+		declared.Style = defaultStyle(declared.In)
+	}
+
+	return declared
 }
 
-// reservedHeader knows the headers that say who calls, where a request goes, or how
-// it is framed. Many servers read _ as -.
-func reservedHeader(name string) bool {
+// overrides reports whether two parameters have the same place and name. Only a header's name ignores case.
+func (p parameter) overrides(other parameter) bool {
+	if p.In != other.In {
+		return false
+	}
+
+	return p.Name == other.Name || p.In == inHeader && strings.EqualFold(p.Name, other.Name)
+}
+
+// dropUnusable returns the parameters that can be arguments, and notes the others. It drops required ones too.
+func (o *Operation) dropUnusable(parameters []parameter) []parameter {
+	var usable []parameter
+
+	for _, declared := range parameters {
+		var reason string
+
+		switch {
+		case declared.Name == "":
+			reason = "it has no name"
+		case declared.In == inPath && !strings.Contains(o.Path, "{"+declared.Name+"}"):
+			reason = "the path has no place for it"
+		case declared.In == inHeader && isReservedHeader(declared.Name):
+			reason = "no argument may set that header"
+		default:
+			usable = append(usable, declared)
+			continue
+		}
+
+		o.addNote("%.20s parameter %.100q is left out: %s", declared.In, declared.Name, reason)
+	}
+
+	return usable
+}
+
+// isReservedHeader reports whether a header is invalid, or says who calls, where a request goes or how it is framed.
+func isReservedHeader(name string) bool {
 	if !httpguts.ValidHeaderFieldName(name) {
 		return true
 	}
+
+	// Many servers read _ and . in a header's name as -.
 	name = strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name))
+
 	switch name {
-	case "host", "authorization", "cookie", "forwarded", "x-real-ip", "x-original-url", "x-rewrite-url", "x-method-override",
+	case "host", "authorization", "cookie", "forwarded",
+		"x-real-ip", "x-original-url", "x-rewrite-url", "x-method-override",
 		"accept", "accept-encoding", "content-type", "content-length", "content-encoding", "content-digest",
 		"connection", "keep-alive", "transfer-encoding", "te", "trailer", "upgrade", "expect", "proxy":
 		return true
 	}
-	return slices.ContainsFunc([]string{"signature", "x-didwba-", "x-forwarded-", "proxy-", "x-http-method"},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
 
-// described gives a schema the description of the parameter or body that has it.
-func described(schema json.RawMessage, description string) json.RawMessage {
-	members := document.Lenient[document.Object](schema)
-	if description == "" || members == nil {
-		return schema
+	for _, prefix := range []string{"signature", "x-didwba-", "x-forwarded-", "proxy-", "x-http-method"} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
 	}
-	members = slices.DeleteFunc(members, func(m document.Member) bool { return m.Name == "description" })
-	text, _ := append(members, document.Member{Name: "description", Value: document.Quote(description)}).MarshalJSON()
-	return text
+
+	return false
 }

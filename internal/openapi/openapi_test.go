@@ -114,6 +114,23 @@ func TestInputIsFlat(t *testing.T) {
 	}
 }
 
+func TestPlacesArePlainOnlyIfTheyTellAll(t *testing.T) {
+	for parameter, want := range map[string]bool{
+		`name: q, schema: {type: string}`:          true,
+		`name: q, schema: {type: array}`:           true,
+		`name: q, schema: {type: object}`:          false,
+		`name: q, style: pipeDelimited`:            false,
+		`name: q, explode: false`:                  false,
+		`name: q, content: {application/json: {}}`: false,
+		`name: id`: false,
+	} {
+		places, plain := one(`{parameters: [{in: query, ` + parameter + `}]}`).Places()
+		if len(places) != 2 || plain != want {
+			t.Errorf("%s: got %v, %v", parameter, places, plain)
+		}
+	}
+}
+
 func TestNestedReadOnlyMembersAreOptional(t *testing.T) {
 	v := testenv.Must(document.CompileSchema(one(jsonBody(`{type: array, items: {allOf: [{$ref: "#/components/schemas/Base"}, {required: [id]}]}}`)).Input))
 	if err := v.Check(arguments(`{"id":"1","body":[{"name":"Rex"}]}`)); err != nil {
@@ -166,7 +183,8 @@ func large(operations int) []byte {
 func TestLargeFileLoadsWhole(t *testing.T) {
 	spec, size := testenv.Must(openapi.Load(large(600))), 0
 	for _, o := range spec.Operations {
-		if size += len(o.Input); o.Err != nil {
+		size += len(o.Input)
+		if o.Err != nil {
 			t.Fatalf("%s: %v", o.ID, o.Err)
 		}
 	}

@@ -1,32 +1,47 @@
 package openapi
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
-
-	"github.com/didwba/didwba/internal/document"
 )
 
-// A Place is where an argument goes: path, query or header.
-type Place struct{ Name, In string }
-
-// Places returns where the arguments go that are not members of a JSON body. It
-// reports false if that is not all a client must know: if a parameter has another
-// name or an unusual style, or the body is not an object of the other arguments.
-func (o *Operation) Places() (places []Place, plain bool) {
-	plain = o.template.query == "" && (o.body == nil || !o.body.whole && o.body.mediaType == "application/json")
-	for _, p := range o.parameters {
-		usual := (p.Style == "" || p.Style == styles[p.In][0]) && (p.Explode == nil || *p.Explode == (p.In == inQuery))
-		plain = plain && usual && p.argument == p.Name && p.Content == nil && !slices.Contains(typesOf(p.Schema), "object")
-		places = append(places, Place{p.argument, p.In})
-	}
-	return places, plain && !strings.Contains(o.Path, "#")
+// A Place says where in a request an argument goes.
+type Place struct {
+	// Name is the argument's name.
+	Name string
+	// In is path, query or header.
+	In string
 }
 
-// HasBody reports whether a request may have one.
-func (o *Operation) HasBody() bool { return o.body != nil }
+// Places returns the places of the arguments that do not go to the body.
+//
+// plain is true if a client that knows only these places can build the request: no parameter is an object, is
+// renamed or has an unusual style, the path fixes no query, and any body is a JSON object of the other arguments.
+func (o *Operation) Places() (places []Place, plain bool) {
+	plainPath := o.template.query == "" && !strings.Contains(o.Path, "#")
+	plainBody := o.body == nil || !o.body.isOneArgument && o.body.mediaType == jsonType
+	plain = plainPath && plainBody
 
-func typesOf(schema json.RawMessage) []string {
-	return document.Lenient[struct{ Type document.List[string] }](schema).Type
+	for _, declared := range o.parameters {
+		places = append(places, Place{Name: declared.argument, In: declared.In})
+		if !declared.isPlain() {
+			plain = false
+		}
+	}
+
+	return places, plain
+}
+
+// isPlain reports whether a parameter is a scalar or a list that is sent under its own name, in the default way.
+func (p parameter) isPlain() bool {
+	hasDefaultStyle := p.Style == defaultStyle(p.In)
+	hasDefaultExplode := p.Explode == nil || *p.Explode == (p.In == inQuery)
+	isStructured := p.Content != nil || slices.Contains(typesOf(p.Schema), "object")
+
+	return hasDefaultStyle && hasDefaultExplode && p.argument == p.Name && !isStructured
+}
+
+// HasBody reports whether a request may have a body.
+func (o *Operation) HasBody() bool {
+	return o.body != nil
 }

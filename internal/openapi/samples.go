@@ -10,7 +10,7 @@ import (
 	"github.com/didwba/didwba/internal/document"
 )
 
-// ordinaryValue stands for all the values of a placeholder that nobody has named.
+// ordinaryValue stands for all the values of a placeholder that no rule names.
 const ordinaryValue = "~any~"
 
 // A Sample is one of the paths that an operation's template can make.
@@ -23,154 +23,200 @@ type Sample struct {
 	segments []string
 }
 
-// Samples returns a path for each way in which rules about path prefixes can treat the
-// operation. named is given the unescaped start of a path, and returns the segments that
-// the rules name next. Some samples may not be [Sample.Possible].
+// Samples returns a path for each way in which rules about path prefixes can treat the operation.
+//
+// The function named describes the rules: given the unescaped start of a path, it returns the segments that the
+// rules name next. Some samples may not be [Sample.Possible].
 func (o *Operation) Samples(named func(parent string) []string) iter.Seq[Sample] {
-	choices := make([][]string, len(o.template.segments))
-	for i, segment := range o.template.segments {
-		choices[i] = o.choices(segment)
+	allowed := make([][]string, len(o.template.segments))
+	for i, current := range o.template.segments {
+		allowed[i] = o.allowedTexts(current)
 	}
 
-	var extend func(segments []string, parent, escaped string, yield func(Sample) bool) bool
-	extend = func(segments []string, parent, escaped string, yield func(Sample) bool) bool {
-		i := len(segments)
-		if i == len(choices) {
-			return yield(o.sample(escaped, segments))
-		}
-
-		for _, next := range candidates(o.template.segments[i], choices[i], named(parent)) {
-			if !extend(append(segments, next), parent+"/"+next, escaped+"/"+escapeSegment(next), yield) {
-				return false
-			}
-		}
-		return true
+	return func(yield func(Sample) bool) {
+		search := sampler{operation: o, allowed: allowed, named: named, yield: yield}
+		search.extend(make([]string, 0, len(allowed)), "", "")
 	}
-
-	return func(yield func(Sample) bool) { extend(make([]string, 0, len(choices)), "", "", yield) }
 }
 
-// escapeSegment leaves the likes of : and @ as they are, as a client does with a file's own text.
-func escapeSegment(text string) string { return (&url.URL{Path: "/" + text}).EscapedPath()[1:] }
+// A sampler walks through the samples of an operation, one segment at a time.
+type sampler struct {
+	operation *Operation
+	// allowed has the result of [Operation.allowedTexts] for each segment of the template.
+	allowed [][]string
+	named   func(parent string) []string
+	yield   func(Sample) bool
+}
 
-func (o *Operation) sample(path string, segments []string) Sample {
+// extend yields each sample that starts with some segments, which spell the paths parent and escapedParent.
+// It returns false once the caller wants no more.
+func (s *sampler) extend(segments []string, parent, escapedParent string) bool {
+	depth := len(segments)
+	if depth == len(s.allowed) {
+		return s.yield(s.operation.newSample(escapedParent, segments))
+	}
+
+	texts := distinctTexts(s.operation.template.segments[depth], s.allowed[depth], s.named(parent))
+	for _, text := range texts {
+		wantsMore := s.extend(append(segments, text), parent+"/"+text, escapedParent+"/"+escapeSegment(text))
+		if !wantsMore {
+			return false
+		}
+	}
+
+	return true
+}
+
+// escapeSegment escapes text for a path. It leaves the likes of : and @, as a client does in a file's own text.
+func escapeSegment(text string) string {
+	address := url.URL{Path: "/" + text}
+
+	return strings.TrimPrefix(address.EscapedPath(), "/")
+}
+
+func (o *Operation) newSample(escapedPath string, segments []string) Sample {
+	target := escapedPath
 	if o.template.query != "" {
-		path += "?" + o.template.query
+		target += "?" + o.template.query
 	}
 
-	return Sample{Target: path, operation: o, segments: slices.Clone(segments)}
+	return Sample{Target: target, operation: o, segments: slices.Clone(segments)}
 }
 
-// choices returns all that a segment can be, or nil if its placeholder takes other values too.
-func (o *Operation) choices(segment []string) []string {
-	if len(segment) == 1 {
-		return []string{unescape(segment[0])}
+// enumJSON has the keywords by which a schema lists all its values.
+type enumJSON struct {
+	Enum  []json.RawMessage
+	Const json.RawMessage
+}
+
+// allowedTexts returns every unescaped text that a segment can have, or nil if the file does not list them.
+func (o *Operation) allowedTexts(current segment) []string {
+	if current.isFixed() {
+		return []string{unescape(current.prefix())}
 	}
-	if len(segment) > 3 {
+	if len(current.names) > 1 {
 		return nil
 	}
 
-	schema := document.Lenient[struct {
-		Enum  []json.RawMessage
-		Const json.RawMessage
-	}](o.pathSchema(segment[1]))
+	schema := document.Lenient[enumJSON](o.pathSchema(current.names[0]))
+	values := schema.Enum
 	if schema.Const != nil {
-		schema.Enum = []json.RawMessage{schema.Const}
+		values = []json.RawMessage{schema.Const}
 	}
 
-	var choices []string
-	for _, value := range schema.Enum {
-		choices = append(choices, withValue(segment, plain(value)))
-	}
-	return choices
-}
-
-// candidates returns the texts of a segment that rules which name some could tell apart.
-func candidates(segment, choices, named []string) []string {
-	if choices != nil && named == nil {
-		return choices[:1]
-	}
-	if choices != nil {
-		return choices
+	var texts []string
+	for _, value := range values {
+		texts = append(texts, current.withValue(plainText(value)))
 	}
 
-	texts := []string{withValue(segment, ordinaryValue)}
-	for _, name := range named {
-		texts = append(texts, withValue(segment, valueIn(segment, name)))
-	}
 	return texts
 }
 
-// withValue puts a value between the fixed start and end of a segment that has a placeholder.
-func withValue(segment []string, value string) string {
-	return unescape(segment[0]) + value + unescape(segment[len(segment)-1])
+// distinctTexts returns the texts of a segment that rules could tell apart, given the texts that the rules name.
+func distinctTexts(current segment, allowed, named []string) []string {
+	if allowed != nil && named == nil {
+		return allowed[:1] // No rule tells them apart, so one stands for all.
+	}
+	if allowed != nil {
+		return allowed
+	}
+
+	texts := []string{current.withValue(ordinaryValue)}
+	for _, name := range named {
+		texts = append(texts, current.withValue(current.valueIn(name)))
+	}
+
+	return texts
 }
 
-// valueIn undoes [withValue], as far as the text has that start and end.
-func valueIn(segment []string, text string) string {
-	text = strings.TrimPrefix(text, unescape(segment[0]))
-	return strings.TrimSuffix(text, unescape(segment[len(segment)-1]))
+// withValue returns the unescaped text of a segment that has a value between its prefix and its suffix.
+func (s segment) withValue(value string) string {
+	return unescape(s.prefix()) + value + unescape(s.suffix())
 }
 
+// valueIn undoes [segment.withValue], as far as text has the segment's prefix and suffix.
+func (s segment) valueIn(text string) string {
+	text = strings.TrimPrefix(text, unescape(s.prefix()))
+
+	return strings.TrimSuffix(text, unescape(s.suffix()))
+}
+
+// pathSchema returns the schema of the placeholder with a name, or nil.
 func (o *Operation) pathSchema(name string) json.RawMessage {
-	for _, p := range o.parameters {
-		if p.In == inPath && p.Name == name {
-			return document.Lenient[inputJSON](o.Input).Properties.Get(p.argument)
+	for _, declared := range o.parameters {
+		if declared.In == inPath && declared.Name == name {
+			return document.Lenient[inputSchema](o.Input).Properties.Get(declared.argument)
 		}
 	}
 
 	return nil
 }
 
-// Possible reports whether arguments can make the sample: its values fit their schemas,
-// and its path is not that of another operation.
+// Possible reports whether arguments can make the sample: its values fit their schemas, and its path is not
+// that of another operation.
 func (s Sample) Possible() bool {
-	ordinary := true
-	for i, segment := range s.operation.template.segments {
-		if len(segment) == 1 {
+	hasNamedValue := false
+
+	for i, current := range s.operation.template.segments {
+		if current.isFixed() {
 			continue
 		}
 
-		value := valueIn(segment, s.segments[i])
+		value := current.valueIn(s.segments[i])
 		if value == ordinaryValue {
 			continue
 		}
-		if len(segment) == 3 && !fits(s.operation.pathSchema(segment[1]), value) {
+		hasNamedValue = true
+
+		if len(current.names) == 1 && !fitsSchema(s.operation.pathSchema(current.names[0]), value) {
 			return false
 		}
-		ordinary = false
+	}
+
+	if !hasNamedValue {
+		return true
 	}
 
 	path, _, _ := strings.Cut(s.Target, "?")
-	return ordinary || s.operation.rival(path) == nil
+
+	return s.operation.otherOperationAt(path) == nil
 }
 
-// fits tries a path's text as a string, and as the number or the like that it spells.
-func fits(schema json.RawMessage, text string) bool {
+// fitsSchema reports whether a path's text fits a schema, as a string or as the number or the like that it spells.
+func fitsSchema(schema json.RawMessage, text string) bool {
+	const name = "value"
+
 	if schema == nil {
 		return true
 	}
 
-	in := inputJSON{Type: "object", Others: json.RawMessage("false")}
-	in.add("value", schema, true)
-	whole, _ := json.Marshal(in) // its parts are JSON
+	input := newInputSchema()
+	input.add(name, schema, true)
 
-	validator, err := document.CompileSchema(whole)
+	validator, err := document.CompileSchema(marshal(input))
 	if err != nil {
 		return true // A schema that does not compile rules out no value, so the sample must be considered.
 	}
 
-	return validator.Check(map[string]json.RawMessage{"value": document.Quote(text)}) == nil ||
-		validator.Check(map[string]json.RawMessage{"value": json.RawMessage(text)}) == nil
+	asString := map[string]json.RawMessage{name: document.Quote(text)}
+	asJSON := map[string]json.RawMessage{name: json.RawMessage(text)}
+
+	return validator.Check(asString) == nil || validator.Check(asJSON) == nil
 }
 
-// NamesItem reports whether the first count segments of the path end in a placeholder for
-// one item of a collection, as those of /pets/{id} do. A placeholder at the start is none.
+// NamesItem reports whether the first count segments of the path end in a placeholder for one item of a
+// collection, as those of /pets/{id} do. A placeholder in the first segment has no collection before it.
 func (o *Operation) NamesItem(count int) bool {
-	return count > 1 && count <= len(o.template.segments) && len(o.template.segments[count-1]) > 1
+	if count <= 1 || count > len(o.template.segments) {
+		return false
+	}
+
+	return !o.template.segments[count-1].isFixed()
 }
 
 // Matches reports whether the operation's template can make an unescaped path.
 func (o *Operation) Matches(path string) bool {
-	return o.template.matches(strings.Split(strings.TrimPrefix(path, "/"), "/"))
+	segments := strings.Split(strings.TrimPrefix(path, "/"), "/")
+
+	return o.template.matches(segments)
 }

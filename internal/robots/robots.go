@@ -1,5 +1,6 @@
 // Package robots reads a robots.txt by RFC 9309, with the lines that AWAS adds.
-// Call [Parse], then [File.Allows].
+//
+// Call [Parse], then [File.Allows]. The AWAS lines are in [File.Hints].
 package robots
 
 import (
@@ -8,147 +9,257 @@ import (
 	"strings"
 )
 
-// MaxSize is how much of a file is read: the least that RFC 9309 allows.
+// MaxSize is how many bytes of a file are read. It is the least that RFC 9309 allows.
 const MaxSize = 500 << 10
 
 // A File is a robots.txt. The zero File allows everything.
 type File struct {
+	// Sitemaps are the links of the Sitemap lines, as they were written.
 	Sitemaps []string
 	Hints    Hints
-	groups   []group
+
+	groups []group
 }
 
+// A group is some User-agent lines and the rules after them.
 type group struct {
-	agents []string // product tokens in lower case, or *
+	// agents are product tokens in lower case, or *.
+	agents []string
 	rules  []rule
-	closed bool // a rule has come, so the next agent starts another group
+	// hasRuleLine is true once an Allow or Disallow line has come, even an empty one.
+	// The next User-agent line then starts another group.
+	hasRuleLine bool
 }
 
+// A rule is one Allow or Disallow line.
 type rule struct {
-	parts    []string // what lies between the wildcards
+	allow bool
+	// literals are the parts of the pattern between its wildcards.
+	literals []string
+	// anchored is true if the pattern ends in $.
 	anchored bool
-	length   int
-	allow    bool
+	// length is that of the pattern. The longest rule that matches decides.
+	length int
 }
 
-// Parse reads UTF-8 text. It never fails: a line that means nothing is skipped.
+// Parse reads UTF-8 text. It never fails: a line that it does not understand is skipped.
 func Parse(text []byte) *File {
-	isBreak := func(r rune) bool { return r == '\n' || r == '\r' }
-	content := string(text[:min(len(text), MaxSize+1)])
-	if len(content) > MaxSize { // half a rule is another rule
-		content = content[:strings.LastIndexFunc(content, isBreak)+1]
-	}
-	f := &File{}
-	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(content, "\ufeff"), isBreak) {
-		line, commented := strings.CutPrefix(strings.TrimSpace(line), "#")
-		line, _, _ = strings.Cut(strings.TrimLeft(line, "#"), "#")
-		key, value, ok := strings.Cut(line, ":")
-		if key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value); !ok {
+	content := strings.TrimPrefix(withinLimit(text), "\ufeff")
+	file := &File{}
+
+	for line := range strings.FieldsFuncSeq(content, isLineBreak) {
+		line = strings.TrimSpace(line)
+		isComment := strings.HasPrefix(line, "#")
+
+		key, value, ok := splitLine(line)
+		if !ok {
 			continue
 		}
-		if f.Hints.Set(key, value); !commented {
-			f.add(key, value)
+
+		// AWAS also writes its hints as comments, so that other readers ignore them.
+		file.Hints.Set(key, value)
+		if !isComment {
+			file.addDirective(key, value)
 		}
 	}
-	return f
+
+	return file
 }
 
-func (f *File) add(key, value string) {
-	last := len(f.groups) - 1
+func isLineBreak(r rune) bool {
+	return r == '\n' || r == '\r'
+}
+
+// withinLimit returns the whole lines within [MaxSize]. A rule that was cut short would be another rule.
+func withinLimit(text []byte) string {
+	if len(text) <= MaxSize {
+		return string(text)
+	}
+
+	start := string(text[:MaxSize+1])
+	lastBreak := strings.LastIndexFunc(start, isLineBreak)
+
+	return start[:lastBreak+1]
+}
+
+// splitLine returns the key of a line in lower case, and its value. It drops any # before the key, and any
+// comment after the value.
+func splitLine(line string) (key, value string, ok bool) {
+	line = strings.TrimLeft(line, "#")
+	line, _, _ = strings.Cut(line, "#")
+	key, value, ok = strings.Cut(line, ":")
+
+	return strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value), ok
+}
+
+func (f *File) addDirective(key, value string) {
 	switch key {
 	case "sitemap":
 		f.Sitemaps = append(f.Sitemaps, value)
 	case "user-agent":
-		if last < 0 || f.groups[last].closed {
-			f.groups, last = append(f.groups, group{}), last+1
-		}
-		f.groups[last].agents = append(f.groups[last].agents, token(value))
+		f.addAgent(value)
 	case "allow", "disallow":
-		if last < 0 {
-			return
-		}
-		if f.groups[last].closed = true; value != "" {
-			f.groups[last].rules = append(f.groups[last].rules, newRule(value, key == "allow"))
-		}
+		f.addRule(value, key == "allow")
 	}
 }
 
-// token drops the version from a name such as ExampleBot/1.0.
-func token(agent string) string {
-	if i := strings.IndexAny(agent, "/ \t"); i >= 0 {
-		agent = agent[:i]
+func (f *File) addAgent(agent string) {
+	if len(f.groups) == 0 || f.lastGroup().hasRuleLine {
+		f.groups = append(f.groups, group{})
 	}
+
+	current := f.lastGroup()
+	current.agents = append(current.agents, productToken(agent))
+}
+
+// addRule adds a rule to the current group. A rule before any group, or with no pattern, has no effect.
+func (f *File) addRule(pattern string, allow bool) {
+	if len(f.groups) == 0 {
+		return
+	}
+
+	current := f.lastGroup()
+	current.hasRuleLine = true
+	if pattern != "" {
+		current.rules = append(current.rules, newRule(pattern, allow))
+	}
+}
+
+func (f *File) lastGroup() *group {
+	return &f.groups[len(f.groups)-1]
+}
+
+// productToken returns an agent's name in lower case and without its version: examplebot for ExampleBot/1.0.
+func productToken(agent string) string {
+	if end := strings.IndexAny(agent, "/ \t"); end >= 0 {
+		agent = agent[:end]
+	}
+
 	return strings.ToLower(agent)
 }
 
-// Names reports whether a group names an agent, whose rules then replace those for *.
+// Names reports whether some group names an agent. The rules for that agent then replace those for *.
 func (f *File) Names(agent string) bool {
-	agent = token(agent)
-	return slices.ContainsFunc(f.groups, func(g group) bool { return slices.Contains(g.agents, agent) })
+	token := productToken(agent)
+
+	return slices.ContainsFunc(f.groups, func(candidate group) bool { return slices.Contains(candidate.agents, token) })
 }
 
-// Allows reports whether an agent may request a path, with its query, as it is sent.
+// Allows reports whether an agent may request a URI, which is a path and a query as they are sent.
 // The longest rule that matches decides, and Allow wins a tie.
 func (f *File) Allows(agent, uri string) bool {
-	if agent = token(agent); !f.Names(agent) {
-		agent = "*"
+	token := "*"
+	if f.Names(agent) {
+		token = productToken(agent)
 	}
-	uri = strings.ReplaceAll(canonical(uri), "*", "%2A")
-	best := rule{allow: true}
-	for _, g := range f.groups {
-		if !slices.Contains(g.agents, agent) {
+
+	// A pattern can match a literal * only by its escape.
+	uri = strings.ReplaceAll(normalizeEscapes(uri), "*", "%2A")
+	if uri == "/robots.txt" {
+		return true
+	}
+
+	deciding := rule{allow: true}
+	for _, current := range f.groups {
+		if !slices.Contains(current.agents, token) {
 			continue
 		}
-		for _, r := range g.rules {
-			if (r.length > best.length || r.length == best.length && r.allow) && r.matches(uri) {
-				best = r
+
+		for _, candidate := range current.rules {
+			if candidate.outranks(deciding) && candidate.matches(uri) {
+				deciding = candidate
 			}
 		}
 	}
-	return best.allow || uri == "/robots.txt"
+
+	return deciding.allow
 }
 
 func newRule(pattern string, allow bool) rule {
 	pattern, anchored := strings.CutSuffix(pattern, "$")
-	pattern = canonical(pattern)
-	r := rule{parts: strings.Split(pattern, "*"), anchored: anchored, length: len(pattern), allow: allow}
+	pattern = normalizeEscapes(pattern)
+
+	length := len(pattern)
 	if anchored {
-		r.length++
+		length++
 	}
-	return r
+
+	return rule{allow: allow, literals: strings.Split(pattern, "*"), anchored: anchored, length: length}
 }
 
-// matches takes each part at its first place, so that no pattern makes it backtrack.
+// outranks reports whether the rule decides in place of another, if both match.
+func (r rule) outranks(other rule) bool {
+	return r.length > other.length || r.length == other.length && r.allow
+}
+
+// matches reports whether the rule's pattern matches a URI. It takes each literal at its first occurrence, so no
+// pattern can make it backtrack.
 func (r rule) matches(uri string) bool {
-	rest, ok := strings.CutPrefix(uri, r.parts[0])
-	for i := 1; ok && i < len(r.parts); i++ {
-		if r.anchored && i == len(r.parts)-1 {
-			return strings.HasSuffix(rest, r.parts[i])
-		}
-		_, rest, ok = strings.Cut(rest, r.parts[i])
+	rest, ok := strings.CutPrefix(uri, r.literals[0])
+	if !ok {
+		return false
 	}
-	return ok && (!r.anchored || rest == "")
+
+	afterWildcards := r.literals[1:]
+	for i, literal := range afterWildcards {
+		if r.anchored && i == len(afterWildcards)-1 {
+			return strings.HasSuffix(rest, literal)
+		}
+
+		_, rest, ok = strings.Cut(rest, literal)
+		if !ok {
+			return false
+		}
+	}
+
+	return !r.anchored || rest == ""
 }
 
-// canonical decodes each escape but those whose character would mean something else.
-func canonical(s string) string {
-	var out strings.Builder
-	kept := "*%/?"
-	for i := 0; i < len(s); i++ {
-		if s[i] == '?' {
-			kept = "*%&="
+// normalizeEscapes spells a URI or a pattern in one way, so that the two can be compared byte for byte.
+// It decodes each percent escape, unless the character would then have a special meaning.
+func normalizeEscapes(text string) string {
+	const (
+		specialInPath  = "*%/?"
+		specialInQuery = "*%&="
+		escapeLength   = len("%2F")
+	)
+
+	var normalized strings.Builder
+	special := specialInPath
+
+	for text != "" {
+		if text[0] == '?' {
+			special = specialInQuery
 		}
-		if s[i] == '%' && i+2 < len(s) {
-			if c, err := hex.DecodeString(s[i+1 : i+3]); err == nil {
-				if strings.IndexByte(kept, c[0]) >= 0 {
-					c = []byte(strings.ToUpper(s[i : i+3]))
-				}
-				out.Write(c)
-				i += 2
-				continue
-			}
+
+		character, isEscape := leadingEscape(text)
+
+		switch {
+		case !isEscape:
+			normalized.WriteByte(text[0])
+			text = text[1:]
+		case strings.IndexByte(special, character) >= 0:
+			normalized.WriteString(strings.ToUpper(text[:escapeLength]))
+			text = text[escapeLength:]
+		default:
+			normalized.WriteByte(character)
+			text = text[escapeLength:]
 		}
-		out.WriteByte(s[i])
 	}
-	return out.String()
+
+	return normalized.String()
+}
+
+// leadingEscape decodes the percent escape that text starts with, if it starts with one.
+func leadingEscape(text string) (character byte, ok bool) {
+	if len(text) < 3 || text[0] != '%' {
+		return 0, false
+	}
+
+	decoded, err := hex.DecodeString(text[1:3])
+	if err != nil {
+		return 0, false
+	}
+
+	return decoded[0], true
 }
