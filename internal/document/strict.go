@@ -8,7 +8,7 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // CheckJSON refuses JSON that is malformed or that repeats a name in an object, since a decoder would silently

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 const (
