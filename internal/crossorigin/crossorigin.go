@@ -1,14 +1,17 @@
-// Package crossorigin holds the one rule for where a credential may go.
+// Package crossorigin holds the one policy for redirects, and for where a credential may go.
 //
-// A request is its sender's own as long as only its own origin had a say in its
-// URL. Once a link or a redirect from another origin has led to it, it is
-// crossed, and it stays so even if a later hop returns to the first origin. A
-// crossed request is a bare GET or HEAD: it has no body, and none of the
-// sender's headers, cookies, keys, tokens or signatures. Package guard lets it
-// reach public addresses only.
+// A request is "crossed" once a link or a redirect from another origin has led to it. It stays crossed
+// even if a later hop returns to the first origin. A crossed request is sent as a bare GET or HEAD: it
+// has no body, and none of the sender's headers, cookies, keys, tokens or signatures. Package guard lets
+// it reach public addresses only.
 //
-// A transport calls [Prepare] on each request, and adds no credential to one
-// that is [Crossed]. [Enforce] puts the rule in front of any client.
+// A sender picks one of three ways to treat a redirect:
+//
+//   - [Enforce] follows it anywhere, with a bare request once that is crossed.
+//   - [FollowWithinOrigin] follows it only while the request is not crossed.
+//   - [FollowNone] returns it as the response.
+//
+// A transport that adds credentials calls [Prepare] on each request, and adds none if it is [Crossed].
 package crossorigin
 
 import (
@@ -40,8 +43,8 @@ func LinkedFrom(ctx context.Context, origins []string) context.Context {
 }
 
 // WithPublicHeader returns a context whose crossed requests get this header in
-// place of their own. It is for what the program says of itself and its formats,
-// and never for what a user has set.
+// place of their own. It is for the program's own headers, such as User-Agent and
+// Accept, and never for a header that a user has set.
 func WithPublicHeader(ctx context.Context, header http.Header) context.Context {
 	return context.WithValue(ctx, publicHeaderKey{}, header)
 }
@@ -51,6 +54,7 @@ func WithPublicHeader(ctx context.Context, header http.Header) context.Context {
 func Origins(request *http.Request) []string {
 	linkedFrom, _ := request.Context().Value(linkedFromKey{}).([]string)
 
+	// Each request points to the redirect that caused it, and each redirect to the request before.
 	var hops []string
 	for hop := request; ; hop = hop.Response.Request {
 		if hop == nil {
@@ -81,7 +85,7 @@ func Union(lists ...[]string) []string {
 }
 
 // Other returns the first of origins that is not the trusted one, or "". A
-// document has the trust of an origin only if no other had a say in it.
+// document speaks for an origin only if no other origin's link or redirect led to it.
 func Other(origins []string, trusted string) string {
 	for _, origin := range origins {
 		if origin != trusted {
@@ -92,12 +96,12 @@ func Other(origins []string, trusted string) string {
 	return ""
 }
 
-// Crossed reports whether another origin had a say in a request's URL.
+// Crossed reports whether another origin's link or redirect led to a request.
 func Crossed(request *http.Request) bool {
 	return len(Origins(request)) > 1
 }
 
-// Prepare returns the request as the rule lets it be sent, and leaves the given
+// Prepare returns the request as the policy lets it be sent, and leaves the given
 // one unchanged. As a transport must, it closes the body when it fails.
 func Prepare(request *http.Request) (*http.Request, error) {
 	if !Crossed(request) {
@@ -110,8 +114,10 @@ func Prepare(request *http.Request) (*http.Request, error) {
 
 	// The same write without its body would be another request, which nobody asked for.
 	method := cmp.Or(request.Method, http.MethodGet)
+	isRead := method == http.MethodGet || method == http.MethodHead
 	hasBody := request.Body != nil && request.Body != http.NoBody
-	if hasBody || method != http.MethodGet && method != http.MethodHead {
+
+	if hasBody || !isRead {
 		return nil, fmt.Errorf("%w, since it would repeat the %s and any body at another origin, %s",
 			ErrNotFollowed, method, wire.OriginOf(request.URL))
 	}
@@ -130,8 +136,8 @@ func Prepare(request *http.Request) (*http.Request, error) {
 	return bare, nil
 }
 
-// withoutAddedReferer takes back the Referer that net/http adds to a redirect.
-// It holds the last URL, whose query may be a secret.
+// withoutAddedReferer removes the Referer that net/http adds when it follows a redirect.
+// That header holds the previous URL, whose query may be a secret.
 func withoutAddedReferer(request *http.Request) *http.Request {
 	if request.Response == nil {
 		return request
@@ -145,8 +151,9 @@ func withoutAddedReferer(request *http.Request) *http.Request {
 	prepared := request.Clone(request.Context())
 	prepared.Header.Del("Referer")
 
-	if own := first.Header.Get("Referer"); own != "" {
-		prepared.Header.Set("Referer", own)
+	sendersReferer := first.Header.Get("Referer")
+	if sendersReferer != "" {
+		prepared.Header.Set("Referer", sendersReferer)
 	}
 
 	return prepared
@@ -160,14 +167,18 @@ func Enforce(client *http.Client) *http.Client {
 	}
 
 	enforced := *client
-	enforced.Transport = transport{next}
+	enforced.Transport = preparingTransport{next: next}
 
 	return &enforced
 }
 
-type transport struct{ next http.RoundTripper }
+// A preparingTransport passes each request through [Prepare].
+type preparingTransport struct {
+	next http.RoundTripper
+}
 
-func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+// RoundTrip implements [http.RoundTripper].
+func (t preparingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	prepared, err := Prepare(request)
 	if err != nil {
 		return nil, err
@@ -178,7 +189,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 
-	// Origins follows this link from the next hop.
+	// If the response is a redirect, Origins finds the earlier hops through this field.
 	response.Request = request
 
 	return response, nil

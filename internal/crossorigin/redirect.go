@@ -5,7 +5,7 @@ import "net/http"
 // MaxRedirects is how many redirects a call or a form's page may take within its origin.
 const MaxRedirects = 5
 
-// FollowWithinOrigin returns a copy of a client that enforces the rule, and follows only redirects that
+// FollowWithinOrigin returns a copy of a client that enforces the policy, and follows only redirects that
 // stay on the request's origin. A redirect to another origin, or one past [MaxRedirects], is returned
 // as the response.
 func FollowWithinOrigin(client *http.Client) *http.Client {

@@ -1,4 +1,5 @@
-// Package domain tells which callers have one owner. Call [Registrable].
+// Package domain tells which host names have one owner, so that limits can be shared out by owner.
+// Call [Registrable].
 package domain
 
 import (
@@ -7,16 +8,18 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
-// Registrable returns the name that one owner registered, since subdomains are
-// as free to make as DIDs.
+// Registrable returns the name that one owner registered, such as example.co.uk for a.b.example.co.uk.
+// Limits go by that name because its owner can make any number of subdomains for free.
 func Registrable(hostname string) string {
+	// A name of one or two labels is its own answer, which saves a slow search of the suffix list.
 	if strings.Count(hostname, ".") < 2 {
-		return hostname // whatever the list says, and that is slow to search
+		return hostname
 	}
 
-	if name, err := publicsuffix.EffectiveTLDPlusOne(hostname); err == nil {
-		return name
+	registered, err := publicsuffix.EffectiveTLDPlusOne(hostname)
+	if err != nil {
+		return hostname // the name is itself a public suffix
 	}
 
-	return hostname // itself a public suffix
+	return registered
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // directives holds the arguments of each directive, by its lower-case name. A directive that is
-// repeated has several, and one that stands alone has the empty one.
+// repeated has several arguments, and one that is written without any has the argument "".
 type directives map[string][]string
 
 func parseDirectives(lines []string) directives {
@@ -57,8 +57,8 @@ func (d directives) has(name string) bool {
 	return len(d[name]) > 0
 }
 
-// forbidsReuse reports whether every use needs the host's word. A no-cache that lists header fields
-// concerns only those fields.
+// forbidsReuse reports whether a cache must ask the host before each use. A no-cache that lists
+// header fields concerns only those fields.
 func (d directives) forbidsReuse() bool {
 	return d.has("no-store") || slices.Contains(d["no-cache"], "")
 }
@@ -84,7 +84,10 @@ func (d directives) longest() (longest time.Duration, stated bool) {
 		return 0, false
 	}
 
-	whileRevalidating := slices.Max(append(d.seconds("stale-while-revalidate"), 0))
+	var whileRevalidating time.Duration
+	for _, extra := range d.seconds("stale-while-revalidate") {
+		whileRevalidating = max(whileRevalidating, extra)
+	}
 
 	return slices.Max(lifetimes) + whileRevalidating, true
 }

@@ -1,7 +1,8 @@
 // Package httpcache reads what a response's headers allow caches to do, by RFC 9111 and RFC 5861.
 //
 // [Read] is for a cache of our own, and takes the strictest reading. [Longest] is for a publisher
-// who must outwait other people's caches, and takes the most generous one.
+// who must wait for other people's caches to expire, and takes the most generous one.
+// [KeepPrivate] is for a server, and keeps an authenticated caller's response out of shared caches.
 package httpcache
 
 import (
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"time"
 )
+
+const headerCacheControl = "Cache-Control"
 
 // Unlimited is longer than any time that a header can state.
 const Unlimited = 100 * 365 * 24 * time.Hour
@@ -31,6 +34,8 @@ func Read(header http.Header, now time.Time) Freshness {
 	if control.forbidsReuse() {
 		return Freshness{Stated: true}
 	}
+
+	// Pragma counts only where there is no Cache-Control.
 	if len(control) == 0 && parseDirectives(header.Values("Pragma")).forbidsReuse() {
 		return Freshness{Stated: true}
 	}
@@ -75,8 +80,9 @@ func shortestLifetime(header http.Header, control directives, now time.Time) (
 
 	// A cache on the way may have kept the first Date without adding an Age.
 	sinceDate := now.Sub(date(header, now))
+	age := min(max(Age(header), sinceDate), Unlimited)
 
-	return lifetime, lifetime - min(max(Age(header), sinceDate), Unlimited), true
+	return lifetime, lifetime - age, true
 }
 
 // Longest returns the longest time for which any cache, a CDN's too, may keep serving a response
@@ -117,6 +123,8 @@ func StatesLifetime(header http.Header) bool {
 // Age returns the time that a response has already spent in caches.
 func Age(header http.Header) time.Duration {
 	var age time.Duration
+
+	// Age may be repeated or be a list. The parser returns each of its numbers as a name.
 	for value := range parseDirectives(header.Values("Age")) {
 		age = max(age, parseSeconds(value))
 	}
@@ -136,7 +144,9 @@ func untilExpires(header http.Header, now time.Time) (lifetime time.Duration, st
 		return 0, true // an invalid date, such as "0", has already passed
 	}
 
-	return min(max(expires.Sub(date(header, now)), -Unlimited), Unlimited), true
+	lifetime = expires.Sub(date(header, now))
+
+	return min(max(lifetime, -Unlimited), Unlimited), true
 }
 
 // date returns when the host made a response, or now if it does not say.

@@ -6,16 +6,15 @@ import (
 	"strings"
 )
 
-const headerCacheControl = "Cache-Control"
-
 // KeepPrivate edits the headers of a response to an authenticated caller, so that no shared cache
 // keeps it unless the service said "public". The caller's own cache may still do as the service said.
 //
 // Caches take this care by themselves only for requests with Authorization. A signature is in
 // other headers, so to them a signed request looks anonymous.
 func KeepPrivate(header http.Header) {
+	// This header holds a token, however public the rest of the response is.
 	if header["Authentication-Info"] != nil {
-		header[headerCacheControl] = []string{"no-store"} // it holds a token, however public the rest is
+		header[headerCacheControl] = []string{"no-store"}
 	}
 
 	lines := header[headerCacheControl]
@@ -32,6 +31,7 @@ func KeepPrivate(header http.Header) {
 	}
 }
 
+// isPublic reports whether Cache-Control says "public", and nothing that contradicts it.
 func isPublic(lines []string) bool {
 	if len(lines) == 0 {
 		return false
@@ -49,7 +49,7 @@ func withPrivate(lines []string) string {
 		return "private"
 	}
 
-	// It goes first, where no broken directive can hide it.
+	// "private" goes first, where no broken directive can hide it.
 	kept := []string{"private"}
 
 	for _, line := range lines {
@@ -58,15 +58,18 @@ func withPrivate(lines []string) string {
 
 			switch strings.ToLower(strings.TrimSpace(name)) {
 			case "", "public", "s-maxage":
-			case "private": // with a list of fields, it lets a shared cache keep all the rest
+				// These are empty, or are meant for shared caches.
+			case "private":
+				// With a list of fields, this would let a shared cache keep all the rest.
 			default:
 				kept = append(kept, strings.TrimSpace(item))
 			}
 		}
 	}
 
+	// On its own, no-store already forbids more than private does.
 	if len(kept) == 2 && kept[1] == "no-store" {
-		return "no-store" // which says more already
+		return "no-store"
 	}
 
 	return strings.Join(kept, ", ")
@@ -76,18 +79,20 @@ func withPrivate(lines []string) string {
 // The suffix covers CDN-Cache-Control of RFC 9213 and each vendor's own form of it.
 func overrulesCacheControl(name string) bool {
 	const suffix = "-Cache-Control"
-	if len(name) > len(suffix) && strings.EqualFold(name[len(name)-len(suffix):], suffix) {
+
+	suffixStart := len(name) - len(suffix)
+	if suffixStart > 0 && strings.EqualFold(name[suffixStart:], suffix) {
 		return true
 	}
 
-	older := []string{"X-Accel-Expires", "Surrogate-Control", "Edge-Control"}
+	olderHeaders := []string{"X-Accel-Expires", "Surrogate-Control", "Edge-Control"}
 
-	return slices.ContainsFunc(older, func(known string) bool {
+	return slices.ContainsFunc(olderHeaders, func(known string) bool {
 		return len(name) == len(known) && strings.EqualFold(name, known)
 	})
 }
 
-// allowsStoring reads the value of a header that overrules Cache-Control. One that forbids storing
+// allowsStoring reads the value of a header that overrules Cache-Control. A header that forbids storing
 // must stay, since a cache may be set up to heed nothing else.
 func allowsStoring(value string) bool {
 	return value != "0" && value != "no-store"

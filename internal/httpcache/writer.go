@@ -12,16 +12,18 @@ import (
 func ServePrivately(handler http.Handler, w http.ResponseWriter, r *http.Request) {
 	private := &privateWriter{ResponseWriter: w}
 	handler.ServeHTTP(private, r)
-	private.mark() // for a handler that wrote nothing
+	private.markPrivate() // for a handler that wrote nothing
 }
 
-// A privateWriter keeps the optional methods that handlers look for in net/http's own writer.
+// A privateWriter edits the headers before the first call that sends them. It has the optional methods
+// that handlers look for in net/http's own writer.
 type privateWriter struct {
 	http.ResponseWriter
 	marked bool
 }
 
-func (w *privateWriter) mark() {
+// markPrivate edits the headers, the first time that it is called.
+func (w *privateWriter) markPrivate() {
 	if !w.marked {
 		w.marked = true
 		KeepPrivate(w.Header())
@@ -31,20 +33,20 @@ func (w *privateWriter) mark() {
 func (w *privateWriter) WriteHeader(status int) {
 	// After an interim response, the handler can still change the headers.
 	if status >= http.StatusOK {
-		w.mark()
+		w.markPrivate()
 	}
 
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *privateWriter) Write(p []byte) (int, error) {
-	w.mark()
+func (w *privateWriter) Write(data []byte) (int, error) {
+	w.markPrivate()
 
-	return w.ResponseWriter.Write(p)
+	return w.ResponseWriter.Write(data)
 }
 
 func (w *privateWriter) ReadFrom(source io.Reader) (int64, error) {
-	w.mark()
+	w.markPrivate()
 
 	return io.Copy(w.ResponseWriter, source)
 }
@@ -54,7 +56,7 @@ func (w *privateWriter) Flush() {
 }
 
 func (w *privateWriter) FlushError() error {
-	w.mark()
+	w.markPrivate()
 
 	return http.NewResponseController(w.ResponseWriter).Flush()
 }
@@ -63,7 +65,7 @@ func (w *privateWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	return http.NewResponseController(w.ResponseWriter).Hijack()
 }
 
-// Unwrap serves [http.ResponseController].
+// Unwrap lets an [http.ResponseController] reach the underlying writer.
 func (w *privateWriter) Unwrap() http.ResponseWriter {
 	return w.ResponseWriter
 }

@@ -7,30 +7,35 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// Methods returns each method that a server could take a request for: its own,
-// and any that the query names in _method, as several web frameworks allow.
-func Methods(method string, t wire.Target) []string {
+// Methods returns each method that a server could take a request for: its own, and any that the query
+// names in _method, as several web frameworks allow.
+func Methods(method string, target wire.Target) []string {
 	methods := []string{method}
 
-	_, query, _ := strings.Cut(t.URI, "?")
-	for _, pair := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' || r == ';' }) {
+	_, query, _ := strings.Cut(target.URI, "?")
+	isSeparator := func(char rune) bool { return char == '&' || char == ';' }
+
+	for _, pair := range strings.FieldsFunc(query, isSeparator) {
 		name, value, _ := strings.Cut(pair, "=")
 
-		// PHP reads a dot in a name as an underscore, and drops spaces before it.
-		name = strings.ReplaceAll(strings.TrimSpace(unescape(name)), ".", "_")
+		// PHP drops the spaces before a name, and reads a dot in it as an underscore.
+		name = strings.TrimSpace(unescapeQuery(name))
+		name = strings.ReplaceAll(name, ".", "_")
+
 		if strings.EqualFold(name, "_method") && value != "" {
-			methods = append(methods, strings.ToUpper(unescape(value)))
+			methods = append(methods, strings.ToUpper(unescapeQuery(value)))
 		}
 	}
 
 	return methods
 }
 
-// unescape leaves text with a bad escape as it is, as lenient servers do.
-func unescape(text string) string {
-	if decoded, err := url.QueryUnescape(text); err == nil {
-		return decoded
+// unescapeQuery leaves text with a bad escape as it is, as lenient servers do.
+func unescapeQuery(text string) string {
+	decoded, err := url.QueryUnescape(text)
+	if err != nil {
+		return text
 	}
 
-	return text
+	return decoded
 }

@@ -1,15 +1,12 @@
-// Package scope matches URLs against a grant's prefixes. Call [Parse].
+// Package scope matches URLs against a grant's prefixes. Call [Parse], then [Prefix.Covers].
+//
+// Servers decode and clean paths in many ways. A URL counts as covered only if none of the known ways
+// would take it outside the prefix.
 package scope
 
 import (
 	"errors"
-	"net/url"
-	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/didwba/didwba/internal/wire"
 )
@@ -23,77 +20,48 @@ type Prefix struct {
 // Parse reads a prefix as a person types it.
 func Parse(text string) (Prefix, error) {
 	text = strings.TrimSpace(text)
+
 	target, err := wire.ParseTarget(text)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Prefix{}, err
+	}
+
+	switch {
 	case strings.ContainsAny(text, "?#"):
 		return Prefix{}, errors.New("a prefix has no query or fragment")
 	case strings.Contains(text, "*"):
 		return Prefix{}, errors.New("a prefix has no wildcard: it covers every path below it, on exactly one origin")
-	case !staysPut(target.URI):
+	case !isSafePath(target.URI):
 		return Prefix{}, errors.New("a prefix has no dot segment or escaped separator")
 	}
-	return Prefix{target.Origin, target.URI}, nil
+
+	return Prefix{origin: target.Origin, path: target.URI}, nil
 }
 
-func (p Prefix) String() string { return p.origin.String() + p.path }
+// String returns the prefix as a URL.
+func (p Prefix) String() string {
+	return p.origin.String() + p.path
+}
 
-// Covers reports whether t is at or below p, however a server reads its path.
-func (p Prefix) Covers(t wire.Target) bool {
-	path, _, _ := strings.Cut(t.URI, "?")
-	rest, below := strings.CutPrefix(path, p.path)
-	if t.Origin != p.origin || !below {
+// Covers reports whether target is at or below p, however a server reads its path.
+func (p Prefix) Covers(target wire.Target) bool {
+	if target.Origin != p.origin {
 		return false
 	}
-	wholeSegments := rest == "" || rest[0] == '/' || strings.HasSuffix(p.path, "/")
-	return p.path == "/" || wholeSegments && staysPut(rest)
-}
 
-// staysPut reports whether no server could read a segment as a step up, or as
-// several segments.
-func staysPut(path string) bool {
-	for segment := range strings.SplitSeq(path, "/") {
-		if !plain(segment) {
-			return false
-		}
+	path, _, _ := strings.Cut(target.URI, "?")
+	rest, hasPrefix := strings.CutPrefix(path, p.path)
+	if !hasPrefix {
+		return false
 	}
-	return true
-}
 
-// maxDecodings is more than any chain of proxies undoes.
-const maxDecodings = 4
-
-var (
-	escape     = regexp.MustCompile(`%[[:xdigit:]]{2}`)
-	wideEscape = regexp.MustCompile(`%[uU][[:xdigit:]]{4}`)
-)
-
-func plain(segment string) bool {
-	if _, err := url.PathUnescape(segment); err != nil {
-		return false // servers differ on what %u002e or a stray % means
+	// No path can lead out of a whole origin.
+	if p.path == "/" {
+		return true
 	}
-	for range maxDecodings {
-		// Some servers fold look-alike characters, drop ;parameters, or trim spaces.
-		// Not NFKC, in which an accent would swallow the last digit of an escape.
-		segment = norm.NFKD.String(segment)
-		name := segment[:strings.IndexAny(segment+";", ";?#")]
-		dots := strings.Contains(name, ".") && strings.TrimFunc(name, dotOrBlank) == ""
-		if dots || strings.ContainsAny(segment, `/\`) || !utf8.ValidString(segment) || strings.ContainsFunc(segment, unicode.IsControl) {
-			return false
-		}
-		if !escape.MatchString(segment) {
-			return !wideEscape.MatchString(segment)
-		}
-		// As a lenient server does, which steps over a stray %.
-		segment = escape.ReplaceAllStringFunc(segment, func(one string) string {
-			decoded, _ := url.PathUnescape(one)
-			return decoded
-		})
-	}
-	return false
-}
 
-func dotOrBlank(r rune) bool {
-	return r == '.' || r == '+' || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)
+	// The prefix /a covers /a/b, but not /ab.
+	endsAtSegment := rest == "" || rest[0] == '/' || strings.HasSuffix(p.path, "/")
+
+	return endsAtSegment && isSafePath(rest)
 }

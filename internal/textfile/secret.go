@@ -19,7 +19,7 @@ func Secret(path string) (string, error) {
 		return "", err
 	}
 
-	// UTF-16 with no byte order mark passes for UTF-8, but for its zero bytes.
+	// UTF-16 with no byte order mark can be valid UTF-8, but it has zero bytes.
 	if !utf8.ValidString(secret) || strings.ContainsRune(secret, 0) {
 		return "", fmt.Errorf("%s is %w; save it as UTF-8", path, ErrNotUTF8)
 	}
@@ -32,8 +32,8 @@ func Secret(path string) (string, error) {
 	return secret, nil
 }
 
-// ExistingSecret is [Secret] for a passphrase that is to open a file. It takes
-// any line, since the file may be sealed with it, and a wrong one opens nothing.
+// ExistingSecret is [Secret] for the passphrase of something that is already encrypted. It accepts any
+// line, because that line may be the passphrase in use, and a wrong passphrase does no harm.
 func ExistingSecret(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {

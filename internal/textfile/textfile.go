@@ -1,4 +1,5 @@
-// Package textfile reads the files that people save by hand. Call [Read].
+// Package textfile reads the files that people save by hand, with the byte order marks and line ends
+// that their editors add. Call [Read], or [Secret] for a file that holds a passphrase.
 package textfile
 
 import (
@@ -13,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+const maxPEMFileSize = 4 << 20
 
 // ErrTooLarge is wrapped by the error for a file past its limit.
 var ErrTooLarge = errors.New("larger than the limit")
@@ -33,16 +36,16 @@ func Read(path string, limit int64) ([]byte, error) {
 	return ReadFrom(file, path, limit)
 }
 
-// ReadFrom is [Read] for a stream, which errors call name.
+// ReadFrom is [Read] for a stream. name is what its errors call the stream.
 func ReadFrom(r io.Reader, name string, limit int64) ([]byte, error) {
 	text, err := ReadAnyEncoding(r, name, limit)
 	if err != nil {
 		return nil, err
 	}
 
-	_, valid, err := transform.Bytes(encoding.UTF8Validator, text)
+	_, validBytes, err := transform.Bytes(encoding.UTF8Validator, text)
 	if err != nil {
-		line := 1 + bytes.Count(text[:valid], []byte("\n"))
+		line := 1 + bytes.Count(text[:validBytes], []byte("\n"))
 		return nil, fmt.Errorf("%s is %w at line %d; save it as UTF-8", name, ErrNotUTF8, line)
 	}
 
@@ -59,29 +62,42 @@ func ReadAnyEncoding(r io.Reader, name string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 
-	switch {
-	case int64(len(text)) <= limit:
-		return text, nil
-	case limit >= 1<<20:
-		return nil, fmt.Errorf("%s is %w of %d MiB", name, ErrTooLarge, limit>>20)
-	default:
-		return nil, fmt.Errorf("%s is %w of %d KiB", name, ErrTooLarge, limit>>10)
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("%s is %w of %s", name, ErrTooLarge, formatSize(limit))
 	}
+
+	return text, nil
+}
+
+func formatSize(size int64) string {
+	if size >= 1<<20 {
+		return fmt.Sprintf("%d MiB", size>>20)
+	}
+
+	return fmt.Sprintf("%d KiB", size>>10)
 }
 
 // Lines returns the lines that are not blank, without the spaces around them.
 func Lines(text []byte) []string {
+	isLineEnd := func(char rune) bool { return char == '\r' || char == '\n' }
+
 	var lines []string
-	for _, line := range strings.FieldsFunc(string(text), func(r rune) bool { return r == '\r' || r == '\n' }) {
-		if line = strings.TrimSpace(line); line != "" {
+	for _, line := range strings.FieldsFunc(string(text), isLineEnd) {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
+
 	return lines
 }
 
 // ReadPEM returns a PEM file without the indentation that encoding/pem refuses.
 func ReadPEM(path string) ([]byte, error) {
-	text, err := Read(path, 4<<20)
-	return []byte(strings.Join(Lines(text), "\n") + "\n"), err
+	text, err := Read(path, maxPEMFileSize)
+	if err != nil {
+		return nil, err
+	}
+
+	return []byte(strings.Join(Lines(text), "\n") + "\n"), nil
 }

@@ -1,5 +1,5 @@
-// Package unixsock is Unix sockets with errors that name their cause. Servers
-// call [Listen] and clients [Dial].
+// Package unixsock opens Unix sockets, with errors that name their cause. Servers call [Listen], and
+// clients call [Dial].
 package unixsock
 
 import (
@@ -15,6 +15,9 @@ import (
 	"github.com/didwba/didwba/internal/atomicfile"
 )
 
+// wsaConnectionRefused is the number that Windows gives in place of ECONNREFUSED.
+const wsaConnectionRefused = syscall.Errno(10061)
+
 var (
 	// ErrNoListener means that the socket is absent or stale.
 	ErrNoListener = errors.New("nothing listens on the socket")
@@ -24,72 +27,106 @@ var (
 	ErrInUse = errors.New("another process listens on the socket")
 )
 
-// CheckPath refuses a path that the kernel would, with only "invalid argument".
+// CheckPath refuses a path that is too long for a socket. The kernel would say only "invalid argument".
 func CheckPath(path string) error {
-	if limit := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > limit {
+	limit := len(syscall.RawSockaddrUnix{}.Path) - 1
+	if len(path) > limit {
 		return fmt.Errorf("%w (%d bytes; this system allows %d): %s", ErrTooLong, len(path), limit, path)
 	}
+
 	return nil
 }
 
 // Dial connects to the socket at path.
 func Dial(ctx context.Context, path string) (net.Conn, error) {
-	const wsaConnectionRefused = syscall.Errno(10061) // Windows's own number
 	if err := CheckPath(path); err != nil {
 		return nil, err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, wsaConnectionRefused) {
+
+	var dialer net.Dialer
+	conn, err := dialer.DialContext(ctx, "unix", path)
+
+	refused := errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, wsaConnectionRefused)
+	if refused || errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoListener
 	}
+
 	return conn, err
 }
 
-// Listen makes a socket with the given mode. It replaces a stale socket, and
-// neither a live one nor any other kind of file.
+// Listen makes a socket with the given mode. It replaces a stale socket, but never a live one or any
+// other kind of file.
 func Listen(ctx context.Context, path string, mode fs.FileMode) (net.Listener, error) {
 	if err := CheckPath(path); err != nil {
 		return nil, err
 	}
-	if err := atomicfile.MakeFolder(filepath.Dir(path), 0o700|mode&0o022>>1); err != nil { // whoever may write may enter
+
+	dir := filepath.Dir(path)
+	if err := atomicfile.MakeFolder(dir, folderMode(mode)); err != nil {
 		return nil, err
 	}
-	// In a folder that a guest can write, the socket could become a link before the chmod.
-	folder, err := os.OpenRoot(filepath.Dir(path))
+
+	// Someone who can write to the folder could swap the socket for a link before the chmod. A Root
+	// follows no link out of the folder.
+	folder, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
+
 	if err := removeStale(ctx, path); err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
+
+	var config net.ListenConfig
+	listener, err := config.Listen(ctx, "unix", path)
 	if err != nil {
 		return nil, err
 	}
+
 	if err := folder.Chmod(filepath.Base(path), mode); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+
 	return listener, nil
 }
 
+// folderMode returns the mode for a socket's new folder: whoever may write to the socket may enter.
+func folderMode(socketMode fs.FileMode) fs.FileMode {
+	mode := fs.FileMode(0o700)
+
+	if socketMode&0o020 != 0 {
+		mode |= 0o010 // the group
+	}
+	if socketMode&0o002 != 0 {
+		mode |= 0o001 // everyone else
+	}
+
+	return mode
+}
+
+// removeStale removes the socket at path if nothing listens on it. Anything else there is an error.
 func removeStale(ctx context.Context, path string) error {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
+
 	if info.Mode().Type() != fs.ModeSocket {
 		return fmt.Errorf("%s exists and is not a socket; move it away", path)
 	}
+
 	conn, err := Dial(ctx, path)
-	switch {
-	case err == nil:
-		conn.Close()
-		return fmt.Errorf("%w %s", ErrInUse, path)
-	case !errors.Is(err, ErrNoListener):
+	if errors.Is(err, ErrNoListener) {
+		return os.Remove(path)
+	}
+	if err != nil {
 		return err
 	}
-	return os.Remove(path)
+	conn.Close()
+
+	return fmt.Errorf("%w %s", ErrInUse, path)
 }

@@ -3,6 +3,8 @@
 // A plain deadline would also count the time that a person takes to approve a
 // request, and would cut off a stream that is still delivering. A watchdog runs
 // only while a request is on the network, and starts again at each sign of progress.
+//
+// Call [With] for a context, and [From] wherever a request is sent under it.
 package watchdog
 
 import (
@@ -14,9 +16,9 @@ import (
 )
 
 const (
-	// DefaultTimeout is the time for an answer, or for its next part.
+	// DefaultTimeout is how long to wait for an answer, or for its next part.
 	DefaultTimeout = 30 * time.Second
-	// maxTotal is the time after which progress no longer counts.
+	// maxTotal is how long one answer can go on extending its timeout by making progress.
 	maxTotal = 10 * time.Minute
 )
 
@@ -36,19 +38,22 @@ type Watchdog struct {
 type contextKey struct{}
 
 // With returns a context that ends if an answer makes no progress for timeout. A
-// context that has a deadline or a watchdog is left to that.
+// context that already has a deadline or a watchdog is returned as it is.
 func With(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if _, hasDeadline := ctx.Deadline(); hasDeadline || From(ctx) != nil {
+	_, hasDeadline := ctx.Deadline()
+	if hasDeadline || From(ctx) != nil {
 		return ctx, func() {}
 	}
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	watchdog := &Watchdog{timeout: timeout, cancel: cancel}
 
-	return context.WithValue(ctx, contextKey{}, watchdog), func() {
+	release := func() {
 		watchdog.Stop()
 		cancel(nil)
 	}
+
+	return context.WithValue(ctx, contextKey{}, watchdog), release
 }
 
 // From returns the watchdog of a context, or nil.
@@ -74,11 +79,12 @@ func (w *Watchdog) Start() {
 	started := time.Now()
 	w.started = started
 	w.timer = time.AfterFunc(w.timeout, func() {
-		w.cancel(fmt.Errorf("%w: gave up after %s", ErrTimeout, time.Since(started).Round(time.Second)))
+		waited := time.Since(started).Round(time.Second)
+		w.cancel(fmt.Errorf("%w: gave up after %s", ErrTimeout, waited))
 	})
 }
 
-// Progress gives the answer its time again.
+// Progress restarts the timeout, because a part of the answer has arrived.
 func (w *Watchdog) Progress() {
 	if w == nil {
 		return

@@ -1,9 +1,11 @@
-// Package wire is the did:wba authentication headers, in both directions: RFC
-// 9421 signatures, RFC 9530 digests, the legacy header and challenges. Signer
-// and verifier both build what is signed with [Message.AppendBase].
+// Package wire reads and writes the authentication headers of did:wba: signatures (RFC 9421), body
+// digests (RFC 9530), the legacy Authorization header, and challenges.
+//
+// A signer calls [FormatParams] and [SetSignature], and a verifier calls [ParseSignature]. Both build
+// the signed text with [Message.AppendBase], so the two cannot disagree about it.
 package wire
 
-// Header names.
+// The names of the headers, in the canonical form that [net/http.Header] uses for its keys.
 const (
 	HeaderSignature      = "Signature"
 	HeaderSignatureInput = "Signature-Input"
@@ -14,7 +16,7 @@ const (
 	HeaderAuthInfo       = "Authentication-Info"
 )
 
-// Scheme names the legacy header and the challenge.
+// Scheme is the authentication scheme of the legacy header and of a challenge.
 const Scheme = "DIDWba"
 
 // MaxHeaderSize bounds each header that this package parses, in bytes.

@@ -16,102 +16,170 @@ import (
 	"github.com/didwba/didwba/did"
 )
 
-// A Legacy is the "Authorization: DIDWba" header. It signs the receiver's host
-// name, and neither its port nor the method, path or body.
+// The legacy header signs a JSON object. Its member for the host name was renamed in version 1.1.
+const (
+	hostMemberV10 = "service"
+	hostMemberV11 = "aud"
+)
+
+// ErrLegacyTimestamp is the one error of [ParseLegacy] that has a protocol error code of its own.
+var ErrLegacyTimestamp = errors.New("the timestamp is not RFC 3339 with a time zone")
+
+// A Legacy is the "Authorization: DIDWba" header. It signs the receiver's host name, but not the port,
+// method, path or body.
 type Legacy struct {
-	DID       string
-	Fragment  string
-	Nonce     string
-	Time      time.Time
-	timestamp string   // as written, which is what is signed
-	members   []string // the names that the host may be signed under
-	signature []byte
+	DID      string
+	Fragment string // of the key's DID URL
+	Nonce    string
+	Time     time.Time
+
+	timestamp   string   // Time as it was written, which is what is signed
+	hostMembers []string // the JSON members under which the host name may have been signed
+	signature   []byte
 }
 
-// SignLegacy returns a header of version 1.0, the only one that every
-// generation of the official SDKs accepts.
+// SignLegacy returns a header of version 1.0, the only one that every generation of the official SDKs
+// accepts.
 func SignLegacy(key *did.PrivateKey, keyID, nonce, hostname string, now time.Time) (string, error) {
-	l := Legacy{Nonce: nonce, timestamp: now.UTC().Format(time.RFC3339)}
-	l.DID, l.Fragment, _ = strings.Cut(keyID, "#")
-	message, err := l.message("service", hostname)
+	id, fragment, _ := strings.Cut(keyID, "#")
+	legacy := Legacy{DID: id, Nonce: nonce, timestamp: now.UTC().Format(time.RFC3339)}
+
+	message, err := legacy.message(hostMemberV10, hostname)
 	if err != nil {
 		return "", err
 	}
+
 	signature, err := key.Sign(message)
 	if err != nil {
 		return "", err
 	}
-	return Scheme + " " + FormatParamList("v", "1.0", "did", l.DID, "nonce", nonce, "timestamp", l.timestamp,
-		"verification_method", l.Fragment, "signature", base64.RawURLEncoding.EncodeToString(signature)), nil
+
+	fields := FormatParamList(
+		"v", "1.0",
+		"did", id,
+		"nonce", nonce,
+		"timestamp", legacy.timestamp,
+		"verification_method", fragment,
+		"signature", base64.RawURLEncoding.EncodeToString(signature),
+	)
+
+	return Scheme + " " + fields, nil
 }
 
 // ParseLegacy reads an Authorization header of any version.
 func ParseLegacy(header string) (*Legacy, error) {
-	list, err := ParseAuth(header)
+	credentials, err := ParseAuth(header)
 	if err != nil {
 		return nil, err
 	}
-	if len(list) != 1 || !list[0].Is(Scheme) {
-		return nil, errors.New("want DIDWba followed by name=\"value\" fields")
+	if len(credentials) != 1 || !credentials[0].Is(Scheme) {
+		return nil, errors.New(`want DIDWba followed by name="value" fields`)
 	}
-	fields := list[0].Params
+
+	fields := credentials[0].Params
 	for _, name := range []string{"did", "nonce", "timestamp", "verification_method", "signature"} {
 		if fields[name] == "" {
 			return nil, fmt.Errorf("the %s field is missing", name)
 		}
 	}
-	l := &Legacy{DID: fields["did"], Fragment: fields["verification_method"], Nonce: fields["nonce"], timestamp: fields["timestamp"]}
-	if !Printable(l.Nonce) { // JSON would give different bytes one signed form
+
+	// JSON replaces invalid bytes, so two different nonces could otherwise share one signature.
+	if !Printable(fields["nonce"]) {
 		return nil, errors.New("the nonce is not printable ASCII")
 	}
-	if l.Time, err = time.Parse(time.RFC3339, strings.ToUpper(l.timestamp)); err != nil {
+
+	signedAt, err := time.Parse(time.RFC3339, strings.ToUpper(fields["timestamp"]))
+	if err != nil {
 		return nil, ErrLegacyTimestamp
 	}
-	if l.signature, err = base64.RawURLEncoding.DecodeString(strings.TrimRight(fields["signature"], "=")); err != nil {
+
+	signature, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(fields["signature"], "="))
+	if err != nil {
 		return nil, errors.New("the signature is not base64url")
 	}
-	switch version, err := strconv.ParseFloat(fields["v"], 64); {
-	case fields["v"] == "":
-		l.members = []string{"service", "aud"}
-	case err != nil || strings.Trim(fields["v"], "0123456789.") != "": // ParseFloat also reads NaN
-		return nil, errors.New("the v field is not a version number")
-	case version < 1.1:
-		l.members = []string{"service"}
-	default:
-		l.members = []string{"aud"}
-	}
-	return l, nil
-}
 
-// ErrLegacyTimestamp is the one error of [ParseLegacy] with a code of its own.
-var ErrLegacyTimestamp = errors.New("the timestamp is not RFC 3339 with a time zone")
-
-// Verify reports whether key signed the header for hostname.
-func (l *Legacy) Verify(key did.PublicKey, hostname string) bool {
-	candidates := [][]byte{l.signature}
-	if len(l.signature) == 63 && key.Curve() != did.Ed25519 {
-		// Older Python SDKs dropped a leading zero byte of R or of S.
-		zero := []byte{0}
-		candidates = [][]byte{slices.Concat(zero, l.signature), slices.Concat(l.signature[:32], zero, l.signature[32:])}
-	}
-	for _, member := range l.members {
-		message, err := l.message(member, hostname)
-		if err == nil && slices.ContainsFunc(candidates, func(s []byte) bool { return key.Verify(message, s) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// message is a hash, so ECDSA ends up hashing twice, as every SDK does.
-func (l *Legacy) message(member, hostname string) ([]byte, error) {
-	text, err := json.Marshal(map[string]string{member: hostname, "did": l.DID, "nonce": l.Nonce, "timestamp": l.timestamp})
+	hostMembers, err := hostMembersOf(fields["v"])
 	if err != nil {
 		return nil, err
 	}
-	if text, err = jcs.Transform(text); err != nil {
+
+	return &Legacy{
+		DID:         fields["did"],
+		Fragment:    fields["verification_method"],
+		Nonce:       fields["nonce"],
+		Time:        signedAt,
+		timestamp:   fields["timestamp"],
+		hostMembers: hostMembers,
+		signature:   signature,
+	}, nil
+}
+
+// hostMembersOf returns the JSON members that can hold the host name in a version of the header.
+func hostMembersOf(version string) ([]string, error) {
+	if version == "" {
+		return []string{hostMemberV10, hostMemberV11}, nil
+	}
+
+	number, err := strconv.ParseFloat(version, 64)
+	isDecimal := strings.Trim(version, "0123456789.") == "" // ParseFloat also reads "NaN"
+	if err != nil || !isDecimal {
+		return nil, errors.New("the v field is not a version number")
+	}
+
+	if number < 1.1 {
+		return []string{hostMemberV10}, nil
+	}
+
+	return []string{hostMemberV11}, nil
+}
+
+// Verify reports whether key signed the header for hostname.
+func (l *Legacy) Verify(key did.PublicKey, hostname string) bool {
+	signatures := [][]byte{l.signature}
+
+	// Older Python SDKs dropped a leading zero byte of R or of S.
+	if len(l.signature) == 63 && key.Curve() != did.Ed25519 {
+		zero := []byte{0}
+		paddedR := slices.Concat(zero, l.signature)
+		paddedS := slices.Concat(l.signature[:32], zero, l.signature[32:])
+		signatures = [][]byte{paddedR, paddedS}
+	}
+
+	for _, hostMember := range l.hostMembers {
+		message, err := l.message(hostMember, hostname)
+		if err != nil {
+			continue
+		}
+
+		for _, signature := range signatures {
+			if key.Verify(message, signature) {
+				return true
+			}
+		}
+	}
+
+	return false
+}
+
+// message returns what the key signs: the SHA-256 of the fields as canonical JSON. ECDSA hashes that
+// once more, as it does in every SDK.
+func (l *Legacy) message(hostMember, hostname string) ([]byte, error) {
+	text, err := json.Marshal(map[string]string{
+		hostMember:  hostname,
+		"did":       l.DID,
+		"nonce":     l.Nonce,
+		"timestamp": l.timestamp,
+	})
+	if err != nil {
 		return nil, err
 	}
-	sum := sha256.Sum256(text)
+
+	canonical, err := jcs.Transform(text)
+	if err != nil {
+		return nil, err
+	}
+
+	sum := sha256.Sum256(canonical)
+
 	return sum[:], nil
 }

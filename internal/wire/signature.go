@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -18,120 +17,217 @@ const AcceptSignature = `sig1=("@method" "@target-uri" "@authority" "content-dig
 
 const maxComponents = 64
 
-// A Signature is one member of Signature-Input with its value from Signature.
+// A Signature is one member of Signature-Input, with its value from the Signature header.
 type Signature struct {
 	Components []string
-	Params     string // the whole member, serialised: the last line of the base
+	Params     string // the whole member, serialised, which is the last line of the signature base
 	KeyID      string
 	Nonce      string
 	Alg        string
-	Created    int64
-	Expires    int64
+	Created    int64 // in Unix seconds
+	Expires    int64 // in Unix seconds
 	HasExpires bool
 	Value      []byte
 }
 
-// Covers reports whether the signature includes a component. Header names match
-// in any letter case, and derived components exactly.
+// Covers reports whether the signature includes a component. Header names match in any letter case,
+// and derived components exactly.
 func (s *Signature) Covers(component string) bool {
 	if strings.HasPrefix(component, "@") {
 		return slices.Contains(s.Components, component)
 	}
-	return slices.ContainsFunc(s.Components, func(c string) bool { return strings.EqualFold(c, component) })
+
+	return slices.ContainsFunc(s.Components, func(covered string) bool {
+		return strings.EqualFold(covered, component)
+	})
 }
 
-// ParseSignature reads a request's signature. Among several, as when a proxy
-// adds its own, it takes the first whose key is a DID URL.
-func ParseSignature(h http.Header) (Signature, error) {
-	if s, ok := readUsual(h); ok {
-		return s, nil
+// FormatParams serialises a signature's components and parameters. The official SDKs rebuild this text
+// from exactly these four parameters in this order, so a signature with any others would fail there.
+// nonce and keyID must be [Printable].
+func FormatParams(components []string, created, expires int64, nonce, keyID string) string {
+	out := make([]byte, 0, 512)
+	out = appendAll(out, `("`, strings.Join(components, `" "`), `")`)
+
+	out = append(out, ";created="...)
+	out = strconv.AppendInt(out, created, 10)
+
+	out = append(out, ";expires="...)
+	out = strconv.AppendInt(out, expires, 10)
+
+	out = append(out, ";nonce="...)
+	out = appendQuoted(out, nonce)
+
+	out = append(out, ";keyid="...)
+	out = appendQuoted(out, keyID)
+
+	return string(out)
+}
+
+// SetSignature writes the Signature-Input and Signature headers.
+func SetSignature(header http.Header, params string, value []byte) {
+	encoded := base64.StdEncoding.AppendEncode(make([]byte, 0, 128), value)
+
+	header[HeaderSignatureInput] = []string{"sig1=" + params}
+	header[HeaderSignature] = []string{"sig1=:" + string(encoded) + ":"}
+}
+
+// ParseSignature reads a request's signature. Among several, as when a proxy adds its own, it takes the
+// first whose key is a DID URL.
+func ParseSignature(header http.Header) (Signature, error) {
+	if signature, ok := parseCanonical(header); ok {
+		return signature, nil
 	}
-	return parseAny(h)
+
+	return parseStructured(header)
 }
 
-func parseAny(h http.Header) (Signature, error) {
-	inputs, err := parseDictionary(h, HeaderSignatureInput)
+// parseStructured reads the signature headers in any form that RFC 8941 allows.
+func parseStructured(header http.Header) (Signature, error) {
+	inputs, err := parseDictionary(header, HeaderSignatureInput)
 	if err != nil {
 		return Signature{}, err
 	}
-	values, err := parseDictionary(h, HeaderSignature)
+
+	values, err := parseDictionary(header, HeaderSignature)
 	if err != nil {
 		return Signature{}, err
 	}
-	labels := inputs.Names()
-	label := labels[max(0, slices.IndexFunc(labels, func(label string) bool {
-		member, _ := inputs.Get(label)
-		list, ok := member.(httpsfv.InnerList)
-		if !ok {
-			return false
-		}
-		keyID, _, _ := param[string](list.Params, "keyid")
-		return strings.HasPrefix(keyID, "did:")
-	}))]
+
+	label := chooseLabel(inputs)
 	input, _ := inputs.Get(label)
-	s, err := parseInput(input)
+
+	signature, err := parseInput(input)
 	if err != nil {
 		return Signature{}, fmt.Errorf("%s: %w", HeaderSignatureInput, err)
 	}
-	var ok bool
-	if s.Value, ok = byteSequence(values, label); !ok {
+
+	value, ok := byteSequence(values, label)
+	if !ok {
 		return Signature{}, fmt.Errorf("%s has no byte sequence labelled %.40q", HeaderSignature, label)
 	}
-	return s, nil
+	signature.Value = value
+
+	return signature, nil
 }
 
-func parseInput(member httpsfv.Member) (s Signature, err error) {
+// chooseLabel returns the label of the first signature whose key is a DID URL, or else the first label.
+func chooseLabel(inputs *httpsfv.Dictionary) string {
+	labels := inputs.Names()
+
+	for _, label := range labels {
+		member, _ := inputs.Get(label)
+		list, ok := member.(httpsfv.InnerList)
+		if !ok {
+			continue
+		}
+
+		var keyID string
+		if readParam(list.Params, "keyid", &keyID) == nil && strings.HasPrefix(keyID, "did:") {
+			return label
+		}
+	}
+
+	return labels[0]
+}
+
+// parseInput reads one member of Signature-Input.
+func parseInput(member httpsfv.Member) (Signature, error) {
 	list, ok := member.(httpsfv.InnerList)
 	if !ok {
-		return s, errors.New("want a list of components in parentheses")
+		return Signature{}, errors.New("want a list of components in parentheses")
 	}
-	if len(list.Items) > maxComponents {
-		return s, fmt.Errorf("more than %d components", maxComponents)
+
+	var signature Signature
+	if err := signature.readComponents(list.Items); err != nil {
+		return Signature{}, err
 	}
-	for _, item := range list.Items {
-		name, ok := item.Value.(string)
+	if err := signature.readParams(list.Params); err != nil {
+		return Signature{}, err
+	}
+
+	serialised, err := httpsfv.Marshal(httpsfv.List{list})
+	if err != nil {
+		return Signature{}, err
+	}
+	signature.Params = serialised
+
+	return signature, nil
+}
+
+func (s *Signature) readComponents(items []httpsfv.Item) error {
+	if len(items) > maxComponents {
+		return fmt.Errorf("more than %d components", maxComponents)
+	}
+
+	for _, item := range items {
+		name, isString := item.Value.(string)
+
 		switch {
-		case !ok:
-			return s, errors.New("a component's name must be in double quotes")
+		case !isString:
+			return errors.New("a component's name must be in double quotes")
 		case len(item.Params.Names()) > 0:
-			return s, fmt.Errorf("component %.60q has parameters, which are not supported", name)
+			return fmt.Errorf("component %.60q has parameters, which are not supported", name)
 		case s.Covers(name):
-			return s, fmt.Errorf("component %.60q is listed twice", name)
+			return fmt.Errorf("component %.60q is listed twice", name)
 		}
+
 		s.Components = append(s.Components, name)
 	}
-	var hasCreated bool
-	var errs [5]error
-	s.KeyID, _, errs[0] = param[string](list.Params, "keyid")
-	s.Nonce, _, errs[1] = param[string](list.Params, "nonce")
-	s.Alg, _, errs[2] = param[string](list.Params, "alg")
-	s.Created, hasCreated, errs[3] = param[int64](list.Params, "created")
-	s.Expires, s.HasExpires, errs[4] = param[int64](list.Params, "expires")
-	if err := cmp.Or(errs[:]...); err != nil {
-		return s, err
+
+	return nil
+}
+
+func (s *Signature) readParams(params *httpsfv.Params) error {
+	if err := readParam(params, "keyid", &s.KeyID); err != nil {
+		return err
 	}
+	if err := readParam(params, "nonce", &s.Nonce); err != nil {
+		return err
+	}
+	if err := readParam(params, "alg", &s.Alg); err != nil {
+		return err
+	}
+	if err := readParam(params, "created", &s.Created); err != nil {
+		return err
+	}
+	if err := readParam(params, "expires", &s.Expires); err != nil {
+		return err
+	}
+
+	_, s.HasExpires = params.Get("expires")
+	_, hasCreated := params.Get("created")
+
 	if s.KeyID == "" || !hasCreated {
-		return s, errors.New("keyid and created are required")
+		return errors.New("keyid and created are required")
 	}
-	s.Params, err = httpsfv.Marshal(httpsfv.List{list})
-	return s, err
+
+	return nil
 }
 
-func param[T string | int64](params *httpsfv.Params, name string) (value T, present bool, err error) {
+// readParam stores a parameter in destination. A parameter that is absent is no error.
+func readParam[T string | int64](params *httpsfv.Params, name string, destination *T) error {
 	raw, present := params.Get(name)
-	value, ok := raw.(T)
-	if present && !ok {
-		err = fmt.Errorf("parameter %s has the wrong type", name)
+	if !present {
+		return nil
 	}
-	return value, present, err
+
+	value, ok := raw.(T)
+	if !ok {
+		return fmt.Errorf("parameter %s has the wrong type", name)
+	}
+	*destination = value
+
+	return nil
 }
 
-// parseDictionary returns a header's members; there is at least one.
-func parseDictionary(h http.Header, name string) (*httpsfv.Dictionary, error) {
-	value := strings.Join(h[name], ", ")
+// parseDictionary returns the members of a structured header. There is at least one.
+func parseDictionary(header http.Header, name string) (*httpsfv.Dictionary, error) {
+	value := strings.Join(header[name], ", ")
 	if len(value) > MaxHeaderSize {
 		return nil, fmt.Errorf("%s is longer than %d bytes", name, MaxHeaderSize)
 	}
+
 	members, err := httpsfv.UnmarshalDictionary([]string{value})
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a structured dictionary: %w", name, err)
@@ -139,30 +235,15 @@ func parseDictionary(h http.Header, name string) (*httpsfv.Dictionary, error) {
 	if len(members.Names()) == 0 {
 		return nil, fmt.Errorf("%s is missing", name)
 	}
+
 	return members, nil
 }
 
+// byteSequence returns a member of a dictionary, if it is there and is a byte sequence.
 func byteSequence(members *httpsfv.Dictionary, name string) ([]byte, bool) {
 	member, _ := members.Get(name)
 	item, _ := member.(httpsfv.Item)
 	value, ok := item.Value.([]byte)
+
 	return value, ok
-}
-
-// FormatParams serialises a signature's components and parameters. The official
-// SDKs rebuild this text with exactly these four in this order, so any other
-// would fail there. nonce and keyID must be [Printable].
-func FormatParams(components []string, created, expires int64, nonce, keyID string) string {
-	out := appendAll(make([]byte, 0, 512), `("`, strings.Join(components, `" "`), `")`)
-	out = strconv.AppendInt(append(out, ";created="...), created, 10)
-	out = strconv.AppendInt(append(out, ";expires="...), expires, 10)
-	out = appendQuoted(append(out, ";nonce="...), nonce)
-	return string(appendQuoted(append(out, ";keyid="...), keyID))
-}
-
-// SetSignature writes both signature headers.
-func SetSignature(h http.Header, params string, value []byte) {
-	encoded := base64.StdEncoding.AppendEncode(make([]byte, 0, 128), value)
-	h[HeaderSignatureInput] = []string{"sig1=" + params}
-	h[HeaderSignature] = []string{"sig1=:" + string(encoded) + ":"}
 }

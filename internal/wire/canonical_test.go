@@ -21,17 +21,17 @@ const (
 func agree(t *testing.T, input, value string) bool {
 	t.Helper()
 	h := http.Header{HeaderSignatureInput: {input}, HeaderSignature: {value}}
-	got, ok := readUsual(h)
+	got, ok := parseCanonical(h)
 	if !ok {
 		return false
 	}
-	if want, err := parseAny(h); err != nil || !reflect.DeepEqual(got, want) {
+	if want, err := parseStructured(h); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("%q and %q:\nshort cut %+v\nhttpsfv   %+v, %v", input, value, got, want, err)
 	}
 	return true
 }
 
-func FuzzReadUsual(f *testing.F) {
+func FuzzParseCanonical(f *testing.F) {
 	f.Add(usualInput, usualValue)
 	for _, more := range []string{`;alg="ed25519"`, `;alg=""`, `;nonce="b"`, `;created=2`, `;tag="t"`, `, p=()`, " "} {
 		f.Add(usualInput+more, usualValue)
@@ -57,7 +57,7 @@ func FuzzReadUsual(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input, value string) { agree(t, input, value) })
 }
 
-func TestReadUsualAgreesAfterAnyEditOfOneByte(t *testing.T) {
+func TestParseCanonicalAgreesAfterAnyEditOfOneByte(t *testing.T) {
 	if !agree(t, usualInput, usualValue) {
 		t.Fatal("the usual headers took the long way")
 	}
