@@ -1,78 +1,68 @@
 package did
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 )
 
-// BindingKey returns the key that speaks for the document: the one that an e1 or
-// k1 DID names. For other DIDs it is the key that proved the document, or with no
-// good proof the first authentication key.
+// BindingKey returns the key that speaks for the document. For an e1 or k1 DID, that is the key which the
+// DID names. For other DIDs it is the key that proved the document or, without a good proof, the first
+// authentication key.
 func (d *Document) BindingKey() (Method, bool) {
-	if d.id.fingerprint() != "" {
-		return d.methods[slices.IndexFunc(d.methods, d.id.names)], true // parsing demands one
+	if d.id.hasFingerprint() {
+		i := slices.IndexFunc(d.methods, d.id.namesKeyOf) // ParseDocument demands that there is one
+		return d.methods[i], true
 	}
-	p := parser{root: asObject(d.text), doc: *d}
-	if prover, err := p.prover(); err == nil {
+
+	prover, err := d.verifyOwnProof(d.root())
+	if err == nil {
 		return prover, true
 	}
+
 	if len(d.authentication) == 0 {
 		return Method{}, false
 	}
+
 	return d.authentication[0], true
 }
 
-// RecoveryKeys returns the keys under assertionMethod that sign no requests. Once
-// the binding key is lost, one of them can name a successor. Take them from a
-// copy that was trusted while the DID was active.
+// RecoveryKeys returns the keys under assertionMethod that sign no requests. Once the binding key is
+// lost, one of them can name a successor. Take them from a copy that was trusted while the DID was
+// active: a deactivated document has none.
 func (d *Document) RecoveryKeys() []Method {
 	if d.deactivated {
 		return nil
 	}
+
 	binding, _ := d.BindingKey()
-	return slices.DeleteFunc(slices.Clone(d.assertion), func(m Method) bool {
-		return m.Key.Equal(binding.Key) || slices.ContainsFunc(d.authentication, func(a Method) bool { return a.Key.Equal(m.Key) })
+
+	return slices.DeleteFunc(slices.Clone(d.assertion), func(method Method) bool {
+		return method.Key.Equal(binding.Key) || containsKey(d.authentication, method.Key)
 	})
 }
 
-// Prover returns the DID URL that the document's proof names as its key, and
-// whether there is a proof. It is a claim: see [Document.VerifyProof].
+// Prover returns the DID URL of the key that the document's proof names, and whether there is a proof.
+// That is only a claim: check it with [Document.VerifyProof].
 func (d *Document) Prover() (id string, proved bool) {
-	p := parser{root: asObject(d.text), doc: *d}
-	return p.absolute(asObject(p.root["proof"]).str("verificationMethod")), p.root.has("proof")
-}
-
-// VerifyProof checks that key made the document's proof, as an assertion. Its error wraps [ErrProof].
-func (d *Document) VerifyProof(key PublicKey) error {
-	root := asObject(d.text)
+	root := d.root()
 	proof := asObject(root["proof"])
-	if proof.str("proofPurpose") != proofPurpose {
-		return fmt.Errorf("%w: it is missing, or its proofPurpose is not %s", ErrProof, proofPurpose)
+
+	return d.id.absolute(proof.str("verificationMethod")), root.has("proof")
+}
+
+// VerifyProof checks that key made the document's proof, for the purpose assertionMethod. Its error
+// wraps [ErrProof].
+func (d *Document) VerifyProof(key PublicKey) error {
+	root := d.root()
+
+	proof := asObject(root["proof"])
+	if proof.str("proofPurpose") != purposeAssertion {
+		return fmt.Errorf("%w: it is missing, or its proofPurpose is not %s", ErrProof, purposeAssertion)
 	}
+
 	if err := verifyProof(root, proof, key); err != nil {
-		return fmt.Errorf("%w: %w", ErrProof, err)
+		return badProof(err)
 	}
+
 	return nil
-}
-
-// AlsoKnownAs returns the other names that the document claims.
-func (d *Document) AlsoKnownAs() (names []string) {
-	for _, entry := range asList(asObject(d.text)["alsoKnownAs"]) {
-		if name := asString(entry); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// Digest names this version of the document. Documents that are [Document.Equal] share it.
-func (d *Document) Digest() string {
-	text, err := canonical(asObject(d.text))
-	if err != nil { // as with a number that no double holds
-		text = d.text
-	}
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:16])
 }

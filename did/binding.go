@@ -6,110 +6,155 @@ import (
 	"slices"
 )
 
-// checkBinding ties the document to the key in its DID, and narrows the
-// authentication keys to those that the profile lets sign.
+var (
+	errUnknownProver = errors.New("its verificationMethod is not a usable key of this document")
+	errWrongProver   = errors.New("it was not made by the key that the DID names")
+)
+
+// checkBinding ties the document to the key that its DID names. It also narrows the authentication keys
+// to those that the profile allows to sign.
 func (p *parser) checkBinding() error {
-	switch {
-	case p.doc.deactivated:
+	if p.doc.deactivated {
 		p.doc.authentication = nil
 		return p.checkDeactivated()
-	case p.doc.id.Profile() == E1:
+	}
+
+	switch p.doc.id.Profile() {
+	case E1:
 		return p.checkE1()
-	case p.doc.id.Profile() == K1:
+	case K1:
 		return p.checkK1()
+	default:
+		p.noteBadOptionalProof()
+		return nil
 	}
-	if p.inspecting && p.root.has("proof") {
-		if _, err := p.prover(); err != nil {
-			p.notef("%v (this kind of DID does not depend on its proof)", err)
-		}
-	}
-	return nil
 }
 
+// checkE1 demands a proof by the key that the DID names.
 func (p *parser) checkE1() error {
-	if !slices.ContainsFunc(p.doc.authentication, p.doc.id.names) {
+	if !slices.ContainsFunc(p.doc.authentication, p.doc.id.namesKeyOf) {
 		return fmt.Errorf("%w: no Ed25519 key under authentication has its fingerprint", ErrBinding)
 	}
-	prover, err := p.prover()
+
+	prover, err := p.doc.verifyOwnProof(p.root)
 	if err != nil {
 		return err
 	}
-	_, asserts := find(p.doc.assertion, prover.ID)
-	_, authenticates := find(p.doc.authentication, prover.ID)
-	switch {
-	case !p.doc.id.names(prover):
-		return fmt.Errorf("%w: it was not made by the key that the DID names", ErrProof)
-	case asObject(p.root["proof"]).str("proofPurpose") != proofPurpose:
-		return fmt.Errorf("%w: its proofPurpose is not %s", ErrProof, proofPurpose)
-	case !asserts || !authenticates:
+	if !p.doc.id.namesKeyOf(prover) {
+		return badProof(errWrongProver)
+	}
+
+	if asObject(p.root["proof"]).str("proofPurpose") != purposeAssertion {
+		return fmt.Errorf("%w: its proofPurpose is not %s", ErrProof, purposeAssertion)
+	}
+
+	_, asserts := findKey(p.doc.assertion, prover.ID)
+	_, authenticates := findKey(p.doc.authentication, prover.ID)
+	if !asserts || !authenticates {
 		return fmt.Errorf("%w: its key must be under both assertionMethod and authentication", ErrProof)
 	}
+
 	return nil
 }
 
+// checkK1 lets only the key that the DID names sign requests. A k1 document needs no proof, so its host
+// could have added any other key.
 func (p *parser) checkK1() error {
-	p.doc.authentication = slices.DeleteFunc(p.doc.authentication, func(m Method) bool {
-		other := !p.doc.id.names(m)
-		if other {
-			p.notef("authentication: %.200q cannot be used: only the key that a k1 DID names may sign", m.ID)
+	var bound []Method
+	for _, method := range p.doc.authentication {
+		if p.doc.id.namesKeyOf(method) {
+			bound = append(bound, method)
+		} else {
+			p.notef("authentication: %.200q cannot be used: only the key that a k1 DID names may sign", method.ID)
 		}
-		return other
-	})
-	if len(p.doc.authentication) == 0 {
+	}
+	p.doc.authentication = bound
+
+	if len(bound) == 0 {
 		return fmt.Errorf("%w: no secp256k1 key under authentication has its fingerprint", ErrBinding)
 	}
+
 	if !p.root.has("proof") {
 		return nil
 	}
-	prover, err := p.prover()
-	if err == nil && !p.doc.id.names(prover) {
-		return fmt.Errorf("%w: it was not made by the key that the DID names", ErrProof)
+
+	prover, err := p.doc.verifyOwnProof(p.root)
+	if err != nil {
+		return err
 	}
+	if !p.doc.id.namesKeyOf(prover) {
+		return badProof(errWrongProver)
+	}
+
+	return nil
+}
+
+// checkDeactivated is lenient, because a deactivated document admits nobody. It may have no proof, or a
+// proof by a recovery key that only an earlier copy lists.
+func (p *parser) checkDeactivated() error {
+	p.notef("the DID is deactivated, so none of its keys authenticates")
+
+	if !p.doc.id.hasFingerprint() {
+		return nil
+	}
+	if !slices.ContainsFunc(p.doc.methods, p.doc.id.namesKeyOf) {
+		return fmt.Errorf("%w: no key has its fingerprint", ErrBinding)
+	}
+
+	if !p.root.has("proof") {
+		return nil
+	}
+
+	_, err := p.doc.verifyOwnProof(p.root)
+	if errors.Is(err, errUnknownProver) {
+		return nil
+	}
+
 	return err
 }
 
-// checkDeactivated is lenient, because such a document admits nobody. It may be
-// unproved, or proved by a recovery key that only an earlier copy lists.
-func (p *parser) checkDeactivated() error {
-	p.notef("the DID is deactivated, so none of its keys authenticates")
-	if p.doc.id.fingerprint() == "" {
-		return nil
+// noteBadOptionalProof reports on the proof of a DID that names no key.
+func (p *parser) noteBadOptionalProof() {
+	if !p.inspecting || !p.root.has("proof") {
+		return
 	}
-	if !slices.ContainsFunc(p.doc.methods, p.doc.id.names) {
-		return fmt.Errorf("%w: no key has its fingerprint", ErrBinding)
+
+	if _, err := p.doc.verifyOwnProof(p.root); err != nil {
+		p.notef("%v (this kind of DID does not depend on its proof)", err)
 	}
-	if !p.root.has("proof") {
-		return nil
-	}
-	if _, err := p.prover(); err != nil && !errors.Is(err, errUnknownProver) {
-		return err
-	}
-	return nil
 }
 
-// names reports whether m holds the key whose fingerprint d ends in.
-func (d DID) names(m Method) bool {
-	return m.Key.curve == d.Profile().curve() && m.Key.Thumbprint() == d.fingerprint()
+// namesKeyOf reports whether d ends in the fingerprint of the method's key.
+func (d DID) namesKeyOf(method Method) bool {
+	return method.Key.curve == d.Profile().curve() && method.Key.Thumbprint() == d.fingerprint()
 }
 
-var errUnknownProver = errors.New("its verificationMethod is not a usable key of this document")
-
-// prover verifies the document's proof and returns the method that made it.
-func (p *parser) prover() (Method, error) {
-	proof := asObject(p.root["proof"])
-	switch {
-	case !p.root.has("proof"):
+// verifyOwnProof checks the proof in root, which holds d's members, against the keys that d itself
+// lists. It returns the method that made the proof.
+func (d *Document) verifyOwnProof(root object) (Method, error) {
+	if !root.has("proof") {
 		return Method{}, fmt.Errorf("%w: it is missing", ErrProof)
-	case proof == nil:
+	}
+
+	proof := asObject(root["proof"])
+	if proof == nil {
 		return Method{}, fmt.Errorf("%w: it must be a single object", ErrProof)
 	}
-	id := p.absolute(proof.str("verificationMethod"))
-	key, ok := find(p.doc.methods, id)
+
+	id := d.id.absolute(proof.str("verificationMethod"))
+	key, ok := findKey(d.methods, id)
 	if !ok {
-		return Method{}, fmt.Errorf("%w: %w", ErrProof, errUnknownProver)
+		return Method{}, badProof(errUnknownProver)
 	}
-	if err := verifyProof(p.root, proof, key); err != nil {
-		return Method{}, fmt.Errorf("%w: %w", ErrProof, err)
+
+	if err := verifyProof(root, proof, key); err != nil {
+		return Method{}, badProof(err)
 	}
-	return Method{id, key}, nil
+
+	return Method{ID: id, Key: key}, nil
+}
+
+// badProof wraps both [ErrProof] and its cause.
+func badProof(cause error) error {
+	return fmt.Errorf("%w: %w", ErrProof, cause)
 }

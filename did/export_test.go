@@ -12,3 +12,5 @@ func VerifyProof(document []byte, multibase string) error {
 	root := asObject(document)
 	return verifyProof(root, asObject(root["proof"]), PublicKey{curve: Ed25519, point: raw[len(ed25519Codec):]})
 }
+
+var ErrNotSigningKey = errNotSigningKey

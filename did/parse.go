@@ -9,173 +9,234 @@ import (
 
 const maxProblems = 100
 
-// A parser builds one Document and notes what it has to leave out.
+var errAmbiguous = errors.New("two different keys have this id")
+
+// A parser builds one Document, and notes what it has to leave out.
 type parser struct {
-	inspecting bool // problems are wanted
-	root       object
-	doc        Document
-	declared   map[string]declaration // by absolute id
+	root     object
+	doc      Document
+	declared map[string]declaration // by absolute id
+
+	// Problems are collected only for Inspect.
+	inspecting bool
 	problems   []string
 }
 
-// A declaration is a method's key, or why it has no usable one.
+// A declaration is the key of a verification method, or the reason why the method has no usable key.
 type declaration struct {
 	key PublicKey
 	err error
 }
 
+// notef records a problem that does not invalidate the document.
 func (p *parser) notef(format string, args ...any) {
 	if p.inspecting && len(p.problems) < maxProblems {
 		p.problems = append(p.problems, fmt.Sprintf(format, args...))
 	}
 }
 
-func (p *parser) parse(data []byte) (doc *Document, err error) {
-	if len(data) > MaxDocumentSize {
-		return nil, malformed(errors.New("it is larger than 1 MiB"))
+func (p *parser) parse(data []byte) (*Document, error) {
+	if err := p.read(data); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	if p.doc.text, err = decodeText(data); err != nil {
-		return nil, malformed(err)
-	}
-	if p.root, err = decodeStrict(p.doc.text); err != nil {
-		return nil, malformed(err)
-	}
-	if p.root.str("id") == "" {
-		return nil, malformed(errors.New(`it has no "id"`))
-	}
-	if p.doc.id, err = Parse(p.root.str("id")); err != nil {
-		return nil, malformed(err)
-	}
-	if err := p.readStatus(); err != nil {
-		return nil, malformed(err)
-	}
-	p.readMethods()
-	p.readServices()
 	if err := p.checkBinding(); err != nil {
 		return nil, err
 	}
-	checked := p.doc // a copy, so that the parser's tables can be freed
+
+	// A pointer into the parser would keep all its tables in memory.
+	checked := p.doc
+
 	return &checked, nil
 }
 
-func (p *parser) readStatus() error {
-	// Reading "true" in quotes as false would revive a retired DID.
-	if p.root.has("deactivated") && json.Unmarshal(p.root["deactivated"], &p.doc.deactivated) != nil {
-		return errors.New(`"deactivated" must be true or false`)
+// read fills in the document. It checks no proof.
+func (p *parser) read(data []byte) (err error) {
+	if len(data) > MaxDocumentSize {
+		return errors.New("it is larger than 1 MiB")
 	}
-	if !p.root.has("successorDid") {
-		return nil
+
+	p.doc.text, err = decodeText(data)
+	if err != nil {
+		return err
 	}
-	successor, err := Parse(p.root.str("successorDid"))
-	switch {
-	case err != nil:
-		p.notef("successorDid: %v", err)
-	case !p.doc.deactivated:
-		p.notef("successorDid is ignored, because the document is not deactivated")
-	default:
-		p.doc.successor = successor
+
+	p.root, err = decodeStrict(p.doc.text)
+	if err != nil {
+		return err
 	}
+
+	id := p.root.str("id")
+	if id == "" {
+		return errors.New(`it has no "id"`)
+	}
+
+	p.doc.id, err = Parse(id)
+	if err != nil {
+		return err
+	}
+
+	// To read "true" in quotes as false would revive a retired DID, so another type is an error.
+	if p.root.has("deactivated") {
+		if err := json.Unmarshal(p.root["deactivated"], &p.doc.deactivated); err != nil {
+			return errors.New(`"deactivated" must be true or false`)
+		}
+	}
+
+	p.doc.successor = p.readSuccessor()
+	p.doc.methods = p.readMethods()
+	p.doc.authentication = p.readRelationship("authentication")
+	p.doc.assertion = p.readRelationship("assertionMethod")
+	p.noteDanglingKeyAgreements()
+	p.doc.services = p.readServices()
+
 	return nil
 }
 
-func (p *parser) readMethods() {
+// readSuccessor returns the zero DID unless the document is deactivated and names a valid successor.
+func (p *parser) readSuccessor() DID {
+	if !p.root.has("successorDid") {
+		return DID{}
+	}
+
+	successor, err := Parse(p.root.str("successorDid"))
+	if err != nil {
+		p.notef("successorDid: %v", err)
+		return DID{}
+	}
+
+	if !p.doc.deactivated {
+		p.notef("successorDid is ignored, because the document is not deactivated")
+		return DID{}
+	}
+
+	return successor
+}
+
+// readMethods declares every verification method, wherever it is written, and returns the usable ones in
+// document order.
+func (p *parser) readMethods() []Method {
 	p.declared = map[string]declaration{}
-	var order []string
+	var ids []string
+
 	// publicKey is the name that verificationMethod had before DID Core.
 	for _, member := range []string{"verificationMethod", "publicKey", "authentication", "assertionMethod"} {
 		for _, entry := range asList(p.root[member]) {
-			if id, method := p.readEntry(entry); method != nil && p.declare(id, method) {
-				order = append(order, id)
+			id, embedded := readEntry(p.doc.id, entry)
+			if embedded == nil {
+				continue
 			}
+
+			if _, ok := p.declared[id]; !ok {
+				ids = append(ids, id)
+			}
+			p.declare(id, embedded)
 		}
 	}
-	for _, id := range order {
-		if d := p.declared[id]; d.err == nil {
-			p.doc.methods = append(p.doc.methods, Method{id, d.key})
+
+	var usable []Method
+	for _, id := range ids {
+		declared := p.declared[id]
+		if declared.err == nil {
+			usable = append(usable, Method{ID: id, Key: declared.key})
 		}
 	}
-	p.doc.authentication = p.readRelationship("authentication")
-	p.doc.assertion = p.readRelationship("assertionMethod")
+
+	return usable
+}
+
+// readEntry returns the absolute id that an entry in one of subject's lists names. If the entry is more
+// than a reference, it also returns the embedded object.
+func readEntry(subject DID, entry json.RawMessage) (id string, embedded object) {
+	embedded = asObject(entry)
+	if embedded == nil {
+		return subject.absolute(asString(entry)), nil
+	}
+
+	// Before DID Core, a reference was an object with the member publicKey.
+	reference := embedded.str("publicKey")
+	if reference != "" {
+		return subject.absolute(reference), nil
+	}
+
+	return subject.absolute(embedded.str("id")), embedded
+}
+
+// declare records a method's key. Where an id is repeated, a usable key replaces an unusable one, and two
+// different keys make the id unusable for good.
+func (p *parser) declare(id string, method object) {
+	key, err := decodeKey(method)
+
+	fragment, underOwnDID := strings.CutPrefix(id, p.doc.id.text+"#")
+	if !underOwnDID || fragment == "" {
+		err = errors.New("its id is not this DID followed by a #fragment")
+	}
+
+	earlier, repeated := p.declared[id]
+
+	switch {
+	case errors.Is(earlier.err, errAmbiguous):
+		// No later declaration can settle which key was meant.
+	case !repeated || earlier.err != nil:
+		p.declared[id] = declaration{key: key, err: err}
+	case err == nil && !earlier.key.Equal(key):
+		p.declared[id] = declaration{err: errAmbiguous}
+	}
+}
+
+// readRelationship returns the usable methods that a member such as authentication lists, each once.
+func (p *parser) readRelationship(member string) []Method {
+	var methods []Method
+	listed := map[string]bool{}
+
+	for i, entry := range asList(p.root[member]) {
+		id, _ := readEntry(p.doc.id, entry)
+		declared, isDeclared := p.declared[id]
+
+		switch {
+		case id == "":
+			p.notef("%s: entry %d is neither a reference nor a method with an id", member, i+1)
+		case !isDeclared:
+			p.notef("%s: %.200q is a dangling reference: no method has that id", member, id)
+		case declared.err != nil:
+			p.notef("%s: %.200q cannot be used: %v", member, id, declared.err)
+		case !listed[id]:
+			listed[id] = true
+			methods = append(methods, Method{ID: id, Key: declared.key})
+		}
+	}
+
+	return methods
+}
+
+// noteDanglingKeyAgreements only reports. This package uses no key for key agreement.
+func (p *parser) noteDanglingKeyAgreements() {
 	for _, entry := range asList(p.root["keyAgreement"]) {
-		id, method := p.readEntry(entry)
-		if _, ok := p.declared[id]; method == nil && !ok {
+		id, embedded := readEntry(p.doc.id, entry)
+		_, isDeclared := p.declared[id]
+
+		if embedded == nil && !isDeclared {
 			p.notef("keyAgreement: %.200q is a dangling reference: no method has that id", id)
 		}
 	}
 }
 
-// readEntry returns the absolute id that a list entry names, and the method
-// itself where the entry embeds one.
-func (p *parser) readEntry(entry json.RawMessage) (id string, method object) {
-	method = asObject(entry)
-	switch {
-	case method == nil:
-		return p.absolute(asString(entry)), nil
-	case method.str("publicKey") != "": // a reference, as written before DID Core
-		return p.absolute(method.str("publicKey")), nil
-	}
-	return p.absolute(method.str("id")), method
-}
+func (p *parser) readServices() []Service {
+	var services []Service
 
-// declare records a method and reports whether its id is new.
-func (p *parser) declare(id string, method object) bool {
-	key, err := decodeKey(method)
-	if fragment, ok := strings.CutPrefix(id, p.doc.id.s+"#"); !ok || fragment == "" {
-		err = errors.New("its id is not this DID followed by a #fragment")
-	}
-	earlier, seen := p.declared[id]
-	switch {
-	case !seen || earlier.err != nil && !errors.Is(earlier.err, errAmbiguous):
-		p.declared[id] = declaration{key, err}
-	case err == nil && !earlier.key.Equal(key):
-		p.declared[id] = declaration{err: errAmbiguous}
-	}
-	return !seen
-}
-
-var errAmbiguous = errors.New("two different keys have this id")
-
-func (p *parser) readRelationship(member string) []Method {
-	var methods []Method
-	listed := map[string]bool{}
-	for i, entry := range asList(p.root[member]) {
-		id, _ := p.readEntry(entry)
-		d, ok := p.declared[id]
-		switch {
-		case id == "":
-			p.notef("%s: entry %d is neither a reference nor a method with an id", member, i+1)
-		case !ok:
-			p.notef("%s: %.200q is a dangling reference: no method has that id", member, id)
-		case d.err != nil:
-			p.notef("%s: %.200q cannot be used: %v", member, id, d.err)
-		case !listed[id]:
-			listed[id] = true
-			methods = append(methods, Method{id, d.key})
-		}
-	}
-	return methods
-}
-
-func (p *parser) readServices() {
 	for i, entry := range asList(p.root["service"]) {
 		members := asObject(entry)
 		if !members.has("serviceEndpoint") {
 			p.notef("service: entry %d has no serviceEndpoint", i+1)
 			continue
 		}
-		service := Service{ID: p.absolute(members.str("id")), Endpoint: members.str("serviceEndpoint"), JSON: entry}
-		for _, t := range asList(members["type"]) {
-			if name := asString(t); name != "" {
-				service.Types = append(service.Types, name)
-			}
-		}
-		p.doc.services = append(p.doc.services, service)
-	}
-}
 
-func (p *parser) absolute(reference string) string {
-	if strings.HasPrefix(reference, "#") {
-		return p.doc.id.s + reference
+		services = append(services, Service{
+			ID:       p.doc.id.absolute(members.str("id")),
+			Types:    asStrings(members["type"]),
+			Endpoint: members.str("serviceEndpoint"),
+			JSON:     entry,
+		})
 	}
-	return reference
+
+	return services
 }

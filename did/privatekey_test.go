@@ -36,7 +36,8 @@ func TestSignAndVerify(t *testing.T) {
 			if order != nil {
 				low := new(big.Int).SetBytes(sig[32:])
 				high := new(big.Int).Sub(order, low)
-				if high.FillBytes(sig[32:]); low.Cmp(high) > 0 || !public.Verify(m, sig) {
+				high.FillBytes(sig[32:])
+				if low.Cmp(high) > 0 || !public.Verify(m, sig) {
 					t.Fatalf("%s must emit a low S and accept a high one", curve)
 				}
 			}

@@ -7,9 +7,17 @@ import (
 	"strings"
 )
 
+// The limits of DNS.
+const (
+	maxHostnameLength = 253
+	maxLabelLength    = 63
+)
+
+// Each rule of the grammar has its own error, which tells the user what part of a DID is wrong.
 var (
-	errMethod      = errors.New("it must start with 'did:wba:' or 'did:web:'")
-	errHost        = errors.New("the host must be a DNS name: labels of letters, digits and inner hyphens (international names in their xn-- form)")
+	errMethod = errors.New("it must start with 'did:wba:' or 'did:web:'")
+	errHost   = errors.New("the host must be a DNS name: labels of letters, digits and inner hyphens " +
+		"(international names in their xn-- form)")
 	errIPHost      = errors.New("the host must be a DNS name, not an IP address")
 	errPort        = errors.New("the port must be a number from 1 to 65535")
 	errEmpty       = errors.New("a path segment is empty")
@@ -20,90 +28,135 @@ var (
 	errNoSubject   = errors.New("a key fingerprint must follow at least one other path segment")
 )
 
-func (d DID) check() error {
-	web := strings.HasPrefix(d.s, webPrefix)
-	if !web && !strings.HasPrefix(d.s, wbaPrefix) {
+func (d DID) checkSyntax() error {
+	isWeb := strings.HasPrefix(d.text, webPrefix)
+	if !isWeb && !strings.HasPrefix(d.text, wbaPrefix) {
 		return errMethod
 	}
-	name, port, hasPort := d.hostPort()
-	if err := checkHostname(name); err != nil {
+
+	hostname, port, hasPort := d.hostPort()
+	if err := checkHostname(hostname); err != nil {
 		return err
 	}
-	if hasPort {
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil || port[0] == '0' {
-			return errPort
-		}
+	if hasPort && !validPort(port) {
+		return errPort
 	}
+
 	_, path, hasPath := d.split()
 	if !hasPath {
 		return nil
 	}
+
+	// Only did:web allows percent-encoding in its path.
 	for segment := range strings.SplitSeq(path, ":") {
-		if err := checkSegment(segment, web); err != nil {
+		if err := checkSegment(segment, isWeb); err != nil {
 			return err
 		}
 	}
-	// A malformed fingerprint must not pass as a plain DID, which has no binding.
-	if p := d.Profile(); p == E1 || p == K1 {
-		if fp := d.fingerprint(); len(fp) != fingerprintLength || strings.Contains(fp, ".") {
-			return errFingerprint
-		}
-		if !strings.Contains(path, ":") {
-			return errNoSubject
-		}
+
+	if !d.hasFingerprint() {
+		return nil
 	}
+
+	// A malformed fingerprint must not pass as a plain DID, which no key is bound to.
+	fingerprint := d.fingerprint()
+	if len(fingerprint) != fingerprintLength || strings.Contains(fingerprint, ".") {
+		return errFingerprint
+	}
+	if !strings.Contains(path, ":") {
+		return errNoSubject
+	}
+
 	return nil
 }
 
-func checkHostname(name string) error {
-	if len(name) > 253 {
+func checkHostname(hostname string) error {
+	if len(hostname) > maxHostnameLength {
 		return errHost
 	}
-	var last string
-	for last = range strings.SplitSeq(name, ".") {
-		if last == "" || len(last) > 63 || last[0] == '-' || last[len(last)-1] == '-' || !alphanumericOr(last, "-") {
+
+	var lastLabel string
+	for label := range strings.SplitSeq(hostname, ".") {
+		if !validLabel(label) {
 			return errHost
 		}
+		lastLabel = label
 	}
+
 	// System resolvers also read 127.1 and 0x7f000001 as addresses.
-	digits := "0123456789"
-	if len(last) >= 2 && strings.EqualFold(last[:2], "0x") {
-		last, digits = last[2:], "0123456789abcdefABCDEF"
-	}
-	if strings.Trim(last, digits) == "" {
+	if isNumber(lastLabel) {
 		return errIPHost
 	}
+
 	return nil
+}
+
+// validLabel reports whether one label of a DNS name has only letters, digits and inner hyphens.
+func validLabel(label string) bool {
+	if label == "" || len(label) > maxLabelLength {
+		return false
+	}
+	if label[0] == '-' || label[len(label)-1] == '-' {
+		return false
+	}
+
+	return alphanumericOr(label, "-")
+}
+
+// isNumber reports whether a label is all decimal digits, or 0x followed by nothing but hexadecimal ones.
+func isNumber(label string) bool {
+	if len(label) >= 2 && strings.EqualFold(label[:2], "0x") {
+		return strings.Trim(label[2:], "0123456789abcdefABCDEF") == ""
+	}
+
+	return strings.Trim(label, "0123456789") == ""
+}
+
+// validPort reports whether a port is from 1 to 65535, with no leading zero.
+func validPort(port string) bool {
+	_, err := strconv.ParseUint(port, 10, 16)
+
+	return err == nil && port[0] != '0'
 }
 
 func checkSegment(segment string, mayEscape bool) error {
 	if segment == "" {
 		return errEmpty
 	}
+
 	if !alphanumericOr(segment, "-_.") {
 		if !mayEscape || !alphanumericOr(segment, "-_.%") {
 			return errSegment
 		}
-		var err error
-		segment, err = url.PathUnescape(segment)
-		if err != nil || strings.ContainsFunc(segment, func(r rune) bool {
-			return r == '/' || r == '\\' || r < ' ' || r == 0x7f
-		}) {
+
+		decoded, err := url.PathUnescape(segment)
+		if err != nil || strings.ContainsFunc(decoded, isSeparatorOrControl) {
 			return errEscape
 		}
+		segment = decoded
 	}
+
 	if segment == "." || segment == ".." {
 		return errDots
 	}
+
 	return nil
 }
 
-func alphanumericOr(s, extra string) bool {
-	for _, c := range []byte(s) {
-		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
-		if !alphanumeric && strings.IndexByte(extra, c) < 0 {
+func isSeparatorOrControl(char rune) bool {
+	return char == '/' || char == '\\' || char < ' ' || char == 0x7f
+}
+
+// alphanumericOr reports whether text has only ASCII letters, digits and the extra characters.
+func alphanumericOr(text, extra string) bool {
+	for _, char := range []byte(text) {
+		isLetter := ('a' <= char && char <= 'z') || ('A' <= char && char <= 'Z')
+		isDigit := '0' <= char && char <= '9'
+
+		if !isLetter && !isDigit && strings.IndexByte(extra, char) < 0 {
 			return false
 		}
 	}
+
 	return true
 }

@@ -35,12 +35,14 @@ func TestLookupIP(t *testing.T) {
 	} {
 		looked := false
 		c.LookupIP = func(context.Context, string) ([]netip.Addr, error) {
-			if looked = true; tc.answer == nil {
+			looked = true
+			if tc.answer == nil {
 				return nil, errDNS
 			}
 			return tc.answer, nil
 		}
-		if c.AllowPrivate = nil; tc.allowed {
+		c.AllowPrivate = nil
+		if tc.allowed {
 			c.AllowPrivate = []string{tc.host}
 		}
 		conn, err := c.Transport().DialContext(t.Context(), "tcp", tc.host+port)
@@ -73,7 +75,8 @@ func TestEveryAddressGetsATry(t *testing.T) {
 					t.Errorf("try %d has %s", tries, time.Until(deadline))
 				}
 				outcome := tc.outcomes[tries]
-				if tries++; errors.Is(outcome, silent) {
+				tries++
+				if errors.Is(outcome, silent) {
 					<-ctx.Done()
 				}
 				return nil, outcome
