@@ -21,7 +21,7 @@ func (s *site) at(t *testing.T, elapsed time.Duration, call func(context.Context
 	f := s.flights[s.doc.ID()]
 	s.mu.Unlock()
 	if f != nil {
-		<-f.done // on a busy machine, a call may lose patience first
+		<-f.done // on a busy machine, a call may stop waiting first
 	}
 	if n := s.fetches.Swap(0); n != fetches || !errors.Is(err, want) || (doc == nil) != (want != nil) {
 		t.Fatalf("at %s: %d fetches and %v, want %d and %v", elapsed, n, err, fetches, want)

@@ -174,7 +174,7 @@ func TestBrokenChains(t *testing.T) {
 			f := newFamily(t)
 			c.stage(f)
 			f.wantFailure(c.kind)
-			if _, ok := f.links.GetIfPresent(f.id); ok {
+			if _, ok := f.provedHops.GetIfPresent(f.id); ok {
 				t.Error("a hop of a failed chain is remembered")
 			}
 		})

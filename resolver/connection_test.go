@@ -29,7 +29,9 @@ func TestDNSOverHTTPS(t *testing.T) {
 	roots := server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
 	c := Config{RootCAs: roots, LookupIP: must(doh.New(server.URL+"/dns-query", roots)).LookupIP}
 
-	if err := wantError(t, New(c), must(did.FromURL("absent.test")), ErrUnreachable, "no such host"); !errors.Is(err, doh.ErrNoSuchName) {
+	err := wantError(t, New(c), must(did.FromURL("absent.test")), ErrUnreachable, "no such host")
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	if !ok || !lookup.IsNotFound || "https://"+lookup.Server != server.URL {
 		t.Fatalf("the lookup went elsewhere: %v", err)
 	}
 	_ = wantError(t, New(c), doc.ID(), ErrBlocked, "127.0.0.1")
@@ -98,7 +100,7 @@ func TestSlowStrangersCannotStarveALargeRefetch(t *testing.T) {
 	s.timeout = time.Minute
 	before := must(s.Resolve(t.Context(), s.doc.ID()))
 	const maxLargeReads = 4
-	reading := s.strangers.largeReads.countRunning
+	reading := s.newDIDs.largeReads.countRunning
 	for n := range 2 * maxLargeReads {
 		go func() { _, _ = s.Resolve(t.Context(), must(did.FromURL(fmt.Sprint(s.server.Host, "/stranger", n)))) }()
 	}

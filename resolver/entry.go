@@ -9,54 +9,51 @@ import (
 )
 
 const (
+	// These say how long a document is fresh.
 	minLifetime     = 5 * time.Second
 	defaultLifetime = time.Minute
 	maxLifetime     = 5 * time.Minute
 
-	// A host that cannot be reached must not lock its users out at once.
+	// staleFor is how long a copy can serve past its lifetime, so that an outage of a host does not lock
+	// its users out at once.
 	staleFor = 5 * time.Minute
-	// A failure is remembered briefly, so that a dead host is not asked per request.
+	// failureLifetime is how long a failure is cached, so that a dead host is not asked for each request.
 	failureLifetime = time.Second
 )
 
-// An entry is the outcome of a DID's last fetch. It is never changed once it is cached.
+// An entry is the outcome of a DID's last fetch. It is never changed once it is in the cache.
 type entry struct {
-	// held is the last good copy, if it may still serve.
-	held
-	err error
+	goodCopy       // zero if there is no copy that may still serve
+	err      error // why the last fetch failed, or nil
 
 	refetchAt   time.Time
-	refreshedAt time.Time // the last forced fetch
+	refreshedAt time.Time // when the last fetch was forced
 
-	// These outlive the copies that they are from.
-	known    bool // the DID has resolved before
-	record   record
-	recovery *recovery
+	// These are kept even after the copy has been dropped.
+	resolvedBefore bool
+	record         record // stands in for the history's record while the history is full
+	recovery       *recoveryKeys
 }
 
-// held is a copy of a document, with the times until which it stands in for a fetch that fails.
-type held struct {
+// A goodCopy is the last document that was accepted for a DID.
+type goodCopy struct {
 	doc  *did.Document
 	size int
-	// endProved means that the DID's binding key or a known recovery key deactivated doc.
-	endProved bool
+	// deactivationProved means that the DID's binding key or a known recovery key deactivated doc.
+	deactivationProved bool
 
-	// The host can forbid the use of a copy in an outage. It cannot mean that an older one is better.
-	untilInOutage, untilInRollback time.Time
+	// The copy stands in for a failed fetch until one of these times. The host's headers can shorten the
+	// first. They cannot shorten the second, because no host means that an older document is better.
+	untilInOutage   time.Time
+	untilInRollback time.Time
 }
 
-// usable reports whether the copy may serve if the host does not give a better one.
-func (e *entry) usable(now time.Time) bool {
-	if e.doc == nil {
-		return false
-	}
-	if e.err != nil && errors.Is(e.err, ErrRollback) {
-		return now.Before(e.untilInRollback)
-	}
-
-	return now.Before(e.untilInOutage)
+// weighEntry estimates the bytes that an entry holds.
+func weighEntry(_ did.DID, cached *entry) uint32 {
+	return uint32(1024 + cached.size + cached.recovery.size()) //nolint:gosec // a few MiB at most
 }
 
+// result returns what a caller gets from the entry.
 func (e *entry) result(now time.Time) (*did.Document, error) {
 	if e.err == nil || e.usable(now) {
 		return e.doc, nil
@@ -65,57 +62,69 @@ func (e *entry) result(now time.Time) (*did.Document, error) {
 	return nil, e.err
 }
 
-// weight estimates the bytes that e holds.
-func (e *entry) weight() uint32 {
-	return uint32(1024 + e.size + e.recovery.size()) //nolint:gosec // a few MiB at most
-}
-
-// withCopy returns the entry that follows e when a document is accepted.
-func (e entry) withCopy(got fetched, endProved bool, now time.Time) *entry {
-	freshness := httpcache.Read(got.header, now)
-
-	lifetime := defaultLifetime
-	if freshness.Stated {
-		lifetime = min(max(freshness.Fresh, minLifetime), maxLifetime)
-	} else {
-		lifetime = min(max(freshness.OnError, minLifetime), lifetime)
+// usable reports whether the copy may serve when the host does not give a better one.
+func (e *entry) usable(now time.Time) bool {
+	if e.doc == nil {
+		return false
+	}
+	if errors.Is(e.err, ErrRollback) {
+		return now.Before(e.untilInRollback)
 	}
 
-	e.held = held{
-		doc:             got.doc,
-		size:            got.size,
-		endProved:       endProved,
-		untilInOutage:   now.Add(min(max(freshness.OnError, lifetime), lifetime+staleFor)),
-		untilInRollback: now.Add(lifetime + staleFor),
+	return now.Before(e.untilInOutage)
+}
+
+// withDocument returns the entry that replaces e when a document is accepted.
+func (e entry) withDocument(fetched fetchedDocument, deactivationProved bool, now time.Time) *entry {
+	freshness := httpcache.Read(fetched.header, now)
+
+	lifetime := clamp(freshness.Fresh, minLifetime, maxLifetime)
+	if !freshness.Stated {
+		// A stale-if-error on its own can still shorten the default.
+		lifetime = clamp(freshness.OnError, minLifetime, defaultLifetime)
+	}
+
+	e.goodCopy = goodCopy{
+		doc:                fetched.doc,
+		size:               fetched.size,
+		deactivationProved: deactivationProved,
+		untilInOutage:      now.Add(clamp(freshness.OnError, lifetime, lifetime+staleFor)),
+		untilInRollback:    now.Add(lifetime + staleFor),
 	}
 	e.err = nil
 	e.refetchAt = now.Add(lifetime)
-	e.known = true
+	e.resolvedBefore = true
 
-	if keys := recoveryOf(got.doc); keys != nil {
-		e.recovery = keys
+	recovery := trustedRecoveryKeys(fetched.doc)
+	if recovery != nil {
+		e.recovery = recovery
 	}
 
 	return &e
 }
 
-// withFailure returns the entry that follows e when a fetch fails.
+// withFailure returns the entry that replaces e when a fetch fails.
 func (e entry) withFailure(failure *Error, now time.Time) *entry {
 	e.err = failure
 
-	// A stale answer, as from a CDN, says as little against a newer copy as silence does.
+	// An outage says nothing against the copy. Neither does an older document, which a CDN may still have.
 	copyStands := failure.temporary() || errors.Is(failure, ErrRollback)
 
 	if !copyStands || !e.usable(now) {
-		e.held = held{}
+		e.goodCopy = goodCopy{}
 		e.refetchAt = now.Add(failureLifetime)
 
 		return &e
 	}
 
-	if retry := now.Add(refreshInterval); retry.After(e.refetchAt) {
-		e.refetchAt = retry
+	retryAt := now.Add(refreshInterval)
+	if retryAt.After(e.refetchAt) {
+		e.refetchAt = retryAt
 	}
 
 	return &e
+}
+
+func clamp(value, lowest, highest time.Duration) time.Duration {
+	return min(max(value, lowest), highest)
 }

@@ -1,6 +1,9 @@
 package resolver
 
-import "errors"
+import (
+	"context"
+	"errors"
+)
 
 // The kinds of [Error], for [errors.Is].
 var (
@@ -19,7 +22,7 @@ var (
 	ErrRollback = errors.New("the host's answer was rolled back")
 )
 
-// The kinds of [Error] that a chain adds. A hop's bad proof is [ErrProof].
+// The kinds of [Error] that only following a chain can give. A hop with a bad proof gives [ErrProof].
 var (
 	ErrDeactivated = errors.New("the DID is deactivated")
 	ErrCycle       = errors.New("the successors form a cycle")
@@ -29,7 +32,7 @@ var (
 	ErrUnproved    = errors.New("no key of the DID's owner is known to have named the successor")
 )
 
-// The kinds of [Error] that a handle adds.
+// The kinds of [Error] that only resolving a handle can give.
 var (
 	ErrRecord      = errors.New("the answer is not the handle's record")
 	ErrSuspended   = errors.New("the handle is suspended")
@@ -37,19 +40,25 @@ var (
 	ErrUnconfirmed = errors.New("the handle does not verify in both directions")
 )
 
-// An Error is a failed resolution. Its text describes this machine's view of
-// the network, so it is for the operator and not for the caller.
+// An Error is a failed resolution. Its text describes this machine's view of the network, so log it
+// for the operator and never send it to a remote caller.
 type Error struct {
-	URL   string
-	Kind  error // one of this package's Err values
-	Cause error // may be nil
+	URL   string // what was being fetched
+	Kind  error  // one of this package's Err values
+	Cause error  // may be nil
 }
 
+func newError(url string, kind, cause error) *Error {
+	return &Error{URL: url, Kind: kind, Cause: cause}
+}
+
+// Error returns the URL, the kind and the cause.
 func (e *Error) Error() string {
 	text := e.URL + ": " + e.Kind.Error()
 	if e.Cause != nil {
 		text += ": " + e.Cause.Error()
 	}
+
 	return text
 }
 
@@ -58,11 +67,22 @@ func (e *Error) Unwrap() []error {
 	if e.Cause == nil {
 		return []error{e.Kind}
 	}
+
 	return []error{e.Kind, e.Cause}
 }
 
-// temporary reports whether the failure says nothing about the document: the
-// host's own word on it was never heard.
+// temporary reports whether the failure says nothing about the document, because no answer about the
+// document came from its host.
 func (e *Error) temporary() bool {
 	return errors.Is(e.Kind, ErrUnreachable) || errors.Is(e.Kind, ErrTLS) || errors.Is(e.Kind, ErrBusy)
+}
+
+// preferContextError returns the context's error if the context has ended, and otherwise err. The end of
+// a context closes the connection, so err would then name only a symptom.
+func preferContextError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	return err
 }

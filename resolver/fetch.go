@@ -2,7 +2,6 @@ package resolver
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,108 +12,142 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/guard"
 )
 
 const (
 	fetchTimeout = 10 * time.Second
 
-	// Real documents have a few KiB. Those past smallDocument take turns, so that
-	// a full house of fetches cannot hold a MiB and its parse each.
+	// smallDocument is far more than the few KiB of a real document. Only a few larger ones are read at a
+	// time, so that hundreds of fetches cannot each hold and parse a MiB.
 	smallDocument = 32 << 10
 )
 
-type fetched struct {
+// A fetchedDocument has passed its own checks, but has not yet been compared with its DID's history.
+type fetchedDocument struct {
 	doc    *did.Document
 	size   int
 	header http.Header
 }
 
-// fetch gets and checks id's document. A large one waits for its turn.
-func (r *Resolver) fetch(ctx context.Context, id did.DID, try attempt) (fetched, *Error) {
-	fail := func(kind, cause error) *Error { return &Error{id.URL(), kind, cause} }
+// fetchDocument gets and checks id's document.
+func (r *Resolver) fetchDocument(ctx context.Context, id did.DID, attempt attempt) (fetchedDocument, *Error) {
+	address := id.URL()
 
-	resp, err := r.get(ctx, id.URL())
+	response, err := r.get(ctx, address)
 	if err != nil {
-		return fetched{}, fail(connectionFault(err), err)
+		return fetchedDocument{}, connectionError(address, err)
 	}
-	defer resp.Body.Close()
+	defer response.Body.Close()
 
-	if resp.StatusCode != http.StatusOK {
-		return fetched{}, fail(statusFault(resp))
+	if response.StatusCode != http.StatusOK {
+		return fetchedDocument{}, statusError(address, response)
 	}
-	if resp.ContentLength > did.MaxDocumentSize {
-		return fetched{}, fail(ErrTooLarge, nil)
+	if response.ContentLength > did.MaxDocumentSize {
+		return fetchedDocument{}, newError(address, ErrTooLarge, nil)
 	}
 
-	body, err := io.ReadAll(io.LimitReader(resp.Body, smallDocument))
+	body, err := io.ReadAll(io.LimitReader(response.Body, smallDocument))
+
+	// A large document waits for its turn, and keeps that turn until it has been parsed.
 	if err == nil && len(body) == smallDocument {
-		leave, noTurn := try.enterLargeRead(ctx)
-		if noTurn != nil {
-			return fetched{}, fail(ErrBusy, noTurn)
+		leave, queueErr := attempt.enterLargeRead(ctx)
+		if queueErr != nil {
+			return fetchedDocument{}, newError(address, ErrBusy, queueErr)
 		}
 		defer leave()
 
-		whole := io.MultiReader(bytes.NewReader(body), resp.Body)
+		whole := io.MultiReader(bytes.NewReader(body), response.Body)
 		body, err = io.ReadAll(io.LimitReader(whole, did.MaxDocumentSize+1))
 	}
 
-	// A host may answer our hanging up by ending its body, which then looks whole.
-	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return fetched{}, fail(ErrUnreachable, err)
+	// When the connection is closed at a timeout, the host may end its body, which then looks whole.
+	if err := preferContextError(ctx, err); err != nil {
+		return fetchedDocument{}, newError(address, ErrUnreachable, err)
 	}
+
+	doc, failure := parseDocument(id, body)
+	if failure != nil {
+		return fetchedDocument{}, failure
+	}
+
+	return fetchedDocument{doc: doc, size: len(body), header: response.Header}, nil
+}
+
+// parseDocument checks that body is a valid document, and that it is id's.
+func parseDocument(id did.DID, body []byte) (*did.Document, *Error) {
 	if len(body) > did.MaxDocumentSize {
-		return fetched{}, fail(ErrTooLarge, nil)
+		return nil, newError(id.URL(), ErrTooLarge, nil)
 	}
 
 	doc, err := did.ParseDocument(body)
-	switch {
-	case errors.Is(err, did.ErrMalformed):
-		return fetched{}, fail(ErrMalformed, err)
-	case err != nil:
-		return fetched{}, fail(ErrProof, err)
-	case doc.ID() != id:
-		return fetched{}, fail(ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
+	if errors.Is(err, did.ErrMalformed) {
+		return nil, newError(id.URL(), ErrMalformed, err)
+	}
+	if err != nil {
+		return nil, newError(id.URL(), ErrProof, err)
 	}
 
-	return fetched{doc, len(body), resp.Header}, nil
+	if doc.ID() != id {
+		return nil, newError(id.URL(), ErrWrongID, fmt.Errorf("its id is %s", doc.ID()))
+	}
+
+	return doc, nil
 }
 
-// get opens a connection that lasts until ctx ends.
-func (r *Resolver) get(ctx context.Context, url string) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+// get sends one GET, on a connection that lasts until ctx ends.
+func (r *Resolver) get(ctx context.Context, address string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Accept", "application/json, application/did+json, */*;q=0.1")
-	req.Header.Set("User-Agent", "didwba")
-	return r.transport.RoundTrip(req)
+
+	request.Header.Set("Accept", "application/json, application/did+json, */*;q=0.1")
+	request.Header.Set("User-Agent", "didwba")
+
+	return crossorigin.FollowNone(r.transport, request)
 }
 
-func connectionFault(err error) error {
-	var certificate *tls.CertificateVerificationError
-	var record tls.RecordHeaderError
-	var op *net.OpError
+// connectionError classifies the error of a request that got no response.
+func connectionError(address string, err error) *Error {
 	switch {
 	case errors.Is(err, guard.ErrBlocked):
-		return ErrBlocked
-	case errors.As(err, &certificate), errors.As(err, &record),
-		errors.As(err, &op) && op.Op == "remote error": // how crypto/tls reports an alert
-		return ErrTLS
+		return newError(address, ErrBlocked, err)
+	case isTLSError(err):
+		return newError(address, ErrTLS, err)
+	default:
+		return newError(address, ErrUnreachable, err)
 	}
-	return ErrUnreachable
 }
 
-func statusFault(resp *http.Response) (kind, cause error) {
-	status := resp.StatusCode
-	cause = fmt.Errorf("HTTP %d", status)
+func isTLSError(err error) bool {
+	var badCertificate *tls.CertificateVerificationError
+	var notTLS tls.RecordHeaderError
+	if errors.As(err, &badCertificate) || errors.As(err, &notTLS) {
+		return true
+	}
+
+	// This is how crypto/tls reports an alert from the other side.
+	operation, ok := errors.AsType[*net.OpError](err)
+
+	return ok && operation.Op == "remote error"
+}
+
+// statusError classifies a response whose status is not 200.
+func statusError(address string, response *http.Response) *Error {
+	status := response.StatusCode
+	cause := fmt.Errorf("HTTP %d", status)
+
 	switch {
 	case status == http.StatusNotFound || status == http.StatusGone:
-		return ErrNotFound, cause
+		return newError(address, ErrNotFound, cause)
 	case status >= 300 && status < 400:
-		return ErrRedirect, fmt.Errorf("HTTP %d to %.200q", status, resp.Header.Get("Location"))
+		location := crossorigin.Location(status, response.Header)
+		return newError(address, ErrRedirect, fmt.Errorf("HTTP %d to %.200q", status, location))
 	case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
-		return ErrUnreachable, cause
+		return newError(address, ErrUnreachable, cause)
+	default:
+		return newError(address, ErrStatus, cause)
 	}
-	return ErrStatus, cause
 }

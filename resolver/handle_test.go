@@ -173,6 +173,6 @@ func TestHandleGenerations(t *testing.T) {
 
 func TestHandleFetchesAreBounded(t *testing.T) {
 	f := newProvider(t)
-	f.strangers.fetches.limits = queueLimits{}
+	f.newDIDs.fetches.limits = queueLimits{}
 	f.wantHandle(Unverified, ErrBusy)
 }

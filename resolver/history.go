@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -21,37 +19,36 @@ const (
 	// A domain with no more records than this never loses one to another domain.
 	recordsPerDomain = 1000
 
-	// In a full history, a DID that has not been fetched for this long gives way.
-	day               = 24 * time.Hour
-	maxIdle           = 30 * day
-	maxIdleAfterAnEnd = 365 * day
-	sweepInterval     = time.Hour
+	day = 24 * time.Hour
+	// In a full history, a DID that has not been fetched for maxIdle gives way to a new one. A DID that
+	// has ever changed has more to lose by a rollback, and is kept for longer.
+	maxIdle            = 30 * day
+	maxIdleAfterChange = 365 * day
 
-	storeTimeout = 10 * time.Second
-	recordFormat = 1
+	// sweepInterval is how often a full history is searched for idle records.
+	sweepInterval = time.Hour
+	// sweepBatch bounds one search, because a fetch waits while each dropped record is deleted from the store.
+	sweepBatch = 100
 )
 
-// A HistoryStore keeps what a [Resolver] has seen of each DID, so that a rollback is refused after
-// a restart too. The resolver bounds what it stores: 100,000 records of at most 2 KiB, under keys
-// of 32 characters. One store serves one resolver, and must be safe for concurrent use.
-type HistoryStore interface {
-	// Load returns every record by its key. It is called before the first document is
-	// accepted. Until it has succeeded, each fetch fails with [ErrBusy].
-	Load(ctx context.Context) (map[string][]byte, error)
-	// Save replaces a key's record, or deletes it if record is nil. It should return once that
-	// is durable, or when ctx ends. After an error the record is kept in memory, and saved
-	// again at the DID's next fetch; the store should log the error, as nobody else does.
-	Save(ctx context.Context, key string, record []byte) error
-}
+// A history holds the record of each DID that has resolved.
+//
+// It is not a cache, and so is not built on one: an attacker who could evict a DID's record with a flood
+// of new DIDs could then roll that DID back. When the history is full, the new DIDs go unrecorded.
+type history struct {
+	store    HistoryStore // may be nil
+	capacity int          // how many records there can be in all
+	minimum  int          // how many records any domain may keep
 
-// A storedRecord is a record in the form that a [HistoryStore] holds, as JSON.
-type storedRecord struct {
-	Format    int       `json:"version"`
-	Domain    string    `json:"domain"`
-	FirstSeen time.Time `json:"first_seen"`
-	// LastSeen is only a day, so that most fetches change nothing.
-	LastSeen time.Time `json:"last_seen"`
-	record
+	// loading guards loaded. It is a semaphore so that the wait for it can time out.
+	loading *semaphore.Weighted
+	loaded  bool
+
+	mu       sync.Mutex
+	slots    map[string]*slot   // by historyKey
+	byDomain map[string][]*slot // oldest first
+	crowded  map[string]bool    // the domains that have more than the minimum
+	sweptAt  time.Time
 }
 
 // A slot holds one DID's record in the history.
@@ -63,23 +60,6 @@ type slot struct {
 	// The history's lock guards these.
 	stored  storedRecord
 	unsaved bool
-}
-
-// A history holds the record of each DID that has resolved. Unlike a cache, it never lets
-// newcomers push out what it knows: when it is full, it is the newcomers that go unrecorded.
-type history struct {
-	store             HistoryStore // may be nil
-	capacity, minimum int          // records in all, and those that any domain may keep
-
-	// loading is a lock that can be waited for with a deadline.
-	loading *semaphore.Weighted
-	loaded  bool
-
-	mu       sync.Mutex
-	slots    map[string]*slot
-	byDomain map[string][]*slot // oldest first
-	crowded  map[string]bool    // the domains with more than the minimum
-	sweptAt  time.Time
 }
 
 func newHistory(store HistoryStore) *history {
@@ -94,65 +74,11 @@ func newHistory(store HistoryStore) *history {
 	}
 }
 
-// load reads the store, unless that has been done.
-func (h *history) load(ctx context.Context) error {
-	if h.store == nil {
-		return nil
-	}
+// historyKey returns a key of fixed length for a DID.
+func historyKey(id did.DID) string {
+	sum := sha256.Sum256([]byte(id.String()))
 
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-
-	if err := h.loading.Acquire(ctx, 1); err != nil {
-		return fmt.Errorf("waiting for the history of documents: %w", err)
-	}
-	defer h.loading.Release(1)
-
-	if h.loaded {
-		return nil
-	}
-
-	records, err := h.store.Load(ctx)
-	if err != nil {
-		return fmt.Errorf("loading the history of documents: %w", err)
-	}
-
-	slots, err := decodeSlots(records)
-	if err != nil {
-		return err
-	}
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-
-	for _, loaded := range slots {
-		h.add(loaded)
-	}
-	h.loaded = true
-
-	return nil
-}
-
-// decodeSlots returns stored records, oldest first. To skip a bad one would let its DID roll back.
-func decodeSlots(records map[string][]byte) ([]*slot, error) {
-	var slots []*slot
-
-	for key, text := range records {
-		decoded := &slot{key: key}
-		if err := json.Unmarshal(text, &decoded.stored); err != nil {
-			return nil, fmt.Errorf("the history's record %q is damaged; restore or delete it: %w", key, err)
-		}
-		if decoded.stored.Format != recordFormat {
-			return nil, fmt.Errorf("the history's record %q has format version %d, and this didwba reads %d; "+
-				"upgrade didwba", key, decoded.stored.Format, recordFormat)
-		}
-
-		slots = append(slots, decoded)
-	}
-
-	slices.SortFunc(slots, func(a, b *slot) int { return a.stored.FirstSeen.Compare(b.stored.FirstSeen) })
-
-	return slots, nil
+	return hex.EncodeToString(sum[:16])
 }
 
 // knows reports whether id has a record, and so has resolved before.
@@ -165,10 +91,14 @@ func (h *history) knows(id did.DID) bool {
 	return h.slots[key] != nil
 }
 
-// update applies change to id's record and saves the result. If the history has no record of id,
-// change starts from fallback: the copy that the cache keeps for when the history is full.
+// A changeFunc returns the record that replaces known, or the reason why known must stay as it is.
+type changeFunc func(known record) (record, error)
+
+// update applies change to id's record, saves the result and returns it. If the history has no record of
+// id, change starts from fallback, which is the copy that the cache keeps for when the history is full.
+// The only error is that of change.
 func (h *history) update(
-	ctx context.Context, id did.DID, fallback record, now time.Time, change func(record) (record, error),
+	ctx context.Context, id did.DID, fallback record, now time.Time, change changeFunc,
 ) (record, error) {
 	key := historyKey(id)
 	domain := domainOf(id.Host())
@@ -181,7 +111,23 @@ func (h *history) update(
 		current = &slot{key: key, stored: first}
 	}
 
-	next := current.stored
+	updated, refusal := current.apply(change, now)
+
+	touched := []*slot{current}
+	if !known {
+		touched = h.admit(current, now)
+	}
+
+	h.mu.Unlock()
+
+	h.save(ctx, touched)
+
+	return updated, refusal
+}
+
+// apply changes the slot's record, and notes that its DID was seen. The caller holds the history's lock.
+func (s *slot) apply(change changeFunc, now time.Time) (record, error) {
+	next := s.stored
 	next.LastSeen = now.UTC().Truncate(day)
 
 	changed, refusal := change(next.record)
@@ -189,85 +135,54 @@ func (h *history) update(
 		next.record = changed
 	}
 
-	current.unsaved = current.unsaved || !reflect.DeepEqual(next, current.stored)
-	current.stored = next
-
-	var dropped []*slot
-	if !known {
-		dropped = h.makeRoom(domain, now)
-		known = len(dropped) > 0 || len(h.slots) < h.capacity
-		if known {
-			h.add(current)
-		}
+	if !reflect.DeepEqual(next, s.stored) {
+		s.unsaved = true
 	}
-
-	h.mu.Unlock()
-
-	if known {
-		h.save(ctx, append([]*slot{current}, dropped...))
-	}
+	s.stored = next
 
 	return next.record, refusal
 }
 
-func historyKey(id did.DID) string {
-	sum := sha256.Sum256([]byte(id.String()))
+// admit adds a new slot, if there is room or room can be made. It returns the slots that were added or
+// dropped. The caller holds h.mu, as for all the methods below.
+func (h *history) admit(added *slot, now time.Time) (touched []*slot) {
+	var dropped []*slot
 
-	return hex.EncodeToString(sum[:16])
-}
-
-// makeRoom drops records from a full history for a newcomer of domain, if any may go.
-func (h *history) makeRoom(domain string, now time.Time) (dropped []*slot) {
-	if len(h.slots) < h.capacity {
-		return nil
-	}
-
-	if idle := h.dropIdle(now); len(idle) > 0 {
-		return idle
-	}
-
-	largest := domain
-	for other := range h.crowded {
-		if len(h.byDomain[other]) > len(h.byDomain[largest]) {
-			largest = other
+	if len(h.slots) >= h.capacity {
+		dropped = h.dropIdle(now)
+		if len(dropped) == 0 {
+			dropped = h.dropFromLargestDomain(added.stored.Domain)
+		}
+		if len(dropped) == 0 {
+			return nil
 		}
 	}
 
-	slots := h.byDomain[largest]
-	if len(slots) <= len(h.byDomain[domain])+1 {
-		return nil
-	}
+	h.add(added)
 
-	// The newest goes, so that a flood on a shared domain spares those who were there before it.
-	newest := slots[len(slots)-1]
-	delete(h.slots, newest.key)
-	h.setDomain(largest, slices.Delete(slots, len(slots)-1, len(slots)))
-
-	return []*slot{newest}
+	return append([]*slot{added}, dropped...)
 }
 
-// dropIdle drops some of the records that have long been out of use.
+// dropIdle drops a batch of the records that have long been out of use.
 func (h *history) dropIdle(now time.Time) (dropped []*slot) {
-	const batch = 100 // each is a write to the store, which one fetch waits for
-
 	if now.Sub(h.sweptAt) < sweepInterval {
 		return nil
 	}
 
 	for domain, slots := range h.byDomain {
-		kept := slices.DeleteFunc(slots, func(candidate *slot) bool {
-			if len(dropped) == batch || !candidate.stored.idle(now) {
-				return false
+		var kept []*slot
+		for _, candidate := range slots {
+			if len(dropped) < sweepBatch && candidate.stored.idle(now) {
+				delete(h.slots, candidate.key)
+				dropped = append(dropped, candidate)
+			} else {
+				kept = append(kept, candidate)
 			}
-
-			delete(h.slots, candidate.key)
-			dropped = append(dropped, candidate)
-
-			return true
-		})
+		}
 		h.setDomain(domain, kept)
 
-		if len(dropped) == batch {
+		// The sweep is not finished, so the next call goes on with it.
+		if len(dropped) == sweepBatch {
 			return dropped
 		}
 	}
@@ -277,12 +192,29 @@ func (h *history) dropIdle(now time.Time) (dropped []*slot) {
 	return dropped
 }
 
-func (r storedRecord) idle(now time.Time) bool {
-	if r.hasEnded() {
-		return now.Sub(r.LastSeen) > maxIdleAfterAnEnd
+// dropFromLargestDomain drops one record of the largest crowded domain, if that domain has at least two
+// more records than the one that needs the room.
+func (h *history) dropFromLargestDomain(needsRoom string) (dropped []*slot) {
+	largest := needsRoom
+	for domain := range h.crowded {
+		if len(h.byDomain[domain]) > len(h.byDomain[largest]) {
+			largest = domain
+		}
 	}
 
-	return now.Sub(r.LastSeen) > maxIdle
+	slots := h.byDomain[largest]
+	if len(slots) <= len(h.byDomain[needsRoom])+1 {
+		return nil
+	}
+
+	// The newest record goes, so that a flood on a shared domain spares the DIDs that were there before it.
+	last := len(slots) - 1
+	newest := slots[last]
+
+	delete(h.slots, newest.key)
+	h.setDomain(largest, slices.Delete(slots, last, last+1))
+
+	return []*slot{newest}
 }
 
 func (h *history) add(added *slot) {
@@ -292,6 +224,7 @@ func (h *history) add(added *slot) {
 	h.setDomain(domain, append(h.byDomain[domain], added))
 }
 
+// setDomain replaces a domain's list of slots, and keeps crowded up to date.
 func (h *history) setDomain(domain string, slots []*slot) {
 	h.byDomain[domain] = slots
 	if len(slots) == 0 {
@@ -302,51 +235,5 @@ func (h *history) setDomain(domain string, slots []*slot) {
 		h.crowded[domain] = true
 	} else {
 		delete(h.crowded, domain)
-	}
-}
-
-// save brings the store up to date with slots. A failure refuses no document: that would keep
-// the keys of the one before it alive.
-func (h *history) save(ctx context.Context, slots []*slot) {
-	if h.store == nil {
-		return
-	}
-
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
-	defer cancel()
-
-	for _, changed := range slots {
-		h.saveOne(ctx, changed)
-	}
-}
-
-func (h *history) saveOne(ctx context.Context, changed *slot) {
-	changed.saving.Lock()
-	defer changed.saving.Unlock()
-
-	h.mu.Lock()
-	_, present := h.slots[changed.key]
-	stored := changed.stored
-	unsaved := changed.unsaved
-	changed.unsaved = false
-	h.mu.Unlock()
-
-	if !present {
-		_ = h.store.Save(ctx, changed.key, nil) // if it stays, it is dropped again after a restart
-		return
-	}
-	if !unsaved {
-		return
-	}
-
-	text, err := json.Marshal(stored)
-	if err == nil {
-		err = h.store.Save(ctx, changed.key, text)
-	}
-
-	if err != nil {
-		h.mu.Lock()
-		changed.unsaved = true
-		h.mu.Unlock()
 	}
 }

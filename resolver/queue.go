@@ -1,18 +1,20 @@
 package resolver
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/didwba/didwba/internal/domain"
 )
 
 const (
-	// A fetch waits this long for a place.
+	// queueTimeout is how long a fetch waits for a place.
 	queueTimeout = 5 * time.Second
-	// A fetch that has held its place for this long can lose it to a host that has fewer.
+	// stalledAfter is how long a fetch can run before it may lose its place to a host that has fewer.
 	stalledAfter = time.Second
 )
 
@@ -24,86 +26,66 @@ var (
 
 // queueLimits bound the fetches of one [queue].
 type queueLimits struct {
-	running, runningPerDomain, waiting int
+	running          int
+	runningPerDomain int
+	waiting          int
 }
 
-// A queue shares the places for fetches among domains, and a domain's places among its hosts.
+// A queue lets a limited number of fetches run at once. A fetch that runs is said to have a place. The
+// queue shares its places fairly among domains, and a domain's places among its hosts, so that an attacker
+// whose hosts never answer cannot keep other DIDs from being resolved.
 //
-// A free place goes to whoever has the fewest. The last quarter of the places is kept for hosts
-// that answer, and for a host's first fetch. If hung hosts take even those, they are displaced.
+// This file does the bookkeeping. The rules for who gets a place are in fairness.go.
 type queue struct {
 	limits queueLimits
 
-	mu               sync.Mutex
-	running, waiting []*ticket // oldest first
-	domains, hosts   map[string]*usage
+	mu      sync.Mutex
+	running []*ticket // oldest first
+	waiting []*ticket // oldest first
+	domains map[string]*usage
+	hosts   map[string]*usage
 }
 
-// A usage counts the tickets of one domain or host.
-type usage struct {
-	name             string
-	running, waiting int
-	// displaced means that a host has lost a place.
-	displaced bool
-}
-
-// An applicant describes a fetch that wants a place.
-type applicant struct {
+// A job describes a fetch that wants a place.
+type job struct {
 	host string // with any port
-	// answers means that the host's last fetch got an answer.
-	answers bool
-	// retrying means that this fetch was displaced.
+	// hostAnswers means that the host's last fetch got an answer.
+	hostAnswers bool
+	// retrying means that this fetch has lost a place before.
 	retrying bool
-	// deadline ends the wait.
+	// deadline ends the wait for a place.
 	deadline time.Time
-	// abort ends the fetch when it is displaced.
+	// abort ends the fetch when it loses its place.
 	abort context.CancelCauseFunc
 }
 
-// A ticket is an applicant that waits or runs.
+// A ticket is a job while it is in a queue, waiting or running.
 type ticket struct {
-	applicant
-	domainUsage, hostUsage *usage
+	job
+	domainUsage *usage
+	hostUsage   *usage
 
-	decided chan error // gets nil for a place, or why there is none
-	stall   *time.Timer
-	stalled bool
+	decided    chan error // gets nil when the job has a place, or the reason why it gets none
+	stallTimer *time.Timer
+	stalled    bool
 }
 
-// A standing is what is known of a ticket's host, best first.
-type standing int
-
-const (
-	answering standing = iota
-	untried
-	slow
-)
-
-func (t *ticket) standing() standing {
-	switch {
-	case t.answers && !t.retrying:
-		return answering
-	case t.hostUsage.displaced:
-		return slow
-	}
-
-	return untried
+// A usage counts the tickets of one domain or one host.
+type usage struct {
+	name    string
+	running int
+	waiting int
+	// displaced means that a fetch of this host has lost its place.
+	displaced bool
 }
 
 func newQueue(limits queueLimits) *queue {
 	return &queue{limits: limits, domains: map[string]*usage{}, hosts: map[string]*usage{}}
 }
 
-// enter waits for a place. The caller gives it up with leave.
-func (q *queue) enter(ctx context.Context, fetch applicant) (leave func(), err error) {
+// enter waits for a place. The caller gives the place up with leave.
+func (q *queue) enter(ctx context.Context, fetch job) (leave func(), err error) {
 	entered := q.add(fetch)
-	leave = func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-
-		q.remove(entered)
-		q.dispatch()
-	}
 
 	timeout := time.NewTimer(time.Until(fetch.deadline))
 	defer timeout.Stop()
@@ -117,22 +99,23 @@ func (q *queue) enter(ctx context.Context, fetch applicant) (leave func(), err e
 	}
 
 	if err != nil {
-		leave()
+		q.leave(entered)
 		return nil, err
 	}
 
-	return leave, nil
+	return func() { q.leave(entered) }, nil
 }
 
-func (q *queue) add(fetch applicant) *ticket {
-	domain := domainOf(fetch.host)
+// add makes a waiting ticket for a job, and starts it at once if it can have a place.
+func (q *queue) add(fetch job) *ticket {
+	owner := domainOf(fetch.host)
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
 
 	added := &ticket{
-		applicant:   fetch,
-		domainUsage: usageOf(q.domains, domain),
+		job:         fetch,
+		domainUsage: usageOf(q.domains, owner),
 		hostUsage:   usageOf(q.hosts, fetch.host),
 		decided:     make(chan error, 1),
 	}
@@ -141,42 +124,41 @@ func (q *queue) add(fetch applicant) *ticket {
 	}
 
 	q.waiting = append(q.waiting, added)
-	added.count(0, +1)
+	added.countWaiting(+1)
 
 	q.dispatch()
 
 	if len(q.waiting) > q.limits.waiting {
-		q.refuseOne()
+		refused := q.chooseRefused()
+		q.remove(refused)
+		refused.decided <- errQueueFull
 	}
 
 	return added
 }
 
-func usageOf(usages map[string]*usage, name string) *usage {
-	if usages[name] == nil {
-		usages[name] = &usage{name: name}
-	}
+// leave removes a ticket, and gives any place that it had to the next fetch.
+func (q *queue) leave(leaving *ticket) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 
-	return usages[name]
+	q.remove(leaving)
+	q.dispatch()
 }
 
-func (t *ticket) count(running, waiting int) {
-	t.domainUsage.running += running
-	t.domainUsage.waiting += waiting
-	t.hostUsage.running += running
-	t.hostUsage.waiting += waiting
-}
-
-// remove takes a ticket out of the queue, if it is still there.
+// remove takes a ticket out of the queue, if it is still there. The caller holds q.mu.
 func (q *queue) remove(removed *ticket) {
-	if i := slices.Index(q.running, removed); i >= 0 {
-		q.running = slices.Delete(q.running, i, i+1)
-		removed.count(-1, 0)
-		removed.stall.Stop()
-	} else if i := slices.Index(q.waiting, removed); i >= 0 {
-		q.waiting = slices.Delete(q.waiting, i, i+1)
-		removed.count(0, -1)
-	} else {
+	switch {
+	case slices.Contains(q.running, removed):
+		q.running = without(q.running, removed)
+		removed.countRunning(-1)
+		removed.stallTimer.Stop()
+
+	case slices.Contains(q.waiting, removed):
+		q.waiting = without(q.waiting, removed)
+		removed.countWaiting(-1)
+
+	default:
 		return
 	}
 
@@ -184,29 +166,10 @@ func (q *queue) remove(removed *ticket) {
 	forgetUnused(q.hosts, removed.hostUsage)
 }
 
-func forgetUnused(usages map[string]*usage, used *usage) {
-	if used.running == 0 && used.waiting == 0 {
-		delete(usages, used.name)
-	}
-}
-
-// refuseOne shortens the longest line, so that a flood cannot keep others from even waiting.
-func (q *queue) refuseOne() {
-	var refused *ticket
-	for _, candidate := range q.waiting {
-		if refused == nil || compareWaiting(candidate, refused) >= 0 {
-			refused = candidate
-		}
-	}
-
-	q.remove(refused)
-	refused.decided <- errQueueFull
-}
-
-// dispatch starts every waiting fetch that can have a place.
+// dispatch starts every waiting fetch that can have a place. The caller holds q.mu.
 func (q *queue) dispatch() {
 	for len(q.waiting) > 0 {
-		next, displaced := q.choose()
+		next, displaced := q.chooseNext()
 		if next == nil {
 			return
 		}
@@ -221,13 +184,15 @@ func (q *queue) dispatch() {
 	}
 }
 
+// start gives a waiting ticket a place. The caller holds q.mu.
 func (q *queue) start(next *ticket) {
-	i := slices.Index(q.waiting, next)
-	q.waiting = slices.Delete(q.waiting, i, i+1)
-	q.running = append(q.running, next)
-	next.count(+1, -1)
+	q.waiting = without(q.waiting, next)
+	next.countWaiting(-1)
 
-	next.stall = time.AfterFunc(stalledAfter, func() {
+	q.running = append(q.running, next)
+	next.countRunning(+1)
+
+	next.stallTimer = time.AfterFunc(stalledAfter, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 
@@ -238,103 +203,45 @@ func (q *queue) start(next *ticket) {
 	next.decided <- nil
 }
 
-// choose returns the waiting fetch that goes next, if any can, and the one that must make way for it.
-func (q *queue) choose() (next, displaced *ticket) {
-	stalled := q.findStalled()
+// without deletes a ticket from a list that has it.
+func without(tickets []*ticket, removed *ticket) []*ticket {
+	i := slices.Index(tickets, removed)
 
-	for _, candidate := range q.waiting {
-		if next != nil && compareRunning(candidate, next) >= 0 {
-			continue
-		}
+	return slices.Delete(tickets, i, i+1)
+}
 
-		domainHasRoom := candidate.fits(candidate.domainUsage.running, q.limits.runningPerDomain)
-		if domainHasRoom && candidate.fits(len(q.running), q.limits.running) {
-			next = candidate
-			displaced = nil
-		} else if victim := stalled.victimOf(candidate, domainHasRoom); victim != nil {
-			next = candidate
-			displaced = victim
-		}
+func (t *ticket) countRunning(change int) {
+	t.domainUsage.running += change
+	t.hostUsage.running += change
+}
+
+func (t *ticket) countWaiting(change int) {
+	t.domainUsage.waiting += change
+	t.hostUsage.waiting += change
+}
+
+// usageOf returns the usage of a domain or a host, and adds it to usages if it is new.
+func usageOf(usages map[string]*usage, name string) *usage {
+	if usages[name] == nil {
+		usages[name] = &usage{name: name}
 	}
 
-	return next, displaced
+	return usages[name]
 }
 
-// fits reports whether t may have one of limit places, when some are taken.
-func (t *ticket) fits(taken, limit int) bool {
-	if t.standing() == answering || t.standing() == untried && t.hostUsage.running == 0 {
-		return taken < limit
+func forgetUnused(usages map[string]*usage, counted *usage) {
+	if counted.running == 0 && counted.waiting == 0 {
+		delete(usages, counted.name)
+	}
+}
+
+// domainOf returns the name that one owner registered for a host, which may have a port. Shares go by
+// that name, because its owner can make any number of ports and subdomains for free.
+func domainOf(host string) string {
+	hostname, _, _ := strings.Cut(host, ":")
+	if strings.HasSuffix(hostname, ".localhost") {
+		return "localhost"
 	}
 
-	return taken < limit-limit/4
-}
-
-// stalledFetches holds the stalled fetches that are first to be displaced: those whose
-// domain, and then whose host, has the most places.
-type stalledFetches struct {
-	overall  *ticket
-	byDomain map[*usage]*ticket
-}
-
-func (q *queue) findStalled() stalledFetches {
-	found := stalledFetches{byDomain: map[*usage]*ticket{}}
-
-	for _, running := range q.running {
-		if !running.stalled {
-			continue
-		}
-
-		if found.overall == nil || compareRunning(running, found.overall) > 0 {
-			found.overall = running
-		}
-
-		inDomain := found.byDomain[running.domainUsage]
-		if inDomain == nil || compareRunning(running, inDomain) > 0 {
-			found.byDomain[running.domainUsage] = running
-		}
-	}
-
-	return found
-}
-
-// victimOf returns the fetch that must give its place to candidate, or nil.
-func (s stalledFetches) victimOf(candidate *ticket, domainHasRoom bool) *ticket {
-	// Otherwise slow hosts would keep each other from ever finishing.
-	if candidate.standing() == slow {
-		return nil
-	}
-
-	if domainHasRoom && s.overall != nil && s.overall.domainUsage.yieldsTo(candidate.domainUsage) {
-		return s.overall
-	}
-
-	sibling := s.byDomain[candidate.domainUsage]
-	if sibling != nil && sibling.hostUsage.yieldsTo(candidate.hostUsage) {
-		return sibling
-	}
-
-	return nil
-}
-
-// yieldsTo reports whether a place is better spent on other: it has none, or clearly fewer.
-func (u *usage) yieldsTo(other *usage) bool {
-	return other.running == 0 || other.running+1 < u.running
-}
-
-// compareRunning puts first the ticket with the better claim to a place.
-func compareRunning(a, b *ticket) int {
-	return cmp.Or(
-		cmp.Compare(a.domainUsage.running, b.domainUsage.running),
-		cmp.Compare(a.hostUsage.running, b.hostUsage.running),
-		cmp.Compare(a.standing(), b.standing()),
-	)
-}
-
-// compareWaiting puts first the ticket with the better claim to go on waiting.
-func compareWaiting(a, b *ticket) int {
-	return cmp.Or(
-		cmp.Compare(a.domainUsage.waiting, b.domainUsage.waiting),
-		cmp.Compare(a.hostUsage.waiting, b.hostUsage.waiting),
-		cmp.Compare(a.standing(), b.standing()),
-	)
+	return domain.Registrable(hostname)
 }

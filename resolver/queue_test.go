@@ -15,7 +15,7 @@ func (q *queue) countRunning() int {
 func wantIdle(t *testing.T, r *Resolver) {
 	t.Helper()
 
-	for _, q := range []*queue{r.strangers.fetches, r.strangers.largeReads, r.known.fetches, r.known.largeReads} {
+	for _, q := range []*queue{r.newDIDs.fetches, r.newDIDs.largeReads, r.knownDIDs.fetches, r.knownDIDs.largeReads} {
 		q.mu.Lock()
 		if len(q.running)+len(q.waiting)+len(q.domains)+len(q.hosts) != 0 {
 			t.Errorf("left over: %d running, %d waiting, %v, %v", len(q.running), len(q.waiting), q.domains, q.hosts)
@@ -42,7 +42,7 @@ func TestLargeDocumentsTakeTurns(t *testing.T) {
 		}
 		w.openRequests()
 
-		if reading := w.strangers.largeReads.countRunning(); reading == 0 || reading > 4 {
+		if reading := w.newDIDs.largeReads.countRunning(); reading == 0 || reading > 4 {
 			w.Errorf("%d are being read", reading)
 		}
 

@@ -1,37 +1,31 @@
 package resolver
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/didwba/didwba/did"
 )
 
 const (
-	// A proof that is dated further ahead than this was made by a wrong clock.
-	maxProofLead = time.Minute
-	// A document may have been proved this long before its host began to serve it.
+	// deployTime is how long before its host began to serve it a document may have been proved.
 	deployTime = 5 * time.Minute
-	// Each list of a record holds this many digests.
+	// maxDigests bounds each list in a record.
 	maxDigests = 16
 )
 
-// A digest stands for a text that only needs to be recognised again. Zero is none.
-type digest uint64
+var (
+	errRevived     = errors.New("the DID was deactivated for good")
+	errOtherEnding = errors.New("it was proved before to end in another way")
+)
 
-func digestOf(text string) digest {
-	sum := sha256.Sum256([]byte(text))
+// noSuccessor is the Successor of a DID that was deactivated without one: the digest of the zero DID.
+var noSuccessor = digestOf(did.DID{}.String())
 
-	return digest(binary.BigEndian.Uint64(sum[:]))
-}
-
-// A record is what has been seen of one DID: enough to know an earlier document when it returns.
-// Its methods return a changed copy, and never write to its lists.
+// A record is what has been seen of one DID. It is enough to recognise an earlier document when a host
+// serves that again, which is a rollback. Its methods return a changed copy, and never write to its lists.
 type record struct {
 	// NotBefore is the earliest date that a new document's proof may have.
 	NotBefore time.Time `json:"not_before,omitzero"`
@@ -48,86 +42,21 @@ type record struct {
 
 	// Deactivated means that the DID's owner ended it.
 	Deactivated bool `json:"deactivated,omitzero"`
-	// Successor is the only successor that it may name, or noSuccessor. Zero leaves that open.
+	// Successor is the only successor that the DID may name, or noSuccessor. Zero means not yet known.
 	Successor digest `json:"successor,omitzero"`
 }
 
-// noSuccessor is the Successor of a DID that was retired: the digest of the zero DID.
-var noSuccessor = digestOf(did.DID{}.String())
+// after returns the record as it is once a document has been seen, or why that document must be refused.
+func (r record) after(seen observation) (record, error) {
+	if seen.deactivated {
+		if !r.allowsSuccessor(seen.successor) {
+			return r, errOtherEnding
+		}
 
-// A sighting is what a record needs to know of a fetched document.
-type sighting struct {
-	at time.Time
-
-	// version and created are zero if the document has no dated proof.
-	version digest
-	created time.Time
-
-	keys   []digest
-	keySet digest
-
-	profile     did.Profile
-	deactivated bool
-	// endProved means that the DID's binding key or a known recovery key deactivated it.
-	endProved bool
-	successor digest
-}
-
-// sight does the costly part of judging a document, so that no lock is held for it.
-func sight(doc *did.Document, endProved bool, now time.Time) sighting {
-	successor, _ := doc.Successor()
-
-	seen := sighting{
-		at:          now,
-		profile:     doc.ID().Profile(),
-		deactivated: doc.Deactivated(),
-		endProved:   endProved,
-		successor:   digestOf(successor.String()),
+		return r.withDeactivation(seen), nil
 	}
 
-	if version, dated := doc.Version(); dated {
-		seen.created = version.Created.UTC()
-		seen.version = digestOf(version.Content + seen.created.Format(time.RFC3339Nano))
-	}
-
-	var thumbprints []string
-	for _, method := range doc.Authentication() {
-		thumbprints = append(thumbprints, method.Key.Thumbprint())
-	}
-	slices.Sort(thumbprints)
-	thumbprints = slices.Compact(thumbprints)
-
-	seen.keySet = digestOf(strings.Join(thumbprints, " "))
-	for _, thumbprint := range thumbprints {
-		seen.keys = append(seen.keys, digestOf(thumbprint))
-	}
-
-	return seen
-}
-
-func (s sighting) dated() bool {
-	return s.version != 0
-}
-
-// datedAhead reports whether the proof's date cannot be believed. Such a date is no
-// bound for later documents, or one wrong clock would lock the owner out.
-func (s sighting) datedAhead() bool {
-	return s.created.After(s.at.Add(maxProofLead))
-}
-
-var (
-	errRevived     = errors.New("the DID was deactivated for good")
-	errOtherEnding = errors.New("it was proved before to end in another way")
-)
-
-// after returns the record that follows a sighting, or why that document must be refused.
-func (r record) after(seen sighting) (record, error) {
-	switch {
-	case seen.deactivated && r.Successor != 0 && seen.successor != r.Successor:
-		return r, errOtherEnding
-	case seen.deactivated:
-		return r.afterDeactivation(seen), nil
-	case r.Deactivated:
+	if r.Deactivated {
 		return r, errRevived
 	}
 
@@ -141,28 +70,30 @@ func (r record) after(seen sighting) (record, error) {
 	return r.withKeys(seen).withVersion(seen), nil
 }
 
-// superseded reports whether the DID's successor has been proved.
-func (r record) superseded() bool {
-	return r.Successor != 0 && r.Successor != noSuccessor
-}
+// checkVersion refuses a document whose proof is older than one seen before, or that hides its age by
+// dropping its proof.
+func (r record) checkVersion(seen observation) error {
+	if !seen.dated() {
+		if r.Version != 0 && r.needsProof(seen.profile) {
+			return errors.New("it has no dated proof, and a document with one has been seen")
+		}
 
-// checkVersion refuses a document whose proof shows it to be older than one seen before, or hides that.
-func (r record) checkVersion(seen sighting) error {
-	if !seen.dated() && r.Version != 0 && r.needsProof(seen.profile) {
-		return errors.New("it has no dated proof, and a document with one has been seen")
-	}
-	if !seen.dated() || seen.version == r.Version {
 		return nil
 	}
 
-	latest := r.NotBefore
-	if seen.datedAhead() {
-		latest = r.Created // the same wrong clock still puts its own versions in order
+	if seen.version == r.Version {
+		return nil
 	}
 
-	if seen.created.Before(latest) {
+	// A clock that is ahead still puts its own versions in order.
+	earliest := r.NotBefore
+	if seen.datedAhead() {
+		earliest = r.Created
+	}
+
+	if seen.created.Before(earliest) {
 		return fmt.Errorf("its proof is dated %s, and a document of %s or later has been seen",
-			seen.created.Format(time.RFC3339), latest.Format(time.RFC3339))
+			seen.created.Format(time.RFC3339), earliest.Format(time.RFC3339))
 	}
 	if slices.Contains(r.ReplacedVersions, seen.version) {
 		return errors.New("this version has been replaced by another")
@@ -171,9 +102,11 @@ func (r record) checkVersion(seen sighting) error {
 	return nil
 }
 
-// checkKeys refuses the return of a dropped key, where no date shows the document to be newer.
-func (r record) checkKeys(seen sighting) error {
-	if r.isSurelyNewer(seen) || seen.keySet == r.KeySet || !slices.Contains(r.ReplacedKeySets, seen.keySet) {
+// checkKeys refuses an earlier set of keys that brings back a dropped key, unless a date shows that the
+// document is newer.
+func (r record) checkKeys(seen observation) error {
+	isEarlierSet := seen.keySet != r.KeySet && slices.Contains(r.ReplacedKeySets, seen.keySet)
+	if !isEarlierSet || r.isSurelyNewer(seen) {
 		return nil
 	}
 
@@ -186,90 +119,117 @@ func (r record) checkKeys(seen sighting) error {
 	return nil
 }
 
-func (r record) isSurelyNewer(seen sighting) bool {
+// isSurelyNewer reports whether a document has a believable date that is later than all before it.
+func (r record) isSurelyNewer(seen observation) bool {
 	return seen.created.After(r.NotBefore) && !seen.datedAhead()
 }
 
-func (r record) withKeys(seen sighting) record {
+// withKeys records a document's authentication keys as the current ones.
+func (r record) withKeys(seen observation) record {
 	if seen.keySet == r.KeySet {
 		return r
 	}
 
-	// A return to fewer keys, with no date, may be a CDN's stale answer. The keys that it
-	// lacks must then be able to come back.
+	// An undated return to an earlier, smaller set may be a CDN's stale answer. The current set is then
+	// not marked as replaced, so that it can come back.
 	maybeStale := !seen.dated() && slices.Contains(r.ReplacedKeySets, seen.keySet)
 	if !maybeStale {
 		r.ReplacedKeySets = withDigest(r.ReplacedKeySets, r.KeySet)
 	}
 
+	kept := min(len(seen.keys), maxDigests)
+	r.Keys = slices.Clone(seen.keys[:kept])
 	r.KeySet = seen.keySet
-	r.Keys = slices.Clone(seen.keys[:min(len(seen.keys), maxDigests)])
 
 	return r
 }
 
-func (r record) withVersion(seen sighting) record {
+// withVersion records a document's dated proof as the current one.
+func (r record) withVersion(seen observation) record {
 	if !seen.dated() {
 		return r
 	}
+
+	isNewVersion := seen.version != r.Version
 
 	if r.isSurelyNewer(seen) {
 		r.NotBefore = seen.created
 	}
 
-	// Whatever follows a document with a wrong date was not yet served when that one was first seen.
-	firstSeen := seen.at.UTC().Add(-deployTime)
-	if seen.datedAhead() && seen.version != r.Version && firstSeen.After(r.NotBefore) {
-		r.NotBefore = firstSeen
+	// A date in the future is no use as a bound, so the resolver's clock gives one: any later version
+	// was not yet being served when this one was first seen.
+	observedBound := seen.at.UTC().Add(-deployTime)
+	if seen.datedAhead() && isNewVersion && observedBound.After(r.NotBefore) {
+		r.NotBefore = observedBound
 	}
 
-	if seen.version != r.Version {
+	if isNewVersion {
 		r.ReplacedVersions = withDigest(r.ReplacedVersions, r.Version)
 	}
-
 	r.Version = seen.version
 	r.Created = seen.created
 
 	return r
 }
 
-// afterDeactivation makes the owner's deactivation final. One that the host could have forged
-// must not be, or a brief break-in there would end the DID for good.
-func (r record) afterDeactivation(seen sighting) record {
-	switch {
-	case seen.endProved || !r.needsProof(seen.profile):
-		r.Deactivated = true
+// withDeactivation makes a deactivation by the owner final. One that the host could have forged must not
+// be final, or a brief break-in at the host would end the DID for good.
+func (r record) withDeactivation(seen observation) record {
+	byOwner := seen.deactivationProved || !r.needsProof(seen.profile)
+	if !byOwner {
+		// A recovery key that is unknown here may have proved it, so only a later document undoes it.
+		return r.withVersion(seen)
+	}
 
-		// A successor is fixed only once its chain has passed.
-		if seen.successor == noSuccessor {
-			r.Successor = noSuccessor
-		}
+	r.Deactivated = true
 
-	case seen.dated():
-		// A recovery key that is unknown here may have proved it. Only a later document undoes that.
-		r = r.withVersion(seen)
+	// A named successor is recorded by withSuccessor, once its whole chain has been checked.
+	if seen.successor == noSuccessor {
+		r.Successor = noSuccessor
 	}
 
 	return r
 }
 
-// needsProof reports whether only a key speaks for the DID. Otherwise its host does.
-func (r record) needsProof(profile did.Profile) bool {
-	return profile == did.E1 || profile == did.K1 && r.Version != 0
+// withSuccessor records a proved successor, unless the DID is known to have ended in another way.
+func (r record) withSuccessor(successor digest) (record, error) {
+	if !r.allowsSuccessor(successor) {
+		return r, errOtherEnding
+	}
+
+	r.Deactivated = true
+	r.Successor = successor
+
+	return r, nil
 }
 
-// withDigest returns a new list that ends in last, without the oldest entries if it is full.
-func withDigest(list []digest, last digest) []digest {
-	if last == 0 || slices.Contains(list, last) {
+func (r record) allowsSuccessor(successor digest) bool {
+	return r.Successor == 0 || r.Successor == successor
+}
+
+// superseded reports whether the DID's successor has been proved.
+func (r record) superseded() bool {
+	return r.Successor != 0 && r.Successor != noSuccessor
+}
+
+// needsProof reports whether only a key speaks for the DID. Otherwise its host does. A k1 DID needs a
+// proof once it has been seen with one.
+func (r record) needsProof(profile did.Profile) bool {
+	return profile == did.E1 || (profile == did.K1 && r.Version != 0)
+}
+
+// hasChanged reports whether the DID has been deactivated, or any of its documents replaced.
+func (r record) hasChanged() bool {
+	return r.Deactivated || len(r.ReplacedVersions) > 0 || len(r.ReplacedKeySets) > 0
+}
+
+// withDigest returns a list that includes added. If the list is full, its oldest entry is left out.
+func withDigest(list []digest, added digest) []digest {
+	if added == 0 || slices.Contains(list, added) {
 		return list
 	}
 
-	kept := list[max(0, len(list)-maxDigests+1):]
+	excess := max(0, len(list)+1-maxDigests)
 
-	return slices.Concat(kept, []digest{last})
-}
-
-// hasEnded reports whether a version or the DID itself is known to have ended.
-func (r record) hasEnded() bool {
-	return r.Deactivated || len(r.ReplacedVersions) > 0 || len(r.ReplacedKeySets) > 0
+	return slices.Concat(list[excess:], []digest{added})
 }

@@ -1,10 +1,9 @@
-// Package doh looks up addresses by DNS over HTTPS (RFC 8484). Call [New], and
-// give [Client.LookupIP] to the resolver's Config.
+// Package doh looks up addresses by DNS over HTTPS (RFC 8484). Call [New], and put [Client.LookupIP] in
+// the resolver's Config.
 package doh
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,50 +13,54 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	neturl "net/url"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/miekg/dns"
+
+	"github.com/didwba/didwba/internal/crossorigin"
 )
 
 const (
 	mediaType     = "application/dns-message"
 	lookupTimeout = 5 * time.Second
-	// Whoever dials shares its time between the addresses, and a stranger's name
-	// could have thousands.
-	maxAddressesPerFamily = 8
-	maxAliases            = 16
 )
 
-// The answers that a lookup's [*net.DNSError] may wrap, with IsNotFound set.
-// Any other failure is the server's, or of the way to it, and sets IsTemporary.
+// These two are definite answers. Any other failure is the server's or the network's, and is temporary.
 var (
-	ErrNoSuchName = errors.New("no such host")
-	ErrNoAddress  = errors.New("the name has no address")
+	errNoSuchName = errors.New("no such host")
+	errNoAddress  = errors.New("the name has no address")
 )
 
 // A Client asks one server, and caches nothing. It is safe for concurrent use.
 type Client struct {
 	url       string
-	server    string // for errors: a URL's path or query may hold an account's secret
+	server    string // the host alone, for errors: the URL's path or query may hold an account's secret
 	transport http.RoundTripper
 }
 
-// New returns a client for an https URL such as https://dns.example/dns-query.
-// That host may be private, and the system's resolver finds it. No redirect is
-// followed and no proxy is used. With nil rootCAs the system's roots apply.
-func New(url string, rootCAs *x509.CertPool) (*Client, error) {
-	u, err := neturl.Parse(strings.TrimSpace(url))
-	switch {
-	case err != nil || u.Scheme != "https" || u.Hostname() == "":
+// New returns a client for an https URL such as https://dns.example/dns-query. That host may be private,
+// and the system's resolver finds its address. No redirect is followed and no proxy is used. If rootCAs
+// is nil, the system's roots apply.
+func New(serverURL string, rootCAs *x509.CertPool) (*Client, error) {
+	parsed, err := url.Parse(strings.TrimSpace(serverURL))
+	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" {
 		return nil, errors.New("a DNS-over-HTTPS server needs an https URL, such as https://dns.example/dns-query")
-	case u.User != nil:
+	}
+	if parsed.User != nil {
 		return nil, errors.New("the URL of a DNS-over-HTTPS server cannot hold a user or a password")
 	}
-	return &Client{url: u.String(), server: u.Host, transport: &http.Transport{
-		DialContext:            (&net.Dialer{Timeout: lookupTimeout}).DialContext,
+
+	return &Client{url: parsed.String(), server: parsed.Host, transport: newTransport(rootCAs)}, nil
+}
+
+func newTransport(rootCAs *x509.CertPool) *http.Transport {
+	dialer := &net.Dialer{Timeout: lookupTimeout}
+
+	return &http.Transport{
+		DialContext:            dialer.DialContext,
 		TLSClientConfig:        &tls.Config{RootCAs: rootCAs, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout:    lookupTimeout,
 		ForceAttemptHTTP2:      true,
@@ -67,126 +70,129 @@ func New(url string, rootCAs *x509.CertPool) (*Client, error) {
 		MaxResponseHeaderBytes: 16 << 10,
 		// Without pings, every lookup would go on using a dead connection.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: lookupTimeout, PingTimeout: lookupTimeout},
-	}}, nil
+	}
 }
 
-// LookupIP returns up to eight IPv4 addresses of host and then up to eight IPv6
-// ones, within five seconds. One family is enough. Errors are a [*net.DNSError].
+// LookupIP returns up to eight IPv4 addresses of host and then up to eight IPv6 ones, within five
+// seconds. It succeeds if either family has an address.
+//
+// Its error is a [*net.DNSError]. IsNotFound is set if the name is known to have no address, and
+// IsTemporary otherwise.
 func (c *Client) LookupIP(ctx context.Context, host string) ([]netip.Addr, error) {
 	if _, ok := dns.IsDomainName(host); !ok {
-		return nil, c.failure(host, ErrNoSuchName)
+		return nil, c.dnsError(host, errNoSuchName)
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	var (
-		wg         sync.WaitGroup
-		v4, v6     []netip.Addr
-		err4, err6 error
-	)
-	wg.Go(func() { v6, err6 = c.lookup(ctx, host, dns.TypeAAAA) })
-	v4, err4 = c.lookup(ctx, host, dns.TypeA)
-	wg.Wait()
-	if len(v4)+len(v6) > 0 {
-		return append(v4, v6...), nil
+
+	var ipv6 []netip.Addr
+	var errIPv6 error
+	var lookups sync.WaitGroup
+	lookups.Go(func() { ipv6, errIPv6 = c.lookup(ctx, host, dns.TypeAAAA) })
+
+	ipv4, errIPv4 := c.lookup(ctx, host, dns.TypeA)
+	lookups.Wait()
+
+	if len(ipv4) == 0 && len(ipv6) == 0 {
+		return nil, c.dnsError(host, whyNoAddress(errIPv4, errIPv6))
 	}
-	if errors.Is(err4, ErrNoSuchName) {
-		err4, err6 = err6, err4 // absence is certain only if neither question failed
-	}
-	return nil, c.failure(host, cmp.Or(err4, err6, ErrNoAddress))
+
+	return append(ipv4, ipv6...), nil
 }
 
-func (c *Client) failure(host string, cause error) error {
-	var timeout net.Error
-	absent := errors.Is(cause, ErrNoSuchName) || errors.Is(cause, ErrNoAddress)
+// whyNoAddress picks the cause to report when neither family has an address. A failure comes before
+// "no such host", because absence is certain only if both questions were answered.
+func whyNoAddress(errIPv4, errIPv6 error) error {
+	switch {
+	case errIPv4 != nil && !errors.Is(errIPv4, errNoSuchName):
+		return errIPv4
+	case errIPv6 != nil:
+		return errIPv6
+	case errIPv4 != nil:
+		return errIPv4
+	default:
+		return errNoAddress
+	}
+}
+
+func (c *Client) dnsError(host string, cause error) error {
+	absent := errors.Is(cause, errNoSuchName) || errors.Is(cause, errNoAddress)
+	network, isNetworkError := errors.AsType[net.Error](cause)
+
 	return &net.DNSError{
-		UnwrapErr: cause, Err: cause.Error(), Name: host, Server: c.server,
-		IsNotFound: absent, IsTemporary: !absent, IsTimeout: errors.As(cause, &timeout) && timeout.Timeout(),
+		UnwrapErr:   cause,
+		Err:         cause.Error(),
+		Name:        host,
+		Server:      c.server,
+		IsNotFound:  absent,
+		IsTemporary: !absent,
+		IsTimeout:   isNetworkError && network.Timeout(),
 	}
 }
 
+// lookup asks for one family of addresses: dns.TypeA or dns.TypeAAAA.
 func (c *Client) lookup(ctx context.Context, host string, family uint16) ([]netip.Addr, error) {
 	query := new(dns.Msg).SetQuestion(dns.CanonicalName(host), family)
-	query.Id = 0 // as RFC 8484 asks, for HTTP caches
+	query.Id = 0 // RFC 8484 asks for this, so that HTTP caches can match queries
+
 	reply, err := c.exchange(ctx, query)
-	switch asked := query.Question[0]; {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case reply.Rcode != dns.RcodeSuccess && reply.Rcode != dns.RcodeNameError:
-		return nil, fmt.Errorf("the server answered %s", cmp.Or(dns.RcodeToString[reply.Rcode], "with an unknown error"))
-	case !reply.Response || len(reply.Question) != 1 ||
-		reply.Question[0].Qtype != family || !strings.EqualFold(reply.Question[0].Name, asked.Name):
-		return nil, errors.New("the server did not answer the question")
-	case reply.Truncated:
-		return nil, errors.New("the server's answer is truncated")
-	case reply.Rcode == dns.RcodeNameError:
-		return nil, ErrNoSuchName
-	default:
-		return addresses(reply.Answer, asked.Name, family)
 	}
+
+	question := query.Question[0]
+	if err := checkReply(reply, question); err != nil {
+		return nil, err
+	}
+
+	return addressesOf(reply.Answer, question.Name, family)
 }
 
+// exchange posts a query to the server, and returns the message that comes back.
 func (c *Client) exchange(ctx context.Context, query *dns.Msg) (*dns.Msg, error) {
 	packed, err := query.Pack()
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(packed))
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Content-Type", mediaType)
-	req.Header.Set("Accept", mediaType)
-	req.Header.Set("User-Agent", "didwba")
-	req.Header["Idempotency-Key"] = nil // not sent: lets net/http retry on a stale connection
-	resp, err := c.transport.RoundTrip(req)
+	request.Header.Set("Content-Type", mediaType)
+	request.Header.Set("Accept", mediaType)
+	request.Header.Set("User-Agent", "didwba")
+
+	// This key is not sent, but lets net/http repeat the POST if the connection turns out to be stale.
+	request.Header["Idempotency-Key"] = nil
+
+	response, err := crossorigin.FollowNone(c.transport, request)
 	if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered HTTP %d", resp.StatusCode)
+	defer response.Body.Close()
+
+	return readReply(response)
+}
+
+func readReply(response *http.Response) (*dns.Msg, error) {
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the server answered HTTP %d", response.StatusCode)
 	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, dns.MaxMsgSize+1))
+
+	body, err := io.ReadAll(io.LimitReader(response.Body, dns.MaxMsgSize+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(body) > dns.MaxMsgSize {
 		return nil, errors.New("the server's answer is larger than any DNS message")
 	}
-	reply := new(dns.Msg)
+
+	var reply dns.Msg
 	if err := reply.Unpack(body); err != nil {
 		return nil, fmt.Errorf("the server's answer is not a DNS message: %w", err)
 	}
-	return reply, nil
-}
 
-// addresses follows name's aliases, which a recursive server puts in the same
-// answer, and ignores the records of other names.
-func addresses(answer []dns.RR, name string, family uint16) ([]netip.Addr, error) {
-	for range maxAliases + 1 {
-		var found []netip.Addr
-		var alias string
-		for _, record := range answer {
-			if !strings.EqualFold(record.Header().Name, name) {
-				continue
-			}
-			var ip net.IP
-			switch record := record.(type) {
-			case *dns.CNAME:
-				alias = record.Target
-			case *dns.A:
-				ip = record.A
-			case *dns.AAAA:
-				ip = record.AAAA
-			}
-			if addr, ok := netip.AddrFromSlice(ip); ok && record.Header().Rrtype == family && len(found) < maxAddressesPerFamily {
-				found = append(found, addr.Unmap())
-			}
-		}
-		if alias == "" {
-			return found, nil
-		}
-		name = alias
-	}
-	return nil, fmt.Errorf("the server's answer has a loop, or more than %d aliases", maxAliases)
+	return &reply, nil
 }

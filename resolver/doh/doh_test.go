@@ -78,9 +78,9 @@ func TestLookups(t *testing.T) {
 		}
 	}
 	for _, host := range []string{"absent.test", "dangling.test", "", "a..test", strings.Repeat("a", 64) + ".test"} {
-		wantError(t, c, host, "no such host", ErrNoSuchName)
+		wantError(t, c, host, "no such host", errNoSuchName)
 	}
-	wantError(t, c, "empty.test", "no address", ErrNoAddress)
+	wantError(t, c, "empty.test", "no address", errNoAddress)
 	wantError(t, c, "broken.test", "SERVFAIL", nil)
 	wantError(t, c, "loop.test", "loop", nil)
 }
@@ -102,7 +102,7 @@ func TestBadServers(t *testing.T) {
 		wantError(t, client(t, handler), "a.test", text, nil)
 	}
 	unrelated := replying(func(m *dns.Msg) { m.Answer = []dns.RR{testenv.Must(dns.NewRR("other.test. A 127.0.0.1"))} })
-	wantError(t, client(t, unrelated), "a.test", "no address", ErrNoAddress)
+	wantError(t, client(t, unrelated), "a.test", "no address", errNoAddress)
 
 	other := testenv.Must(loopback.NewCertificate())
 	wantError(t, testenv.Must(New(client(t, names.ServeHTTP).url, other.Pool())), "both.test", "certificate", nil)
@@ -114,7 +114,8 @@ func TestFamiliesAreAskedAtOnceAndOneIsEnough(t *testing.T) {
 	c := client(t, replying(func(m *dns.Msg) {
 		asked.Done()
 		asked.Wait()
-		if m.Answer = []dns.RR{testenv.Must(dns.NewRR("a.test. AAAA ::1"))}; m.Question[0].Qtype == dns.TypeA {
+		m.Answer = []dns.RR{testenv.Must(dns.NewRR("a.test. AAAA ::1"))}
+		if m.Question[0].Qtype == dns.TypeA {
 			m.Rcode = dns.RcodeServerFailure
 		}
 	}))
