@@ -11,29 +11,30 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// An exchange is one request with its retries. It sends at most six times: with
-// a token, signed, with the legacy header, as a successor, and with a challenge's
-// nonce once for each DID.
+// An exchange is one request with its retries. It sends at most six times: with a token, with a
+// signature, with the legacy header, as a successor, and with a challenge's nonce once for each of the
+// two DIDs.
 type exchange struct {
 	transport *Transport
-	req       *http.Request
+	request   *http.Request
 	origin    wire.Origin
 	body      []byte
 
-	// signing is what the signer was last asked, and signed is its answer.
-	signing Request
-	signed  Signed
+	// toSign is what the signer is asked next, and signed is its last answer.
+	toSign Request
+	signed Signed
 }
 
+// run sends the request with the origin's token if there is one, and with a signature if that is needed.
 func (e *exchange) run() (*http.Response, error) {
 	legacyOnly := e.transport.Mode == LegacyOnly
 	if legacyOnly && e.hasOwnAuthorization() {
 		return nil, fmt.Errorf("%w: the legacy header would replace its Authorization", ErrInvalidRequest)
 	}
 
-	e.signing = Request{
-		Method:     cmp.Or(e.req.Method, http.MethodGet),
-		URL:        e.origin.String() + e.req.URL.RequestURI(),
+	e.toSign = Request{
+		Method:     cmp.Or(e.request.Method, http.MethodGet),
+		URL:        e.origin.String() + e.request.URL.RequestURI(),
 		BodyDigest: Digest(e.body),
 		Legacy:     legacyOnly,
 	}
@@ -44,16 +45,22 @@ func (e *exchange) run() (*http.Response, error) {
 	}
 
 	if token != "" {
-		resp, err := e.send(http.Header{wire.HeaderAuthorization: {"Bearer " + token}})
-		if err != nil || !e.tokenRefused(token, resp) {
-			return resp, err
+		response, err := e.sendToken(token)
+		if err != nil {
+			return nil, err
 		}
 
-		e.signing.Nonce = challengeNonce(resp.Header)
-		discard(resp)
+		refused := response.StatusCode == http.StatusUnauthorized || isSuperseded(response)
+		if !refused {
+			return response, nil
+		}
+
+		e.toSign.Nonce = challengeNonce(response.Header)
+		discard(response)
 	}
 
-	if e.signed.Header == nil || e.signing.Nonce != "" {
+	// usableToken may have got a signature already. It serves unless the server has since sent a nonce.
+	if e.signed.Header == nil || e.toSign.Nonce != "" {
 		if err := e.sign(); err != nil {
 			return nil, err
 		}
@@ -62,13 +69,15 @@ func (e *exchange) run() (*http.Response, error) {
 	return e.sendSigned()
 }
 
-// hasOwnAuthorization reports a caller's own header, such as an API key, which is never overwritten.
+// hasOwnAuthorization reports whether the caller set Authorization, as for an API key. That header is
+// never overwritten.
 func (e *exchange) hasOwnAuthorization() bool {
-	return e.req.Header.Get(wire.HeaderAuthorization) != ""
+	return e.request.Header.Get(wire.HeaderAuthorization) != ""
 }
 
+// sign asks the signer for new credentials. If the signer refuses, the origin's token ends too.
 func (e *exchange) sign() error {
-	signed, err := e.transport.Signer.Sign(e.req.Context(), e.signing)
+	signed, err := e.transport.Signer.Sign(e.request.Context(), e.toSign)
 	if err != nil {
 		e.transport.tokens.dropOrigin(e.origin)
 		return err
@@ -79,83 +88,88 @@ func (e *exchange) sign() error {
 	return nil
 }
 
-// usableToken returns the origin's token, or "". A token must not outlast its key,
-// so a signer that can be locked or rotated has to sign this request all the same.
+// usableToken returns the origin's token, or "".
 func (e *exchange) usableToken() (string, error) {
-	kept, ok := e.transport.tokens.get(e.origin)
+	cached, ok := e.transport.tokens.get(e.origin)
 	if !ok || e.hasOwnAuthorization() {
 		return "", nil
 	}
 
-	if kept.keyInProcess {
-		return kept.value, nil
+	if cached.keyInProcess {
+		return cached.value, nil
 	}
 
+	// A token must not outlast its key. A signer that can be locked or rotated has to show, by signing
+	// this request, that it still uses the key which earned the token.
 	if err := e.sign(); err != nil {
 		return "", err
 	}
 
-	if e.signed.NoToken || keyOf(e.signed.Header) != kept.key {
-		e.transport.tokens.drop(e.origin, kept.value)
+	if e.signed.NoToken || keyIDOf(e.signed.Header) != cached.keyID {
+		e.transport.tokens.drop(e.origin, cached.value)
 		return "", nil
 	}
 
-	return kept.value, nil
+	return cached.value, nil
 }
 
-// tokenRefused reports whether a signature must be sent after all, and forgets a token that has ended.
-func (e *exchange) tokenRefused(token string, resp *http.Response) bool {
-	unauthorized := resp.StatusCode == http.StatusUnauthorized
+// sendToken sends the request with a token, and forgets the token if the server no longer takes it.
+func (e *exchange) sendToken(token string) (*http.Response, error) {
+	response, err := e.send(http.Header{wire.HeaderAuthorization: {schemeBearer + " " + token}})
+	if err != nil {
+		return nil, err
+	}
 
-	// Any 409 ends the token, since an answer to HEAD has no body to say which 409 it is.
-	if unauthorized || resp.StatusCode == http.StatusConflict {
+	// Any 409 ends the token, because an answer to HEAD has no body to say whether the DID is superseded.
+	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusConflict {
 		e.transport.tokens.drop(e.origin, token)
 	}
 
-	return unauthorized || superseded(resp)
+	return response, nil
 }
 
+// sendSigned sends the signed request, and again after each refusal that a new signature can answer.
 func (e *exchange) sendSigned() (*http.Response, error) {
 	var answeredNonce, followedSuccessor bool
 
 	for {
-		resp, err := e.send(e.signed.Header)
+		response, err := e.send(e.signed.Header)
 		if err != nil {
 			return nil, err
 		}
 
-		if !followedSuccessor && superseded(resp) {
+		if !followedSuccessor && isSuperseded(response) {
 			if !e.signAsSuccessor() {
-				return resp, nil
+				return response, nil
 			}
 
 			followedSuccessor = true
 			answeredNonce = false
-			discard(resp)
+			discard(response)
 
 			continue
 		}
 
-		if resp.StatusCode != http.StatusUnauthorized {
+		if response.StatusCode != http.StatusUnauthorized {
 			if !e.signed.NoToken {
-				e.transport.tokens.keep(e.origin, e.signed, resp.Header)
+				e.transport.tokens.keep(e.origin, e.signed, response.Header)
 			}
 
-			return resp, nil
+			return response, nil
 		}
 
-		e.signing.Nonce = challengeNonce(resp.Header)
+		e.toSign.Nonce = challengeNonce(response.Header)
 
 		switch {
-		case e.mayFallBack() && asksForLegacy(resp):
-			e.fallBack()
-		case e.signing.Nonce != "" && !answeredNonce:
+		case e.mayFallBackToLegacy() && asksForLegacy(response):
+			e.fallBackToLegacy()
+		case e.toSign.Nonce != "" && !answeredNonce:
 			answeredNonce = true
 		default:
-			return resp, nil
+			return response, nil
 		}
 
-		discard(resp)
+		discard(response)
 
 		if err := e.sign(); err != nil {
 			return nil, err
@@ -163,38 +177,38 @@ func (e *exchange) sendSigned() (*http.Response, error) {
 	}
 }
 
-func (e *exchange) mayFallBack() bool {
-	return e.transport.Mode == Auto && !e.signing.Legacy && !e.hasOwnAuthorization() && e.origin.Secure()
+func (e *exchange) mayFallBackToLegacy() bool {
+	return e.transport.Mode == Auto && !e.toSign.Legacy && !e.hasOwnAuthorization() && e.origin.Secure()
 }
 
-func (e *exchange) fallBack() {
-	e.signing.Legacy = true
+func (e *exchange) fallBackToLegacy() {
+	e.toSign.Legacy = true
 
 	if e.transport.OnLegacy != nil {
 		e.transport.OnLegacy(e.origin.String())
 	}
 }
 
-// send sends exactly the host and the body that were signed.
+// send sends a copy of the request with credentials, and with exactly the host and body that were signed.
 func (e *exchange) send(credentials http.Header) (*http.Response, error) {
-	out := e.req.Clone(e.req.Context())
-	out.Host = e.origin.Host
+	outgoing := e.request.Clone(e.request.Context())
+	outgoing.Host = e.origin.Host
 
-	if out.Header == nil {
-		out.Header = http.Header{}
+	if outgoing.Header == nil {
+		outgoing.Header = http.Header{}
 	}
-	out.Header.Del(wire.HeaderSignature)
-	out.Header.Del(wire.HeaderSignatureInput)
-	maps.Copy(out.Header, credentials)
+	outgoing.Header.Del(wire.HeaderSignature)
+	outgoing.Header.Del(wire.HeaderSignatureInput)
+	maps.Copy(outgoing.Header, credentials)
 
-	out.Body = nil
-	out.GetBody = nil
-	out.ContentLength = int64(len(e.body))
+	outgoing.Body = nil
+	outgoing.GetBody = nil
+	outgoing.ContentLength = int64(len(e.body))
 
 	if len(e.body) > 0 {
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(e.body)), nil }
-		out.Body = io.NopCloser(bytes.NewReader(e.body))
+		outgoing.Body = io.NopCloser(bytes.NewReader(e.body))
+		outgoing.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(e.body)), nil }
 	}
 
-	return e.transport.base().RoundTrip(out)
+	return e.transport.base().RoundTrip(outgoing)
 }

@@ -11,48 +11,62 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-const refusalPeek = 4 << 10
+const (
+	schemeBearer = "Bearer"
 
-// challengeNonce returns the nonce that a 401 wants signed, if any. The first
-// generation of servers put theirs under the scheme Bearer.
-func challengeNonce(h http.Header) string {
-	for _, c := range wire.Challenges(h) {
-		if nonce := c.Params["nonce"]; nonce != "" && validNonce(nonce) && (c.Is(wire.Scheme) || c.Is("Bearer")) {
+	// maxPeekSize is how much of a refusal's body is read to tell what kind of refusal it is.
+	maxPeekSize = 4 << 10
+)
+
+// challengeNonce returns the nonce that a 401 asks to have signed, or "". The first generation of servers
+// puts its nonce under the scheme Bearer.
+func challengeNonce(header http.Header) string {
+	for _, challenge := range wire.Challenges(header) {
+		if !challenge.Is(wire.Scheme) && !challenge.Is(schemeBearer) {
+			continue
+		}
+
+		nonce := challenge.Params["nonce"]
+		if nonce != "" && validNonce(nonce) {
 			return nonce
 		}
 	}
+
 	return ""
 }
 
-// asksForLegacy reports whether a 401 to a signed request comes from a did:wba
-// server that never looked at the signature. The legacy header is good for a whole
-// host, so a server that looked and found fault does not get it, and neither does
-// one that wants some other credential.
-func asksForLegacy(resp *http.Response) bool {
-	if resp.Header.Get(wire.HeaderAccept) != "" {
+// asksForLegacy reports whether a 401 to a signed request comes from a did:wba server that never looked
+// at the signature. The legacy header is good for a whole host. So it is not sent to a server that found
+// fault with the signature, nor to one that wants some other kind of credential.
+func asksForLegacy(response *http.Response) bool {
+	if response.Header.Get(wire.HeaderAccept) != "" {
 		return false
 	}
 
-	if resp.Header.Get(wire.HeaderChallenge) == "" {
-		return isOldSDKRefusal(peek(resp))
+	if response.Header.Get(wire.HeaderChallenge) == "" {
+		return isOldSDKRefusal(peekBody(response))
 	}
 
-	challenges := wire.Challenges(resp.Header)
+	challenges := wire.Challenges(response.Header)
 	for _, challenge := range challenges {
-		if challenge.Is(wire.Scheme) {
-			// As from an official SDK with signatures switched off.
-			code := challenge.Params["error"]
-			return code == "invalid_request" || code == "" && challengeNonce(resp.Header) == ""
+		if !challenge.Is(wire.Scheme) {
+			continue
 		}
+
+		// An official SDK that has signatures switched off answers in one of these two ways.
+		code := challenge.Params["error"]
+		isBare := code == "" && challengeNonce(response.Header) == ""
+
+		return code == "invalid_request" || isBare
 	}
 
 	return slices.ContainsFunc(challenges, isFirstGenerationChallenge)
 }
 
-// isFirstGenerationChallenge tells the Bearer challenge of did:wba 0.1 from OAuth's,
-// which shares the scheme and some error codes, but has no nonce and knows no DID.
+// isFirstGenerationChallenge tells the Bearer challenge of did:wba 0.1 from that of OAuth. OAuth has the
+// same scheme and some of the same error codes, but has no nonce and no errors about DIDs.
 func isFirstGenerationChallenge(challenge wire.Auth) bool {
-	if !challenge.Is("Bearer") {
+	if !challenge.Is(schemeBearer) {
 		return false
 	}
 
@@ -70,37 +84,44 @@ func isFirstGenerationChallenge(challenge wire.Auth) bool {
 	}
 }
 
-// oldSDKRefusals are the bodies with which the official Python SDK answered before
-// it knew signatures. It sent no challenge, so these bytes are its whole wire format.
-// Many other services say nearly the same, which is why they must match exactly.
-var oldSDKRefusals = []string{
-	`{"detail":"Missing authorization header"}`,
-	`Missing authorization header`,
-}
-
+// isOldSDKRefusal recognises the bodies with which the official Python SDK answered before it knew
+// signatures. That SDK sent no challenge, so these bytes are all that identifies it. Many other services
+// say nearly the same, which is why the match must be exact.
 func isOldSDKRefusal(body []byte) bool {
 	var compact bytes.Buffer
 	if json.Compact(&compact, body) == nil {
 		body = compact.Bytes()
 	}
 
-	return slices.Contains(oldSDKRefusals, string(bytes.TrimSpace(body)))
+	text := string(bytes.TrimSpace(body))
+
+	return text == `{"detail":"Missing authorization header"}` || text == `Missing authorization header`
 }
 
-// peek returns the start of the body, and leaves all of it to be read.
-func peek(resp *http.Response) []byte {
-	start, _ := io.ReadAll(io.LimitReader(resp.Body, refusalPeek)) // the next read fails again
-	resp.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(start), resp.Body), resp.Body}
+// peekBody returns the start of a response's body, and leaves all of the body to be read.
+func peekBody(response *http.Response) []byte {
+	// After an error, the next read of the body fails again and reports it.
+	start, _ := io.ReadAll(io.LimitReader(response.Body, maxPeekSize))
+
+	response.Body = readCloser{
+		Reader: io.MultiReader(bytes.NewReader(start), response.Body),
+		Closer: response.Body,
+	}
+
 	return start
 }
 
-// discard ends a refusal. Reading a short one keeps its connection open.
-func discard(resp *http.Response) {
-	if resp.ContentLength > 0 {
-		peek(resp)
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+// discard closes a refusal that the caller will not see. It reads a short body first, so that the
+// connection can be used again.
+func discard(response *http.Response) {
+	if response.ContentLength > 0 {
+		peekBody(response)
 	}
-	resp.Body.Close()
+
+	response.Body.Close()
 }

@@ -10,56 +10,64 @@ import (
 	"github.com/didwba/didwba/resolver"
 )
 
-// superseded tells the refusal of a DID from a 409 of the application's own.
-// The body's currentDid is not even read: any server can write anything there.
-func superseded(resp *http.Response) bool {
-	if resp.StatusCode != http.StatusConflict {
+// isSuperseded reports whether a response refuses the DID as superseded, and is not a 409 of the
+// application's own. The body's currentDid is never read, because any server can write anything there.
+func isSuperseded(response *http.Response) bool {
+	if response.StatusCode != http.StatusConflict {
 		return false
 	}
+
 	var refusal struct {
 		Code string `json:"code"`
 	}
-	return json.Unmarshal(peek(resp), &refusal) == nil && refusal.Code == "did_superseded"
+	err := json.Unmarshal(peekBody(response), &refusal)
+
+	return err == nil && refusal.Code == "did_superseded"
 }
 
-// keyOf returns the DID URL of the key that made these credentials, or "".
-func keyOf(credentials http.Header) string {
-	if signature, err := wire.ParseSignature(credentials); err == nil {
+// signAsSuccessor signs again after a DID was refused as superseded. It reports whether the signer now
+// signs as the verified end of that DID's chain.
+func (e *exchange) signAsSuccessor() bool {
+	old := didOf(e.signed.Header)
+
+	chain, chainErr := e.transport.resolver().FollowFresh(e.request.Context(), old, did.DID{})
+
+	hasVerifiedSuccessor := chainErr == nil && len(chain.Hops) > 0 && chain.Assurance == resolver.Verified
+	if hasVerifiedSuccessor {
+		e.toSign.Nonce = ""
+
+		err := e.sign()
+		if err == nil && didOf(e.signed.Header) == chain.Current.ID() {
+			return true
+		}
+	}
+
+	if e.transport.OnSuperseded != nil {
+		e.transport.OnSuperseded(old, chain, chainErr)
+	}
+
+	return false
+}
+
+// keyIDOf returns the DID URL of the key that made these credentials, or "".
+func keyIDOf(credentials http.Header) string {
+	signature, err := wire.ParseSignature(credentials)
+	if err == nil {
 		return signature.KeyID
 	}
 
-	if legacy, err := wire.ParseLegacy(credentials.Get(wire.HeaderAuthorization)); err == nil {
+	legacy, err := wire.ParseLegacy(credentials.Get(wire.HeaderAuthorization))
+	if err == nil {
 		return legacy.DID + "#" + legacy.Fragment
 	}
 
 	return ""
 }
 
-// signedAs returns the DID that made these credentials, or zero.
-func signedAs(credentials http.Header) did.DID {
-	name, _, _ := strings.Cut(keyOf(credentials), "#")
+// didOf returns the DID that made these credentials, or the zero DID.
+func didOf(credentials http.Header) did.DID {
+	name, _, _ := strings.Cut(keyIDOf(credentials), "#")
 	id, _ := did.Parse(name)
 
 	return id
-}
-
-// signAsSuccessor signs again after a DID was refused as superseded, and reports
-// whether the signer now speaks for the verified end of that DID's chain.
-func (e *exchange) signAsSuccessor() bool {
-	old := signedAs(e.signed.Header)
-
-	chain, err := e.transport.resolver().FollowFresh(e.req.Context(), old, did.DID{})
-	if err == nil && len(chain.Hops) > 0 && chain.Assurance == resolver.Verified {
-		e.signing.Nonce = ""
-
-		if e.sign() == nil && signedAs(e.signed.Header) == chain.Current.ID() {
-			return true
-		}
-	}
-
-	if e.transport.OnSuperseded != nil {
-		e.transport.OnSuperseded(old, chain, err)
-	}
-
-	return false
 }

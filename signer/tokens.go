@@ -4,8 +4,10 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/maypok86/otter/v2"
 
 	"github.com/didwba/didwba/internal/wire"
 )
@@ -16,84 +18,108 @@ const (
 	defaultTokenLifetime = time.Hour
 )
 
-// A tokenJar keeps one access token per origin. Its zero value is empty.
-type tokenJar struct {
-	mu     sync.Mutex
-	tokens map[wire.Origin]token
-}
-
+// A token is an access token that a server has issued in answer to a signed request.
 type token struct {
 	value   string
 	expires time.Time
-	// key is the DID URL of the key that earned it.
-	key          string
+
+	// keyID is the DID URL of the key that earned the token, and keyInProcess is as in [Signed].
+	keyID        string
 	keyInProcess bool
 }
 
-func (j *tokenJar) get(origin wire.Origin) (token, bool) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-
-	kept := j.tokens[origin]
-
-	return kept, time.Now().Before(kept.expires)
+// A tokenCache keeps one token for each origin. A token that it evicts costs one more signature. The zero
+// value is empty, and takes no memory until a server issues a token, which most never do.
+type tokenCache struct {
+	byOrigin atomic.Pointer[otter.Cache[wire.Origin, token]]
 }
 
-// dropOrigin forgets any token of an origin.
-func (j *tokenJar) dropOrigin(origin wire.Origin) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-
-	delete(j.tokens, origin)
-}
-
-// drop forgets value, but not a newer token that another request has earned.
-func (j *tokenJar) drop(origin wire.Origin, value string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.tokens[origin].value == value {
-		delete(j.tokens, origin)
+// get returns an origin's token, unless that has expired.
+func (c *tokenCache) get(origin wire.Origin) (token, bool) {
+	tokens := c.byOrigin.Load()
+	if tokens == nil {
+		return token{}, false
 	}
+
+	cached, ok := tokens.GetIfPresent(origin)
+
+	return cached, ok && time.Now().Before(cached.expires)
 }
 
-// keep stores the token that credentials have earned, unless the network could have read it.
-func (j *tokenJar) keep(origin wire.Origin, credentials Signed, response http.Header) {
+// keep stores the token in a response to signed credentials, unless the network could have read it.
+func (c *tokenCache) keep(origin wire.Origin, credentials Signed, response http.Header) {
 	value, lifetime := issuedToken(response)
-	if value == "" || len(value) > wire.MaxHeaderSize || !wire.Printable(value) || !origin.Secure() {
+
+	wellFormed := value != "" && len(value) <= wire.MaxHeaderSize && wire.Printable(value)
+	if !wellFormed || !origin.Secure() {
 		return
 	}
 
-	earned := token{
+	if c.byOrigin.Load() == nil {
+		c.byOrigin.CompareAndSwap(nil, otter.Must(&otter.Options[wire.Origin, token]{MaximumSize: maxTokens}))
+	}
+
+	c.byOrigin.Load().Set(origin, token{
 		value: value,
-		// Stopping early spares a refused request at the end of its life.
+		// Giving a token up early saves a refused request at the end of its life.
 		expires:      time.Now().Add(lifetime - lifetime/10),
-		key:          keyOf(credentials.Header),
+		keyID:        keyIDOf(credentials.Header),
 		keyInProcess: credentials.keyInProcess,
-	}
-
-	j.mu.Lock()
-	defer j.mu.Unlock()
-
-	if j.tokens == nil || len(j.tokens) >= maxTokens {
-		j.tokens = map[wire.Origin]token{} // a lost token costs one signature
-	}
-	j.tokens[origin] = earned
+	})
 }
 
-func issuedToken(h http.Header) (value string, lifetime time.Duration) {
-	info, _ := wire.ParseAuth(strings.Join(h[wire.HeaderAuthInfo], ", ")) // what is readable will do
-	for _, a := range info {
-		if kind := a.Params["token_type"]; a.Params["access_token"] == "" || kind != "" && !strings.EqualFold(kind, "Bearer") {
-			continue
-		}
-		if seconds, err := strconv.ParseInt(a.Params["expires_in"], 10, 32); err == nil {
-			return a.Params["access_token"], time.Duration(seconds) * time.Second
-		}
-		return a.Params["access_token"], defaultTokenLifetime
+// drop forgets one token, but not a newer one that another request has earned since.
+func (c *tokenCache) drop(origin wire.Origin, value string) {
+	tokens := c.byOrigin.Load()
+	if tokens == nil {
+		return
 	}
-	// The first generation answers in an Authorization header.
-	if value, ok := wire.CutScheme(h.Get(wire.HeaderAuthorization), "Bearer"); ok {
+
+	tokens.ComputeIfPresent(origin, func(cached token) (token, otter.ComputeOp) {
+		if cached.value == value {
+			return token{}, otter.InvalidateOp
+		}
+
+		return cached, otter.CancelOp
+	})
+}
+
+// dropOrigin forgets whatever token an origin has.
+func (c *tokenCache) dropOrigin(origin wire.Origin) {
+	tokens := c.byOrigin.Load()
+	if tokens != nil {
+		tokens.Invalidate(origin)
+	}
+}
+
+// issuedToken returns the bearer token in a response's headers, or "".
+func issuedToken(header http.Header) (value string, lifetime time.Duration) {
+	// Whatever comes before a syntax error is still usable.
+	infos, _ := wire.ParseAuth(strings.Join(header[wire.HeaderAuthInfo], ", "))
+
+	for _, info := range infos {
+		accessToken := info.Params["access_token"]
+		tokenType := info.Params["token_type"]
+
+		isBearer := tokenType == "" || strings.EqualFold(tokenType, schemeBearer)
+		if accessToken != "" && isBearer {
+			return accessToken, parseLifetime(info.Params["expires_in"])
+		}
+	}
+
+	// The first generation of servers answers in an Authorization header.
+	if value, ok := wire.CutScheme(header.Get(wire.HeaderAuthorization), schemeBearer); ok {
 		return value, defaultTokenLifetime
 	}
+
 	return "", 0
+}
+
+func parseLifetime(expiresIn string) time.Duration {
+	seconds, err := strconv.ParseInt(expiresIn, 10, 32)
+	if err != nil {
+		return defaultTokenLifetime
+	}
+
+	return time.Duration(seconds) * time.Second
 }

@@ -18,10 +18,9 @@ import (
 type Mode int
 
 const (
-	// Auto sends a signature, and tries the legacy header once if the refusal is
-	// that of a did:wba server which knows only that. Over plain http it does so for
-	// loopback hosts alone: anyone on the path could forge the refusal, and spend
-	// the header on that host's https.
+	// Auto sends a signature. If the refusal shows a did:wba server that knows only the legacy header, it
+	// tries that header once. Over plain http it does so only for loopback hosts, because anyone on the
+	// path could forge the refusal, and then use the header against that host's https.
 	Auto Mode = iota
 	// SignatureOnly never sends the legacy header.
 	SignatureOnly
@@ -29,44 +28,47 @@ const (
 	LegacyOnly
 )
 
-// NewClient returns a client that signs with s, through a default [Transport].
-func NewClient(s Signer) *http.Client {
-	return &http.Client{Transport: &Transport{Signer: s}}
+// NewClient returns a client that signs each request, through a default [Transport].
+func NewClient(signer Signer) *http.Client {
+	return &http.Client{Transport: &Transport{Signer: signer}}
 }
 
-// A Transport is an [http.RoundTripper] that signs each request, and is safe
-// for concurrent use.
+// A Transport is an [http.RoundTripper] that signs each request. It is safe for concurrent use. It reads
+// a request's body into memory, because the body's digest must be sent first.
 //
-// It answers a challenge's nonce, and uses a server's access token until that
-// is refused. Unless the key is from [New], the signer is still asked for each
-// request, so a token is used only while the key that earned it signs: not after
-// the daemon is locked or stopped, or the key is rotated or removed.
+// # Challenges and tokens
 //
-// Each redirect within the first origin is signed afresh. Once a redirect leaves
-// that origin, that hop and all later ones are sent with none of the request's
-// headers and no credential. One that would repeat a write or a body there is an
-// error.
+// A Transport signs the nonce of a server's challenge, and uses a server's access token until the server
+// refuses it. Unless the signer is from [New], the signer is still asked about each request. So a token
+// is not used after the daemon is locked or stopped, or after the key that earned it is rotated or removed.
 //
-// After a 409 did_superseded it walks the chain from the DID that signed, and
-// sends once more if the signer now signs as that chain's verified end, as the
-// daemon does after a rotation. Otherwise the 409 is the response.
+// # Redirects
 //
-// The digest precedes the body, so a request's body is read into memory first.
+// Each redirect within the first origin is signed afresh. Once a redirect leaves that origin, that hop
+// and all later ones are sent with no credential and none of the request's headers. A redirect that would
+// repeat a write or a body at another origin is an error.
+//
+// # Rotation
+//
+// After a 409 did_superseded, a Transport walks the chain of successors from the DID that signed. It
+// sends once more if the signer now signs as the chain's verified end, as the daemon does after a
+// rotation. Otherwise it returns the 409.
 type Transport struct {
+	// Signer makes the credentials. It is required.
 	Signer Signer
-	// Base sends the requests, and so decides which addresses they reach. The default
-	// is [http.DefaultTransport], except that what another origin has led to reaches
-	// public addresses only.
+	// Base sends the requests, and so decides which addresses they reach. The default is
+	// [http.DefaultTransport], except that a redirect to another origin reaches public addresses only.
 	Base http.RoundTripper
+	// Mode defaults to [Auto].
 	Mode Mode
-	// OnLegacy, if set, is called before [Auto] falls back for an origin.
+	// OnLegacy, if set, is called before [Auto] falls back to the legacy header for an origin.
 	OnLegacy func(origin string)
 	// Resolver walks the chain after a 409. The default has a zero config.
 	Resolver *resolver.Resolver
-	// OnSuperseded, if set, is told what that walk found when the 409 stands.
+	// OnSuperseded, if set, is told what that walk found, whenever the 409 is returned.
 	OnSuperseded func(old did.DID, chain resolver.Chain, err error)
 
-	tokens tokenJar
+	tokens tokenCache
 
 	baseOnce    sync.Once
 	defaultBase http.RoundTripper
@@ -76,52 +78,60 @@ type Transport struct {
 }
 
 // RoundTrip implements [http.RoundTripper].
-func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := t.roundTrip(req)
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.roundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 
-	// The next redirect is judged by this link, and it must hold no credentials.
-	resp.Request = req
+	// If the response is a redirect, the next hop is checked against this request. It must be the caller's
+	// own, and not the copy that holds credentials.
+	response.Request = request
 
-	return resp, nil
+	return response, nil
 }
 
-func (t *Transport) roundTrip(req *http.Request) (*http.Response, error) {
-	req, err := crossorigin.Prepare(req)
+func (t *Transport) roundTrip(request *http.Request) (*http.Response, error) {
+	request, err := crossorigin.Prepare(request)
 	if err != nil {
 		return nil, err
 	}
 
-	if crossorigin.Crossed(req) {
-		return t.base().RoundTrip(req)
+	if crossorigin.Crossed(request) {
+		return t.base().RoundTrip(request)
 	}
 
-	body, err := readBody(req)
+	body, err := readBody(request)
 	if err != nil {
 		return nil, fmt.Errorf("reading the body to sign: %w", err)
 	}
 
-	origin := wire.NewOrigin(req.URL.Scheme, cmp.Or(req.Host, req.URL.Host))
-	e := exchange{transport: t, req: req, origin: origin, body: body}
+	host := cmp.Or(request.Host, request.URL.Host)
+	origin := wire.NewOrigin(request.URL.Scheme, host)
+	signing := exchange{transport: t, request: request, origin: origin, body: body}
 
-	return e.run()
+	return signing.run()
 }
 
-func readBody(req *http.Request) ([]byte, error) {
-	if req.Body == nil {
+// readBody reads and closes a request's body.
+func readBody(request *http.Request) ([]byte, error) {
+	if request.Body == nil {
 		return nil, nil
 	}
 
-	body, err := io.ReadAll(req.Body)
+	body, err := io.ReadAll(request.Body)
+	if err != nil {
+		request.Body.Close()
+		return nil, err
+	}
 
-	return body, cmp.Or(err, req.Body.Close())
+	return body, request.Body.Close()
 }
 
 // CloseIdleConnections lets [http.Client.CloseIdleConnections] reach Base.
 func (t *Transport) CloseIdleConnections() {
-	(&http.Client{Transport: t.base()}).CloseIdleConnections()
+	client := http.Client{Transport: t.base()}
+	client.CloseIdleConnections()
 }
 
 func (t *Transport) base() http.RoundTripper {
