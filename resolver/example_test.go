@@ -29,16 +29,21 @@ func Example() {
 }
 
 // publishOnLoopback serves a new DID, and returns a config that can reach it.
-func publishOnLoopback() (id did.DID, c resolver.Config, stop func()) {
+func publishOnLoopback() (id did.DID, config resolver.Config, stop func()) {
 	cert, err := loopback.NewCertificate()
 	check(err)
+
 	server, err := cert.Serve(func(url string) (http.Handler, error) {
 		identity, err := did.Create(did.Template{Location: url + "/alice"})
 		check(err)
 		id = identity.Document.ID()
-		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(identity.Document.JSON()) }), nil
+
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = w.Write(identity.Document.JSON())
+		}), nil
 	})
 	check(err)
+
 	return id, resolver.Config{RootCAs: cert.Pool(), AllowPrivate: []string{"localhost"}}, server.Close
 }
 

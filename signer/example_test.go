@@ -23,11 +23,15 @@ func ExampleNewClient() {
 	if err != nil {
 		panic(err)
 	}
-	s, err := signer.New(alice.Request)
+
+	aliceSigner, err := signer.New(alice.Request)
 	if err != nil {
 		panic(err)
 	}
-	resp, err := signer.NewClient(s).Post(server.URL+"/orders", "application/json", strings.NewReader(`{"item": "tea"}`))
+
+	client := signer.NewClient(aliceSigner)
+
+	resp, err := client.Post(server.URL+"/orders", "application/json", strings.NewReader(`{"item": "tea"}`))
 	if err != nil {
 		panic(err)
 	}
