@@ -10,115 +10,171 @@ import (
 	"github.com/didwba/didwba/internal/hosting"
 )
 
-// An account is all that belongs to one stable path. It is one file, so that an
-// upload changes its documents, handles and invite together or not at all.
+// An account is all that belongs to one stable path. It is one file, so that an upload changes
+// its documents, handles and invite together or not at all.
 type account struct {
-	header
-	// Invite is the hash of the invite that opened it.
+	fileHeader
+	// Invite is the hash of the invite that opened the account.
 	Invite string `json:"invite"`
 	// Chain holds each DID's document, oldest first. All but the last are superseded.
-	Chain     []entry       `json:"chain"`
+	Chain []entry `json:"chain"`
+	// Announced is nil unless a change of DID is under way.
 	Announced *announcement `json:"announced,omitempty"`
-	// Abandoned holds the latest successors that were announced in vain.
+	// Abandoned holds the latest successors that were announced and never came into force.
 	Abandoned []did.DID `json:"abandoned,omitempty"`
-	Handles   []binding `json:"handles,omitempty"`
+	// Handles holds every handle that the account has ever claimed.
+	Handles []handleBinding `json:"handles,omitempty"`
 }
 
 // An entry is the stored version of one DID's document.
 type entry struct {
-	Version  uint64    `json:"version"`
-	Updated  time.Time `json:"updated"`
-	Document document  `json:"document"`
-}
-
-// An announcement is a successor whose predecessor does not name it yet.
-type announcement struct {
-	entry
-	ByRecovery bool `json:"by_recovery,omitempty"`
-}
-
-// A binding is a handle's record as last derived.
-type binding struct {
-	Handle     did.Handle       `json:"handle"`
-	DID        did.DID          `json:"did"`
-	Status     did.HandleStatus `json:"status"`
-	Generation uint64           `json:"generation"`
-}
-
-// A document is stored as a string, which keeps its bytes.
-type document struct{ *did.Document }
-
-func (d document) MarshalJSON() ([]byte, error) { return json.Marshal(string(d.JSON())) }
-
-func (d *document) UnmarshalJSON(data []byte) (err error) {
-	var text string
-	if err = json.Unmarshal(data, &text); err == nil {
-		d.Document, err = did.ParseDocument([]byte(text))
-	}
-	return err
+	Version  uint64         `json:"version"`
+	Updated  time.Time      `json:"updated"`
+	Document storedDocument `json:"document"`
 }
 
 func (e *entry) stored() hosting.Stored {
 	return hosting.Stored{Version: e.Version, Document: string(e.Document.JSON())}
 }
 
-func (b binding) record() did.HandleRecord {
-	return did.HandleRecord{Handle: b.Handle, DID: b.DID, Status: b.Status, Generation: strconv.FormatUint(b.Generation, 10)}
+// An announcement is a successor whose predecessor does not name it yet.
+type announcement struct {
+	entry
+	// ByRecovery says that a recovery key signed the successor's upload.
+	ByRecovery bool `json:"by_recovery,omitempty"`
 }
 
-// head returns the entry of the path's current DID.
-func (a *account) head() *entry { return &a.Chain[len(a.Chain)-1] }
+// A handleBinding is a handle's record, as it was last derived from the account's documents.
+type handleBinding struct {
+	Handle     did.Handle       `json:"handle"`
+	DID        did.DID          `json:"did"`
+	Status     did.HandleStatus `json:"status"`
+	Generation uint64           `json:"generation"`
+}
 
-func (a *account) place() place { return placeOf(a.head().Document.ID()) }
+func (b handleBinding) record() did.HandleRecord {
+	return did.HandleRecord{
+		Handle:     b.Handle,
+		DID:        b.DID,
+		Status:     b.Status,
+		Generation: strconv.FormatUint(b.Generation, 10),
+	}
+}
 
-// entries returns every document that is served.
+// A storedDocument is written as a JSON string, which keeps the document's exact bytes.
+type storedDocument struct {
+	*did.Document
+}
+
+func (d storedDocument) MarshalJSON() ([]byte, error) {
+	return json.Marshal(string(d.JSON()))
+}
+
+func (d *storedDocument) UnmarshalJSON(data []byte) error {
+	var text string
+	if err := json.Unmarshal(data, &text); err != nil {
+		return err
+	}
+
+	doc, err := did.ParseDocument([]byte(text))
+	if err != nil {
+		return err
+	}
+	d.Document = doc
+
+	return nil
+}
+
+// current returns the entry of the path's current DID.
+func (a *account) current() *entry { return &a.Chain[len(a.Chain)-1] }
+
+func (a *account) path() stablePath { return stablePathOf(a.current().Document.ID()) }
+
+// entries returns every document that is served: the chain, and then any announced successor.
 func (a *account) entries() []entry {
 	if a.Announced == nil {
 		return a.Chain
 	}
-	return append(slices.Clip(a.Chain), a.Announced.entry)
+
+	return append(slices.Clone(a.Chain), a.Announced.entry)
 }
 
+// find returns a copy of a DID's entry, or nil.
 func (a *account) find(id did.DID) *entry {
-	for _, e := range a.entries() {
-		if e.Document.ID() == id {
-			return &e
+	for _, served := range a.entries() {
+		if served.Document.ID() == id {
+			return &served
 		}
 	}
+
 	return nil
 }
 
-func (a *account) binding(handle did.Handle) binding {
-	return a.Handles[slices.IndexFunc(a.Handles, func(b binding) bool { return b.Handle == handle })]
+// isAnnounced reports whether id is the announced successor.
+func (a *account) isAnnounced(id did.DID) bool {
+	return a.Announced != nil && a.Announced.Document.ID() == id
 }
 
+// bindingOf returns the record of a handle that the account has claimed.
+func (a *account) bindingOf(handle did.Handle) handleBinding {
+	i := slices.IndexFunc(a.Handles, func(binding handleBinding) bool { return binding.Handle == handle })
+
+	return a.Handles[i]
+}
+
+// clone returns a copy that an upload can change while readers use the original.
 func (a *account) clone() *account {
-	next := *a
-	next.Chain, next.Abandoned, next.Handles = slices.Clone(a.Chain), slices.Clone(a.Abandoned), slices.Clone(a.Handles)
-	return &next
+	clone := *a
+	clone.Chain = slices.Clone(a.Chain)
+	clone.Abandoned = slices.Clone(a.Abandoned)
+	clone.Handles = slices.Clone(a.Handles)
+
+	return &clone
 }
 
-// abandon gives up the announced successor, if there is one.
-func (a *account) abandon() {
-	if a.Announced != nil {
-		a.Abandoned = append(a.Abandoned, a.Announced.Document.ID())
-		a.Abandoned, a.Announced = a.Abandoned[max(0, len(a.Abandoned)-maxAbandoned):], nil
+// abandonSuccessor gives up the announced successor, if there is one.
+func (a *account) abandonSuccessor() {
+	if a.Announced == nil {
+		return
+	}
+
+	a.Abandoned = append(a.Abandoned, a.Announced.Document.ID())
+	a.Announced = nil
+
+	if len(a.Abandoned) > maxAbandoned {
+		a.Abandoned = a.Abandoned[len(a.Abandoned)-maxAbandoned:]
 	}
 }
 
-// rebind derives each handle's record from the current document.
-func (a *account) rebind() {
-	doc := a.head().Document
-	claimed, _ := doc.Handle()
-	for i, b := range a.Handles {
-		status := did.HandleSuspended
-		if doc.Deactivated() {
-			status = did.HandleRevoked
-		} else if b.Handle == claimed {
-			status = did.HandleActive
+// updateHandles derives each handle's record from the current document. A record that changes
+// gets the next generation.
+func (a *account) updateHandles() {
+	doc := a.current().Document.Document
+
+	for i := range a.Handles {
+		binding := &a.Handles[i]
+
+		status := handleStatus(doc, binding.Handle)
+		if binding.DID == doc.ID() && binding.Status == status {
+			continue
 		}
-		if b.DID != doc.ID() || b.Status != status {
-			a.Handles[i] = binding{b.Handle, doc.ID(), status, b.Generation + 1}
-		}
+
+		binding.DID = doc.ID()
+		binding.Status = status
+		binding.Generation++
+	}
+}
+
+// handleStatus returns the status of a handle whose account has doc as its current document.
+func handleStatus(doc *did.Document, handle did.Handle) did.HandleStatus {
+	named, _ := doc.Handle()
+
+	switch {
+	case doc.Deactivated():
+		return did.HandleRevoked
+	case named == handle:
+		return did.HandleActive
+	default:
+		return did.HandleSuspended
 	}
 }

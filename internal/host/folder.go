@@ -15,155 +15,224 @@ import (
 	"github.com/didwba/didwba/internal/atomicfile"
 )
 
-// A folder is the data folder. Only the server that holds its lock writes
-// accounts and the manifest. Invites are a file each, and so need no lock.
+// The format versions that this program writes. It reads these and all earlier ones.
+const (
+	// currentFormat is that of the manifest and of accounts.
+	currentFormat = 1
+	// inviteFormat is that of invites. Version 2 added the invited spelling.
+	inviteFormat = 2
+)
+
+// A folder is the path of the data folder. Only the server that holds its lock writes accounts
+// and the manifest. Each invite is a file of its own, so the operator's commands need no lock.
 type folder string
 
-// A header starts every file.
-type header struct {
+// A fileHeader starts every file.
+type fileHeader struct {
 	Format int `json:"version"`
 }
 
-// current is the header of manifests and accounts.
-var current = header{Format: 1}
-
-// inviteFormat is 2 for an invite that admits only its own spelling.
-const inviteFormat = 2
-
 // A manifest tells the operator's commands what the server last served.
 type manifest struct {
-	header
+	fileHeader
 	Hosts []string `json:"hosts"`
 }
 
+// firstHost returns the host of an invite that names none, or "" if no server has run yet.
 func (m manifest) firstHost() string {
 	if len(m.Hosts) == 0 {
 		return ""
 	}
+
 	return m.Hosts[0]
 }
 
+func (f folder) lockFile() string     { return filepath.Join(string(f), "host.lock") }
 func (f folder) manifestFile() string { return filepath.Join(string(f), "host.json") }
 func (f folder) accountsDir() string  { return filepath.Join(string(f), "paths") }
 func (f folder) invitesDir() string   { return filepath.Join(string(f), "invites") }
 
-// No text of an uploader's becomes a file name.
-func (f folder) accountFile(p place) string {
-	return filepath.Join(f.accountsDir(), digest(p.String())+".json")
+// accountFile names the file by a hash, so that no text of an uploader's becomes a file name.
+func (f folder) accountFile(path stablePath) string {
+	return filepath.Join(f.accountsDir(), digest(path.String())+".json")
 }
 
-func (f folder) inviteFile(hash string) string { return filepath.Join(f.invitesDir(), hash+".json") }
+func (f folder) inviteFile(hash string) string {
+	return filepath.Join(f.invitesDir(), hash+".json")
+}
 
+// digest returns the SHA-256 of text, in hexadecimal.
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
+
 	return hex.EncodeToString(sum[:])
 }
 
-// manifest is empty until a server has run.
-func (f folder) manifest() (m manifest, err error) {
-	if err = readFile(f.manifestFile(), &m); errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return m, err
-}
-
-// prepare makes the folder ready for writing, unless it is of a newer format.
+// prepare makes the folder ready for writing, unless it is of a newer format. It returns the manifest.
 func (f folder) prepare() (manifest, error) {
-	m, err := f.manifest()
+	served, err := f.readManifest()
 	if err != nil {
-		return m, err
+		return manifest{}, err
 	}
+
 	for _, dir := range []string{f.accountsDir(), f.invitesDir()} {
 		if err := atomicfile.MakeFolder(dir, 0o700); err != nil {
-			return m, fmt.Errorf("making the data folder: %w", err)
+			return manifest{}, fmt.Errorf("making the data folder: %w", err)
 		}
 	}
-	return m, nil
+
+	return served, nil
 }
 
-// accounts fails on a damaged file: to skip it would free its path and handles.
-func (f folder) accounts() (accounts []*account, err error) {
+// readManifest returns an empty manifest until a server has run.
+func (f folder) readManifest() (manifest, error) {
+	var served manifest
+
+	err := readFile(f.manifestFile(), currentFormat, &served)
+	if errors.Is(err, fs.ErrNotExist) {
+		return manifest{}, nil
+	}
+
+	return served, err
+}
+
+// readAccounts fails on a damaged file, because to skip one would free its path and its handles.
+func (f folder) readAccounts() ([]*account, error) {
 	files, err := filesIn(f.accountsDir(), ".json")
+	if err != nil {
+		return nil, err
+	}
+
+	var accounts []*account
+
 	for _, file := range files {
-		a := new(account)
-		if err := readFile(file, a); err != nil {
+		stored, err := f.readAccount(file)
+		if err != nil {
 			return nil, err
 		}
-		if len(a.Chain) == 0 || slices.ContainsFunc(a.entries(), func(e entry) bool { return e.Document.Document == nil }) {
-			return nil, damaged(file, errors.New("a document is missing"))
-		}
-		if want := f.accountFile(a.place()); file != want {
-			return nil, fmt.Errorf("%s holds %s, whose file is %s; move it out of the folder", file, a.place(), filepath.Base(want))
-		}
-		accounts = append(accounts, a)
+
+		accounts = append(accounts, stored)
 	}
-	return accounts, err
+
+	return accounts, nil
 }
 
-// invites returns those on file by hash, expired or spent as they may be.
-func (f folder) invites() (map[string]invite, error) {
-	invites := map[string]invite{}
+func (f folder) readAccount(file string) (*account, error) {
+	var stored account
+	if err := readFile(file, currentFormat, &stored); err != nil {
+		return nil, err
+	}
+
+	lacksDocument := func(served entry) bool { return served.Document.Document == nil }
+	if len(stored.Chain) == 0 || slices.ContainsFunc(stored.entries(), lacksDocument) {
+		return nil, damaged(file, errors.New("a document is missing"))
+	}
+
+	properFile := f.accountFile(stored.path())
+	if file != properFile {
+		return nil, fmt.Errorf("%s holds %s, whose file is %s; move it out of the folder",
+			file, stored.path(), filepath.Base(properFile))
+	}
+
+	return &stored, nil
+}
+
+// readInvites returns every invite on file by its hash, including any that are expired or spent.
+func (f folder) readInvites() (map[string]invite, error) {
 	files, err := filesIn(f.invitesDir(), ".json")
+	if err != nil {
+		return nil, err
+	}
+
+	invites := map[string]invite{}
+
 	for _, file := range files {
-		var i invite
-		if err := readFile(file, &i); err == nil {
-			invites[strings.TrimSuffix(filepath.Base(file), ".json")] = i
-		} else if !errors.Is(err, fs.ErrNotExist) { // spent just now
+		hash := strings.TrimSuffix(filepath.Base(file), ".json")
+
+		stored, err := f.readInvite(hash)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // it was spent or withdrawn just now
+		}
+		if err != nil {
 			return nil, err
 		}
+
+		invites[hash] = stored
 	}
-	return invites, err
+
+	return invites, nil
+}
+
+func (f folder) readInvite(hash string) (invite, error) {
+	var stored invite
+	err := readFile(f.inviteFile(hash), inviteFormat, &stored)
+
+	return stored, err
 }
 
 func (f folder) removeInvite(hash string) error {
-	if err := os.Remove(f.inviteFile(hash)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	err := os.Remove(f.inviteFile(hash))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return nil
-}
 
-// sweep removes the half-written accounts that a crash left.
-func (f folder) sweep() error {
-	files, err := filesIn(f.accountsDir(), ".tmp")
-	for _, file := range files {
-		err = errors.Join(err, os.Remove(file))
-	}
 	return err
 }
 
-func filesIn(dir, suffix string) (files []string, err error) {
+// removeTemporaryFiles removes the half-written accounts that a crash has left.
+func (f folder) removeTemporaryFiles() error {
+	files, err := filesIn(f.accountsDir(), ".tmp")
+	if err != nil {
+		return err
+	}
+
+	var failures []error
+	for _, file := range files {
+		failures = append(failures, os.Remove(file))
+	}
+
+	return errors.Join(failures...)
+}
+
+// filesIn returns the paths in dir that end with suffix. A missing folder has none.
+func filesIn(dir, suffix string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	for _, e := range entries {
-		if strings.HasSuffix(e.Name(), suffix) {
-			files = append(files, filepath.Join(dir, e.Name()))
+	if err != nil {
+		return nil, err
+	}
+
+	var files []string
+
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			files = append(files, filepath.Join(dir, entry.Name()))
 		}
 	}
-	return files, err
+
+	return files, nil
 }
 
-// readFile reads a manifest, an account or an invite into value.
-func readFile(file string, value any) error {
+// readFile reads a manifest, an account or an invite into value, unless its format is later than newestFormat.
+func readFile(file string, newestFormat int, value any) error {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		return err
 	}
 
-	newest := current.Format
-	if _, isInvite := value.(*invite); isInvite {
-		newest = inviteFormat
+	var header fileHeader
+	if err := json.Unmarshal(data, &header); err != nil {
+		return damaged(file, err)
 	}
 
-	var h header
-	switch err := json.Unmarshal(data, &h); {
-	case err != nil:
-		return damaged(file, err)
-	case h.Format > newest:
+	if header.Format > newestFormat {
 		return fmt.Errorf("%s has format version %d, and this didwba reads up to %d; upgrade didwba",
-			file, h.Format, newest)
-	case h.Format < 1:
+			file, header.Format, newestFormat)
+	}
+
+	if header.Format < 1 {
 		return damaged(file, errors.New("it has no version"))
 	}
 
@@ -183,5 +252,6 @@ func writeFile(file string, value any) error {
 	if err != nil {
 		return err
 	}
+
 	return atomicfile.Write(file, append(data, '\n'), 0o600)
 }

@@ -204,8 +204,8 @@ func TestLimits(t *testing.T) {
 	now := time.Now()
 	r.now, r.changes.perMinute = func() time.Time { return now }, 1
 	alice, recovery := r.join("alice")
-	r.want(codeLimit, hosting.Upload{Document: strings.Repeat(" ", maxDocument+1)})
-	r.want(codeLimit, hosting.Upload{Invite: strings.Repeat(" ", maxUpload)})
+	r.want(codeLimit, hosting.Upload{Document: strings.Repeat(" ", maxDocumentSize+1)})
+	r.want(codeLimit, hosting.Upload{Invite: strings.Repeat(" ", maxUploadSize)})
 	r.want(codeRate, signed(changed(alice), alice.Binding, 1))
 	r.want("", signed(testenv.Must(alice.Document.Succeed()).Document, recovery, 1))
 	for range attemptsPerMinute {
@@ -238,7 +238,7 @@ func TestFormat(t *testing.T) {
 	r.record(items[1].DID, did.HandleActive, "2")
 	testenv.Check(r.Close())
 
-	files := append(testenv.Must(filesIn(r.folder.invitesDir(), ".json")), r.folder.manifestFile(), r.folder.accountFile(placeOf(items[0].DID)))
+	files := append(testenv.Must(filesIn(r.folder.invitesDir(), ".json")), r.folder.manifestFile(), r.folder.accountFile(stablePathOf(items[0].DID)))
 	for _, file := range files {
 		good := testenv.Must(os.ReadFile(file))
 		for text, want := range map[string]string{`{"version": 3}`: "upgrade didwba", `{"vers`: "damaged"} {
@@ -264,7 +264,7 @@ func TestOnePathIsBounded(t *testing.T) {
 	}
 	r.want(codeLimit, signed(withHandle(alice, "more"), alice.Binding, version))
 
-	for range maxChain - 1 {
+	for range maxChainLength - 1 {
 		next := testenv.Must(alice.Document.Succeed())
 		r.want("", signed(next.Document, alice.Binding, version))
 		r.want("", signed(superseded(alice, next, alice.Binding), alice.Binding, version+1))

@@ -16,6 +16,7 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
+// handlePrefix starts the path of each handle's record.
 const handlePrefix = "/.well-known/handle/"
 
 // ServeHTTP implements [http.Handler].
@@ -26,169 +27,211 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cache-Control", "no-store") // a cached 404 would hide a first upload
 	header.Set("Access-Control-Allow-Origin", "*")
 	header.Set("Access-Control-Expose-Headers", "ETag, Retry-After")
+
+	if err := h.route(w, r); err != nil {
+		h.writeError(w, r, err)
+	}
+}
+
+// route writes the answer to a request, or returns an error for its caller to write.
+func (h *Host) route(w http.ResponseWriter, r *http.Request) error {
 	methods := []string{http.MethodGet, http.MethodHead, http.MethodOptions}
 	if r.URL.Path == hosting.Path {
 		methods = append(methods, http.MethodPost)
 	}
 	allow := strings.Join(methods, ", ")
-	var err error
+
 	switch {
 	case !slices.Contains(methods, r.Method):
-		header.Set("Allow", allow)
-		err = refuse(http.StatusMethodNotAllowed, codeRequest, "this URL takes %s", allow)
+		w.Header().Set("Allow", allow)
+		return refuse(http.StatusMethodNotAllowed, codeRequest, "this URL takes %s", allow)
 	case r.Method == http.MethodOptions:
-		header.Set("Allow", allow)
-		header.Set("Access-Control-Allow-Methods", allow)
-		header.Set("Access-Control-Allow-Headers", "*")
-		header.Set("Access-Control-Max-Age", "86400")
-		w.WriteHeader(http.StatusNoContent)
+		servePreflight(w, allow)
+		return nil
 	case r.Method == http.MethodPost:
-		err = h.serveUpload(w, r)
+		return h.serveUpload(w, r)
 	case r.URL.Path == hosting.Path:
-		err = h.serveStored(w, r)
+		return h.serveStored(w, r)
 	case strings.HasPrefix(r.URL.Path, handlePrefix):
-		err = h.serveHandle(w, r)
+		return h.serveHandle(w, r)
 	default:
-		err = h.serveDocument(w, r)
-	}
-	if err != nil {
-		h.fail(w, r, err)
+		return h.serveDocument(w, r)
 	}
 }
 
+func servePreflight(w http.ResponseWriter, allow string) {
+	header := w.Header()
+	header.Set("Allow", allow)
+	header.Set("Access-Control-Allow-Methods", allow)
+	header.Set("Access-Control-Allow-Headers", "*")
+	header.Set("Access-Control-Max-Age", "86400")
+
+	w.WriteHeader(http.StatusNoContent)
+}
+
 func (h *Host) serveUpload(w http.ResponseWriter, r *http.Request) error {
-	overLimit := h.attempts.spend(client(r), h.now())
-	sent, err := readUpload(w, r)
+	limitErr := h.attempts.count(clientAddress(r), h.now())
+	sent, readErr := readUpload(w, r)
 
-	// Behind a proxy many share one address, and a stranger there must not hold up a rotation.
-	if overLimit != nil && (err != nil || !h.fromMember(sent)) {
-		return overLimit
+	// Members are exempt from the limit. Behind a proxy many clients share one address,
+	// and a stranger among them must not hold up a rotation.
+	if limitErr != nil {
+		exempt := readErr == nil && h.isFromMember(sent)
+		if !exempt {
+			return limitErr
+		}
 	}
+
+	if readErr != nil {
+		return readErr
+	}
+
+	parsed, err := h.parseUpload(sent)
 	if err != nil {
 		return err
 	}
 
-	checked, err := h.check(sent)
+	accepted, err := h.accept(parsed)
 	if err != nil {
 		return err
 	}
 
-	accepted, err := h.accept(checked)
-	if err != nil {
-		return err
-	}
-
-	answer(w, http.StatusOK, accepted.stored())
+	writeJSON(w, http.StatusOK, accepted.stored())
 
 	return nil
 }
 
 func readUpload(w http.ResponseWriter, r *http.Request) (hosting.Upload, error) {
-	var sent hosting.Upload
-
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxUpload))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxUploadSize))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return sent, tooLarge()
+		return hosting.Upload{}, tooLarge()
+	}
+	if err != nil {
+		return hosting.Upload{}, notAnUpload()
 	}
 
-	if err != nil || json.Unmarshal(body, &sent) != nil {
-		return sent, refuse(http.StatusBadRequest, codeRequest,
-			"the body is not an upload in JSON; send it with 'didwba publish --to'")
+	var sent hosting.Upload
+	if err := json.Unmarshal(body, &sent); err != nil {
+		return hosting.Upload{}, notAnUpload()
 	}
 
 	return sent, nil
 }
 
+// serveStored answers a publisher with a document and its version number.
 func (h *Host) serveStored(w http.ResponseWriter, r *http.Request) error {
 	id, err := did.Parse(r.URL.Query().Get("did"))
 	if err != nil {
 		return refuse(http.StatusBadRequest, codeRequest, "%v", err)
 	}
-	e, _ := h.lookUp(id.URL())
-	if e == nil || e.Document.ID() != id {
+
+	// A did:wba and a did:web DID can have the same URL.
+	found, _ := h.entryAt(id.URL())
+	if found == nil || found.Document.ID() != id {
 		return refuse(http.StatusNotFound, hosting.CodeNotFound, "this host has no document for %s", id)
 	}
-	answer(w, http.StatusOK, e.stored())
+
+	writeJSON(w, http.StatusOK, found.stored())
+
 	return nil
 }
 
 func (h *Host) serveDocument(w http.ResponseWriter, r *http.Request) error {
-	switch e, known := h.lookUp(h.origin(r).String() + r.URL.EscapedPath()); {
-	case !known:
+	found, known := h.entryAt(h.originOf(r).String() + r.URL.EscapedPath())
+	if !known {
 		return refuse(http.StatusNotFound, hosting.CodeNotFound, "no document is hosted at this URL")
-	case e == nil:
-		return refuse(http.StatusGone, codeGone, "this DID was announced as a successor, and then abandoned")
-	default:
-		h.servePublic(w, r, e.Document.JSON())
-		return nil
 	}
+
+	if found == nil {
+		return refuse(http.StatusGone, codeGone, "this DID was announced as a successor, and then abandoned")
+	}
+
+	h.serveCacheable(w, r, found.Document.JSON())
+
+	return nil
 }
 
 func (h *Host) serveHandle(w http.ResponseWriter, r *http.Request) error {
-	local := strings.TrimPrefix(r.URL.Path, handlePrefix)
-	handle, _ := did.ParseHandle(local + "." + h.origin(r).Hostname())
-	h.mu.RLock()
-	owner := h.byHandle[handle]
-	h.mu.RUnlock()
-	if owner == nil || handle.Local() != strings.ToLower(local) {
-		return refuse(http.StatusNotFound, "handle_not_found", "nobody has this handle")
+	localPart := strings.TrimPrefix(r.URL.Path, handlePrefix)
+	handle, _ := did.ParseHandle(localPart + "." + h.originOf(r).Hostname()) // nobody owns the zero handle
+
+	// A local part with a dot would have parsed as a handle on another domain.
+	owner := h.handleOwner(handle)
+	if owner == nil || handle.Local() != strings.ToLower(localPart) {
+		return refuse(http.StatusNotFound, codeHandleNotFound, "nobody has this handle")
 	}
-	b := owner.binding(handle)
-	if b.Status == did.HandleRevoked {
-		return refuse(http.StatusGone, "handle_revoked", "the handle %s is revoked for good", handle)
+
+	binding := owner.bindingOf(handle)
+	if binding.Status == did.HandleRevoked {
+		return refuse(http.StatusGone, codeHandleRevoked, "the handle %s is revoked for good", handle)
 	}
-	body, err := json.Marshal(b.record())
-	if err == nil {
-		h.servePublic(w, r, append(body, '\n'))
+
+	body, err := json.Marshal(binding.record())
+	if err != nil {
+		return err
 	}
-	return err
+
+	h.serveCacheable(w, r, append(body, '\n'))
+
+	return nil
 }
 
-func (h *Host) servePublic(w http.ResponseWriter, r *http.Request, body []byte) {
+// serveCacheable serves a public file with an ETag. It sends no Last-Modified, because two
+// versions may share a second.
+func (h *Host) serveCacheable(w http.ResponseWriter, r *http.Request, body []byte) {
+	tag := digest(string(body))[:32]
+
 	w.Header().Set("Cache-Control", h.cacheControl)
-	w.Header().Set("ETag", `"`+digest(string(body))[:32]+`"`)
-	// No Last-Modified: two versions may share a second.
+	w.Header().Set("ETag", `"`+tag+`"`)
+
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
 }
 
-func (h *Host) lookUp(url string) (e *entry, known bool) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	e, known = h.byURL[url]
-	return e, known
-}
-
-// origin returns the origin that r asks about. With a lone origin a proxy may
-// rewrite Host, since each answer names its own subject.
-func (h *Host) origin(r *http.Request) wire.Origin {
+// originOf returns the origin that a request asks about. With a single origin the Host header is
+// ignored, so that a proxy may rewrite it. That is safe because each answer names its own subject.
+func (h *Host) originOf(r *http.Request) wire.Origin {
 	if len(h.origins) == 1 {
 		return h.origins[0]
 	}
+
 	return wire.NewOrigin("https", r.Host)
 }
 
-func (h *Host) fail(w http.ResponseWriter, r *http.Request, err error) {
-	no, ok := errors.AsType[*refusal](err)
-	switch {
-	case !ok:
-		h.log.Error("failed", "cause", err)
-		no = refuse(http.StatusInternalServerError, codeInternal, "the host failed, and its log says why; try again later")
-	case no.retryAfter > 0: // unlogged, or a flood would fill the log
-		w.Header().Set("Retry-After", strconv.Itoa(int((no.retryAfter+time.Second-1)/time.Second)))
-	case r.Method == http.MethodPost && r.URL.Path == hosting.Path:
-		h.log.Info("refused", "status", no.status, "error", no.Code, "client", client(r), "cause", no.Message)
-	}
-	if strings.HasPrefix(r.URL.Path, handlePrefix) { // handles have an error body of their own
-		answer(w, no.status, struct {
-			Error   string `json:"error"`
-			Message string `json:"message"`
-		}{no.Code, no.Message})
-		return
-	}
-	answer(w, no.status, no.Refusal)
+// A handleErrorBody is a refusal in the form that the handle specification asks for.
+type handleErrorBody struct {
+	Error   string `json:"error"`
+	Message string `json:"message"`
 }
 
-func answer(w http.ResponseWriter, status int, body any) {
+// writeError answers with a [refusal]. Any other error is for the log alone.
+func (h *Host) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	refused, isRefusal := errors.AsType[*refusal](err)
+
+	switch {
+	case !isRefusal:
+		h.log.Error("failed", "cause", err)
+		refused = refuse(http.StatusInternalServerError, codeInternal,
+			"the host failed, and its log says why; try again later")
+
+	case refused.retryAfter > 0:
+		// This is not logged, or a flood would fill the log.
+		secondsRoundedUp := (refused.retryAfter + time.Second - 1) / time.Second
+		w.Header().Set("Retry-After", strconv.Itoa(int(secondsRoundedUp)))
+
+	case r.Method == http.MethodPost && r.URL.Path == hosting.Path:
+		h.log.Info("refused",
+			"status", refused.status, "error", refused.Code, "client", clientAddress(r), "cause", refused.Message)
+	}
+
+	if strings.HasPrefix(r.URL.Path, handlePrefix) {
+		writeJSON(w, refused.status, handleErrorBody{Error: refused.Code, Message: refused.Message})
+		return
+	}
+
+	writeJSON(w, refused.status, refused.Refusal)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the client has gone
+	_ = json.NewEncoder(w).Encode(body) // it fails only if the client has gone
 }

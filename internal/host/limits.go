@@ -8,59 +8,93 @@ import (
 	"time"
 )
 
+// Limits on one upload.
 const (
-	maxDocument = 64 << 10
-	maxUpload   = 6*maxDocument + 8<<10 // JSON may spell a byte in six
-
-	// For each stable path:
-	maxChain     = 64
-	maxAbandoned = 16
-	maxHandles   = 8
-
-	attemptsPerMinute = 600 // from one address
-	changesPerMinute  = 120 // to one stable path, by one kind of key
-	maxCounted        = 1 << 16
+	maxDocumentSize = 64 << 10
+	// A JSON string may take six bytes for each of the document's.
+	maxUploadSize = 6*maxDocumentSize + 8<<10
 )
 
-// A limiter counts events by key, and starts afresh each minute.
-type limiter struct {
+// Limits on one stable path.
+const (
+	maxChainLength = 64
+	maxAbandoned   = 16
+	maxHandles     = 8
+)
+
+// Limits on the rate of uploads.
+const (
+	// attemptsPerMinute is for one client address.
+	attemptsPerMinute = 600
+	// changesPerMinute is for one stable path and one kind of key.
+	changesPerMinute = 120
+	// maxCountedKeys bounds a limiter's memory.
+	maxCountedKeys = 1 << 16
+)
+
+// A rateLimiter counts events by key, and starts afresh each minute.
+type rateLimiter struct {
 	perMinute int
 
-	mu     sync.Mutex
-	until  time.Time
-	counts map[string]int
+	mu        sync.Mutex
+	windowEnd time.Time
+	counts    map[string]int
 }
 
-// spend counts an event, or refuses it.
-func (l *limiter) spend(key string, now time.Time) error {
+// count counts an event, or refuses it if its key has reached the limit.
+func (l *rateLimiter) count(key string, now time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !now.Before(l.until) {
-		l.until, l.counts = now.Add(time.Minute), map[string]int{}
+
+	if !now.Before(l.windowEnd) {
+		l.windowEnd = now.Add(time.Minute)
+		l.counts = map[string]int{}
 	}
-	n, known := l.counts[key]
-	if n >= l.perMinute {
-		r := refuse(http.StatusTooManyRequests, codeRate, "more than %d uploads in a minute; wait, and try again", l.perMinute)
-		r.retryAfter = l.until.Sub(now)
-		return r
+
+	count, known := l.counts[key]
+	if count >= l.perMinute {
+		refused := refuse(http.StatusTooManyRequests, codeRate,
+			"more than %d uploads in a minute; wait, and try again", l.perMinute)
+		refused.retryAfter = l.windowEnd.Sub(now)
+
+		return refused
 	}
-	if known || len(l.counts) < maxCounted { // a full table must not lock newcomers out
-		l.counts[key] = n + 1
+
+	// A full table lets new keys pass uncounted, so that a flood cannot lock newcomers out.
+	if known || len(l.counts) < maxCountedKeys {
+		l.counts[key] = count + 1
 	}
+
 	return nil
 }
 
-// client returns the sender's address, or for IPv6 its /64. A proxy on this
-// machine is believed, or one flood through it would stop everybody's uploads.
-func client(r *http.Request) string {
+// clientAddress returns the sender's address, or for IPv6 its /64. A proxy on this machine is
+// believed, or one flood through it would stop everybody's uploads.
+func clientAddress(r *http.Request) string {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	addr := peer.Addr()
-	hops := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
-	if last, err := netip.ParseAddr(strings.TrimSpace(hops[strings.LastIndexByte(hops, ',')+1:])); err == nil && addr.IsLoopback() {
-		addr = last
+	address := peer.Addr()
+
+	if address.IsLoopback() {
+		if forwarded, ok := lastForwardedFor(r.Header); ok {
+			address = forwarded
+		}
 	}
-	if addr = addr.Unmap(); addr.Is6() {
-		return netip.PrefixFrom(addr, 64).Masked().String()
+
+	address = address.Unmap()
+	if address.Is6() {
+		return netip.PrefixFrom(address, 64).Masked().String()
 	}
-	return addr.String()
+
+	return address.String()
+}
+
+// lastForwardedFor returns the address that the nearest proxy has added to X-Forwarded-For.
+// The earlier ones are the client's own word.
+func lastForwardedFor(header http.Header) (netip.Addr, bool) {
+	hops := strings.Join(header.Values("X-Forwarded-For"), ",")
+	lastHop := hops[strings.LastIndexByte(hops, ',')+1:]
+
+	address, err := netip.ParseAddr(strings.TrimSpace(lastHop))
+
+	return address, err == nil
 }
