@@ -28,6 +28,19 @@ func (h withHeader) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
+// publisher returns one that sees the header on the site's answers.
+func (h withHeader) publisher(r *rig) *Publisher {
+	publisher := r.publisher()
+	publisher.connect = func(id did.DID, target agentd.Publication) network {
+		direct := publisher.newNetwork(id, target)
+		h.RoundTripper = direct.transport
+
+		return network{resolve: direct.resolve, transport: h}
+	}
+
+	return publisher
+}
+
 func TestOldKeySignsUntilCachedCopiesExpire(t *testing.T) {
 	forEachTarget(t, func(r *rig) {
 		for _, header := range []withHeader{
@@ -37,22 +50,20 @@ func TestOldKeySignsUntilCachedCopiesExpire(t *testing.T) {
 			{name: "Expires", value: time.Now().Add(10 * time.Minute).UTC().Format(http.TimeFormat)},
 		} {
 			before := r.create(did.E1)
-			publisher := r.publisher(before.Name)
-			header.RoundTripper = publisher.Transport
-			publisher.Transport = header
+			publisher := header.publisher(r)
 
 			// The owner interrupts the wait as soon as it is announced.
 			ctx, interrupt := context.WithCancel(r.t.Context())
 			var wait time.Duration
-			publisher.Notef = func(_ string, args ...any) {
-				if length, ok := args[0].(time.Duration); ok {
-					wait = length
+			publisher.config.Notify = func(notice Notice) {
+				if notice.Kind == NoticeWaiting {
+					wait = notice.Wait
 					interrupt()
 				}
 			}
 
-			started := testenv.Must(publisher.Start(ctx, agentd.RotateRequest{}))
-			after, _ := publisher.Finish(ctx, started, Pace{})
+			result, _ := publisher.Rotate(ctx, before.Name, RotateOptions{Grace: NoGrace})
+			after := result.After
 			interrupt()
 
 			if wait < 8*time.Minute || wait > 10*time.Minute || after.KeyID != before.KeyID {
@@ -65,12 +76,11 @@ func TestOldKeySignsUntilCachedCopiesExpire(t *testing.T) {
 func TestLongCacheLifeIsCountedAcrossRuns(t *testing.T) {
 	r := newRig(t, false)
 	before := r.create(did.E1)
-	publisher := r.publisher(before.Name)
-	publisher.Transport = withHeader{publisher.Transport, "Cache-Control", "max-age=86400"}
+	publisher := withHeader{name: "Cache-Control", value: "max-age=86400"}.publisher(r)
 
 	var until [2]time.Time
 	for run := range until {
-		_, err := r.rotate(publisher, agentd.RotateRequest{}, Pace{})
+		_, err := r.rotate(publisher, before.Name, agentd.RotateRequest{})
 
 		cached, ok := errors.AsType[*CachedError](err)
 		if !ok {
@@ -87,5 +97,5 @@ func TestLongCacheLifeIsCountedAcrossRuns(t *testing.T) {
 	r.wantSigns(before.Name, "while caches have the old document")
 
 	// A leak waits for no cache.
-	testenv.Must(r.rotate(publisher, agentd.RotateRequest{Now: true}, Pace{}))
+	testenv.Must(r.rotate(publisher, before.Name, agentd.RotateRequest{Now: true}))
 }

@@ -9,83 +9,64 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/hosting"
 )
 
-const hostTimeout = 30 * time.Second
+// maxHostAnswer leaves room for a document of the largest size, escaped as a JSON string.
+const maxHostAnswer = 8 * did.MaxDocumentSize
 
-// A host is a didwba host. An upload replaces the version that get saw, so that
-// nothing slips in between the check and the write.
-type host struct {
-	*Publisher
-	stored map[did.DID]storedDocument
+// A hostStore is a didwba host. An upload names the version that get has fetched, so that
+// no other upload can slip in between the check and the write.
+type hostStore struct {
+	op      *operation
+	fetched map[did.DID]hostedDocument
 }
 
-type storedDocument struct {
+// A hostedDocument is a document with the host's version number, which is 0 if the host lacks it.
+type hostedDocument struct {
 	*did.Document
 	version uint64
 }
 
-func (h *host) get(ctx context.Context, id did.DID) ([]byte, string, error) {
-	stored, err := h.exchange(ctx, http.MethodGet, hosting.Query(id), nil)
-	if refusalCode(err) == hosting.CodeNotFound {
-		return nil, h.Target.URL, nil
-	} else if err != nil {
+func (h *hostStore) get(ctx context.Context, id did.DID) ([]byte, string, error) {
+	hostURL := h.op.target.URL
+
+	stored, err := h.send(ctx, http.MethodGet, hosting.Query(id), nil)
+	if refusal, ok := errors.AsType[*HostError](err); ok && refusal.Code == hosting.CodeNotFound {
+		return nil, hostURL, nil
+	}
+	if err != nil {
 		return nil, "", err
 	}
+
 	doc, err := did.ParseDocument([]byte(stored.Document))
 	if err != nil {
-		return nil, "", fmt.Errorf("%s has a bad document for %s: %w", h.Target.URL, id, err)
+		return nil, "", fmt.Errorf("%s has a bad document for %s: %w", hostURL, id, err)
 	}
-	h.stored[id] = storedDocument{doc, stored.Version}
-	return doc.JSON(), h.Target.URL, nil
+
+	h.fetched[id] = hostedDocument{Document: doc, version: stored.Version}
+
+	return doc.JSON(), hostURL, nil
 }
 
-// authority returns the document whose key must sign doc's upload: its own last
-// version, its predecessor's, or with an invite itself.
-func (h *host) authority(ctx context.Context, doc *did.Document) (storedDocument, error) {
-	for _, name := range append([]string{doc.ID().String()}, doc.AlsoKnownAs()...) {
-		id, err := did.Parse(name)
-		if err != nil || id.Stable() != doc.ID().Stable() {
-			continue
-		}
-		if id != doc.ID() {
-			if _, _, err := h.get(ctx, id); err != nil {
-				return storedDocument{}, err
-			}
-		}
-		if stored, ok := h.stored[id]; ok {
-			return stored, nil
-		}
-	}
-	return storedDocument{Document: doc}, nil
-}
-
-func (h *host) put(ctx context.Context, doc *did.Document) error {
-	by, err := h.authority(ctx, doc)
+func (h *hostStore) put(ctx context.Context, doc *did.Document) error {
+	authority, err := h.findAuthority(ctx, doc)
 	if err != nil {
 		return err
 	}
 
-	request := agentd.UploadRequest{Identity: h.Name, DID: doc.ID(), Key: h.uploadKey(doc, by), Replaces: by.version}
-	if slices.ContainsFunc(by.RecoveryKeys(), func(m did.Method) bool { return m.ID == request.Key }) {
-		request.Recovery = h.Recovery
-	}
-
-	upload := hosting.Upload{Document: string(doc.JSON()), Key: request.Key, Replaces: request.Replaces}
-	upload.Signature, err = ask(ctx, h.Publisher, func(ctx context.Context) ([]byte, error) {
-		return h.Daemon.SignUpload(ctx, request)
-	})
+	upload, err := h.signUpload(ctx, doc, authority)
 	if err != nil {
 		return err
 	}
 
-	if by.version == 0 {
-		if upload.Invite, err = h.Invite(); err != nil {
+	if authority.version == 0 && h.op.config.Invite != nil {
+		upload.Invite, err = h.op.config.Invite(ctx, doc.ID())
+		if err != nil {
 			return err
 		}
 	}
@@ -95,79 +76,144 @@ func (h *host) put(ctx context.Context, doc *did.Document) error {
 		return err
 	}
 
-	if _, err := h.exchange(ctx, http.MethodPost, "", body); err != nil {
+	if _, err := h.send(ctx, http.MethodPost, "", body); err != nil {
 		return err
 	}
 
-	h.notef("uploaded %s", doc.ID().URL())
+	h.op.progressf("uploaded %s", doc.ID().URL())
 
 	return nil
 }
 
-// uploadKey returns the key of by that signs doc's upload.
-func (h *host) uploadKey(doc *did.Document, by storedDocument) string {
+// findAuthority returns the document whose key must sign doc's upload: the host's version of doc,
+// or else that of a predecessor. If the host has neither, doc signs for itself and needs an invite.
+func (h *hostStore) findAuthority(ctx context.Context, doc *did.Document) (hostedDocument, error) {
+	if own, ok := h.fetched[doc.ID()]; ok {
+		return own, nil
+	}
+
+	for _, name := range doc.AlsoKnownAs() {
+		predecessor, err := did.Parse(name)
+		if err != nil || predecessor == doc.ID() || predecessor.Stable() != doc.ID().Stable() {
+			continue
+		}
+
+		if _, _, err := h.get(ctx, predecessor); err != nil {
+			return hostedDocument{}, err
+		}
+
+		if hosted, ok := h.fetched[predecessor]; ok {
+			return hosted, nil
+		}
+	}
+
+	return hostedDocument{Document: doc}, nil
+}
+
+// signUpload has the daemon sign doc's upload with a key of authority.
+func (h *hostStore) signUpload(
+	ctx context.Context, doc *did.Document, authority hostedDocument,
+) (hosting.Upload, error) {
+	keyID := h.uploadKey(doc, authority)
+	request := agentd.UploadRequest{
+		Identity: h.op.identity.Name,
+		DID:      doc.ID(),
+		Key:      keyID,
+		Replaces: authority.version,
+	}
+
+	isUploadKey := func(method did.Method) bool { return method.ID == keyID }
+	if slices.ContainsFunc(authority.RecoveryKeys(), isUploadKey) {
+		request.Recovery = h.op.recovery
+	}
+
+	signature, err := askDaemon(ctx, h.op.Publisher, func(ctx context.Context) ([]byte, error) {
+		return h.op.daemon.SignUpload(ctx, request)
+	})
+	if err != nil {
+		return hosting.Upload{}, err
+	}
+
+	return hosting.Upload{
+		Document:  string(doc.JSON()),
+		Key:       keyID,
+		Replaces:  authority.version,
+		Signature: signature,
+	}, nil
+}
+
+// uploadKey returns the id of the key that signs doc's upload.
+func (h *hostStore) uploadKey(doc *did.Document, authority hostedDocument) string {
 	if _, superseded := doc.Successor(); superseded {
 		prover, _ := doc.Prover()
 
 		return prover
 	}
 
-	recoveryKeys := by.RecoveryKeys()
-	if h.Recovery != nil && by.version > 0 && len(recoveryKeys) > 0 {
+	recoveryKeys := authority.RecoveryKeys()
+	if h.op.recovery != nil && authority.version > 0 && len(recoveryKeys) > 0 {
 		return recoveryKeys[len(recoveryKeys)-1].ID
 	}
 
-	binding, _ := by.BindingKey()
+	binding, _ := authority.BindingKey()
 
 	return binding.ID
 }
 
 // withdraw has nothing to do: a host ends an announced successor when it takes another, or a deactivation.
-func (*host) withdraw(context.Context, *did.Document) error { return nil }
+func (*hostStore) withdraw(context.Context, *did.Document) error { return nil }
 
-// successors finds none, for the same reason.
-func (*host) successors(did.DID, []did.DID) []*did.Document { return nil }
+// straySuccessors finds none, because a host ends them by itself.
+func (*hostStore) straySuccessors(did.DID, []did.DID) []*did.Document { return nil }
 
 // deploy has nothing to do: a host derives a handle's record from the documents.
-func (*host) deploy(context.Context, did.DID, *did.HandleRecord) error { return nil }
+func (*hostStore) deploy(context.Context, did.DID, *did.HandleRecord) error { return nil }
 
-func refusalCode(err error) string {
-	if refusal, ok := errors.AsType[*hosting.Refusal](err); ok {
-		return refusal.Code
-	}
-	return ""
-}
-
-func (h *host) exchange(ctx context.Context, method, query string, body []byte) (stored hosting.Stored, err error) {
-	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
+// send makes one request to the host. A refusal is a [HostError].
+func (h *hostStore) send(ctx context.Context, method, query string, body []byte) (hosting.Stored, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, method, h.Target.URL+hosting.Path+query, bytes.NewReader(body))
+
+	hostURL := h.op.target.URL
+
+	request, err := http.NewRequestWithContext(ctx, method, hostURL+hosting.Path+query, bytes.NewReader(body))
 	if err != nil {
-		return stored, err
+		return hosting.Stored{}, err
 	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := h.Transport.RoundTrip(req) // no redirect may take the invite elsewhere
+	request.Header.Set("Content-Type", "application/json")
+
+	// A redirect could take the invite elsewhere.
+	response, err := crossorigin.FollowNone(h.op.network.transport, request)
 	if err != nil {
-		return stored, fmt.Errorf("%s: %w", h.Target.URL, err)
+		return hosting.Stored{}, fmt.Errorf("%s: %w", hostURL, err)
 	}
-	defer resp.Body.Close()
-	answer, refusal := json.NewDecoder(io.LimitReader(resp.Body, 8*did.MaxDocumentSize)), &hosting.Refusal{}
-	switch ok := resp.StatusCode/100 == 2; {
-	case ok && answer.Decode(&stored) == nil && stored.Version > 0:
+	defer response.Body.Close()
+
+	return readHostAnswer(hostURL, response)
+}
+
+func readHostAnswer(hostURL string, response *http.Response) (hosting.Stored, error) {
+	status := response.StatusCode
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxHostAnswer))
+	notAHost := fmt.Errorf("%s answered HTTP %d, and not as a didwba host would", hostURL, status)
+
+	if status >= 200 && status < 300 {
+		var stored hosting.Stored
+
+		err := decoder.Decode(&stored)
+		if err != nil || stored.Version == 0 {
+			return hosting.Stored{}, notAHost
+		}
+
 		return stored, nil
-	case !ok && answer.Decode(refusal) == nil && refusal.Code != "" && refusal.Message != "":
-		return stored, &HostError{h.Target.URL, resp.StatusCode, refusal}
 	}
-	return stored, fmt.Errorf("%s answered HTTP %d, and not as a didwba host would", h.Target.URL, resp.StatusCode)
+
+	var refusal hosting.Refusal
+
+	err := decoder.Decode(&refusal)
+	if err != nil || refusal.Code == "" || refusal.Message == "" {
+		return hosting.Stored{}, notAHost
+	}
+
+	return hosting.Stored{}, &HostError{URL: hostURL, Status: status, Code: refusal.Code, Message: refusal.Message}
 }
-
-// A HostError is a host's refusal.
-type HostError struct {
-	URL    string
-	Status int
-	*hosting.Refusal
-}
-
-func (e *HostError) Error() string { return fmt.Sprintf("%s refused: %.500s", e.URL, e.Message) }
-
-func (e *HostError) Unwrap() error { return e.Refusal }

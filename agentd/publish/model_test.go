@@ -245,15 +245,12 @@ func (m *model) publisher() *Publisher {
 		return m.crashIn == 0
 	}
 
-	return &Publisher{
-		Daemon:    m.Client,
-		Name:      "alice",
-		Target:    m.web.target,
-		Replace:   m.oneIn(4),
-		Resolver:  func() Resolver { return m.web },
-		Transport: m.web,
-		Invite:    m.web.invite,
-		Ask: func(ctx context.Context, call func(context.Context) error) error {
+	publisher := testenv.Must(New(Config{
+		Daemon:  m.Client,
+		Target:  Target{Dir: m.web.target.Dir, URL: m.web.target.URL},
+		Replace: m.oneIn(4),
+		Invite:  m.web.invite,
+		WrapDaemonCall: func(ctx context.Context, call func(context.Context) error) error {
 			if crashes() {
 				return errStaged
 			}
@@ -264,7 +261,13 @@ func (m *model) publisher() *Publisher {
 
 			return errStaged
 		},
+	}))
+	publisher.refetchInterval = 0
+	publisher.connect = func(did.DID, agentd.Publication) network {
+		return network{resolve: m.web.Resolve, transport: m.web}
 	}
+
+	return publisher
 }
 
 // tookEffect holds that a command which succeeds has made the machine's document the live one.
@@ -285,38 +288,39 @@ func (m *model) tookEffect(err error) error {
 	return nil
 }
 
-func (m *model) publish() error { return m.tookEffect(m.publisher().Publish(m.t.Context())) }
+func (m *model) publish() error {
+	_, err := m.publisher().Publish(m.t.Context(), "alice")
+
+	return m.tookEffect(err)
+}
 
 func (m *model) addService() error {
-	if _, err := m.publisher().CatchUp(m.t.Context()); err != nil {
-		return err
-	}
-
 	id := "s" + strconv.Itoa(m.random.Int())
-	request := agentd.ServiceRequest{Identity: "alice", ID: id, Type: "Other", Endpoint: "urn:" + id}
-	if _, err := m.SetService(m.t.Context(), request); err != nil {
-		return err
-	}
+	_, err := m.publisher().SetService(m.t.Context(), "alice", Service{ID: id, Type: "Other", Endpoint: "urn:" + id})
 
-	return m.publish()
+	return m.tookEffect(err)
 }
 
 func (m *model) makeRecoveryKey() error {
-	if _, err := m.publisher().CatchUp(m.t.Context()); err != nil {
-		return err
+	result, err := m.publisher().SetRecoveryKey(m.t.Context(), "alice", RecoveryKeyOptions{
+		Path:           filepath.Join(m.t.TempDir(), "recovery.age"),
+		Passphrase:     func() (string, error) { return passphrase, nil },
+		ConfirmReplace: func(string) error { return nil },
+	})
+
+	if result.KeyFile != "" {
+		identity, _ := m.identity()
+		file := testenv.Must(os.ReadFile(result.KeyFile))
+
+		// A key that the document lists for the first time is the one in the file.
+		for _, key := range testenv.Must(did.ParseDocument([]byte(identity.Document))).RecoveryKeys() {
+			if m.recoveryKeys[fragmentOf(key.ID)] == nil {
+				m.recoveryKeys[fragmentOf(key.ID)] = &agentd.Recovery{File: file, Passphrase: passphrase}
+			}
+		}
 	}
 
-	recovery, err := m.NewRecovery(m.t.Context(), "alice", passphrase)
-	if err != nil {
-		return err
-	}
-
-	m.recoveryKeys[fragmentOf(recovery.Key)] = &recovery
-	if _, err := m.SetRecovery(m.t.Context(), recovery); err != nil {
-		return err
-	}
-
-	return m.publish()
+	return m.tookEffect(err)
 }
 
 // liveRecoveryKey returns the file of the recovery key that is in force, or nil.
@@ -329,8 +333,6 @@ func (m *model) liveRecoveryKey() *agentd.Recovery {
 }
 
 func (m *model) rotate(request agentd.RotateRequest) error {
-	ctx := m.t.Context()
-	publisher := m.publisher()
 	before, here := m.identity()
 
 	// An emergency is written even with no sight of the live document. Nothing can then protect an old backup.
@@ -339,24 +341,21 @@ func (m *model) rotate(request agentd.RotateRequest) error {
 	}
 
 	if !here && request.Recovery != nil {
-		trail, err := publisher.Follow(ctx, testenv.Must(m.RecoveryDID(ctx, *request.Recovery)))
-		if err != nil {
-			return errors.Join(err, ErrDeactivated)
-		}
-
 		m.behind = true
-		trail.StartFrom(&request)
 	}
 
 	leaked := m.leakedBy(request, before)
 
-	started, err := publisher.Start(ctx, request)
-	if err != nil {
-		return err
+	_, err := m.machine.rotate(m.publisher(), "alice", request)
+	if errors.Is(err, ErrNotHere) {
+		return errors.Join(err, ErrDeactivated)
 	}
 
-	m.leaked = append(m.leaked, leaked...)
-	if _, err := publisher.Finish(ctx, started, Pace{}); m.tookEffect(err) != nil {
+	if _, started := errors.AsType[*UnfinishedError](err); started || err == nil {
+		m.leaked = append(m.leaked, leaked...)
+	}
+
+	if m.tookEffect(err) != nil {
 		return err
 	}
 
@@ -382,7 +381,8 @@ func (m *model) leakedBy(request agentd.RotateRequest, identity agentd.Identity)
 		return nil
 	}
 
-	for _, one := range testenv.Must(parseEditions(testenv.Must(m.Editions(m.t.Context(), "alice")))) {
+	local := localState{Editions: testenv.Must(m.Editions(m.t.Context(), "alice"))}
+	for _, one := range testenv.Must(local.documents()) {
 		binding, _ := one.doc.BindingKey()
 		for _, method := range one.doc.Authentication() {
 			if request.Binding || request.Recovery != nil || method.ID != binding.ID && isRequestKeyID(method.ID) {
@@ -439,11 +439,9 @@ func (m *model) loseKeys() error {
 }
 
 func (m *model) deactivate() error {
-	if _, err := m.publisher().Deactivate(m.t.Context()); err != nil {
-		return err
-	}
+	_, err := m.publisher().Deactivate(m.t.Context(), "alice")
 
-	return m.publish()
+	return m.tookEffect(err)
 }
 
 func (m *model) remove() error {
@@ -513,11 +511,5 @@ func (m *model) recoverByAdvice() {
 }
 
 var modelRequest = signer.Request{Method: http.MethodGet, URL: api + "/"}
-
-func fragmentOf(id string) string {
-	_, fragment, _ := strings.Cut(id, "#")
-
-	return fragment
-}
 
 func isRequestKeyID(id string) bool { return strings.HasPrefix(fragmentOf(id), "request-") }

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/agentd"
-	didhost "github.com/didwba/didwba/internal/host"
 	"github.com/didwba/didwba/did"
+	didhost "github.com/didwba/didwba/internal/host"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/resolver"
@@ -102,7 +102,7 @@ func (w *web) RoundTrip(r *http.Request) (*http.Response, error) {
 	return answer.Result(), nil
 }
 
-// Resolve implements [Resolver].
+// Resolve serves the publisher and the verifier.
 func (w *web) Resolve(_ context.Context, id did.DID) (*did.Document, error) {
 	w.update()
 
@@ -162,8 +162,8 @@ func (w *web) goLive(next map[did.DID]*did.Document) {
 			continue
 		}
 
-		if before != nil && !dateOf(doc).After(dateOf(before)) && !doc.Deactivated() {
-			w.t.Fatalf("%s: the version of %s follows that of %s", id, dateOf(doc), dateOf(before))
+		if before != nil && !proofDate(doc).After(proofDate(before)) && !doc.Deactivated() {
+			w.t.Fatalf("%s: the version of %s follows that of %s", id, proofDate(doc), proofDate(before))
 		}
 
 		if w.ended[id] {
@@ -221,7 +221,7 @@ func (w *web) inForce() *did.Document {
 	return doc
 }
 
-func (w *web) invite() (string, error) {
+func (w *web) invite(context.Context, did.DID) (string, error) {
 	invitation, err := didhost.Invite(w.data, "alice", time.Hour)
 
 	return invitation.Secret, err

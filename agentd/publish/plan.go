@@ -3,127 +3,156 @@ package publish
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/didwba/didwba/agentd"
-	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/authorship"
 	"github.com/didwba/didwba/resolver"
 )
 
-// A plan is what one publish will do. All is read before anything is written.
+// A plan is what one publish will do. Everything is read before anything is written.
 type plan struct {
-	writes  []edition
-	awaited []edition
-	// wasLive says that the current document was live before.
+	// writes go to the target, in this order.
+	writes []localDocument
+	// awaited must be read back from their public URLs.
+	awaited []localDocument
+	// wasLive says that the current document was live before this publish.
 	wasLive bool
 }
 
-func (p *Publisher) plan(ctx context.Context, to target, own agentd.Editions, current *did.Document) (plan, error) {
-	var planned plan
-
-	editions, err := parseEditions(own)
+// plan compares each of the identity's documents with what is published. It fails if one of them,
+// other than a past predecessor's, must not be written.
+func (op *operation) plan(ctx context.Context, store store, local localState) (plan, error) {
+	documents, err := local.documents()
 	if err != nil {
-		return planned, err
+		return plan{}, err
 	}
 
 	// A recovery leaves out the current document, which a host would not take without its key.
-	isCurrent := func(one edition) bool { return one.doc.ID() == current.ID() }
-	if p.Target.Dir != "" && !slices.ContainsFunc(editions, isCurrent) {
-		editions = append(editions, edition{doc: current, unchanged: true})
+	// A folder still needs the file.
+	isCurrent := func(document localDocument) bool { return document.doc.ID() == local.current.ID() }
+	if op.target.Dir != "" && !slices.ContainsFunc(documents, isCurrent) {
+		documents = append(documents, localDocument{doc: local.current, unchanged: true})
 	}
 
-	for _, one := range editions {
-		seen := p.look(ctx, to, one.doc.ID())
+	var planned plan
+
+	for _, document := range documents {
+		seen := op.observe(ctx, store, document.doc.ID())
 		if ctx.Err() != nil {
-			return planned, context.Cause(ctx)
+			return plan{}, context.Cause(ctx)
 		}
 
-		err := p.mayReplace(seen, one, own)
-		unreadable := seen.unreadable(own)
-		if err == nil && !isUrgent(own.Identity.Rotation) && !one.Past {
-			err = unreadable
-		}
-
-		if err != nil && one.Past {
-			p.notef("the document of the earlier DID %s was not published: %v", one.doc.ID(), err)
-
+		err := op.checkReplaceable(seen, document, local)
+		if err != nil && document.past {
+			op.warnNotPublished(document, err)
 			continue
 		}
-
 		if err != nil {
-			return planned, err
+			return plan{}, err
 		}
 
-		revived := one.Past && seen.live != nil && !sameEffect(seen.live, one.doc)
-		if revived || !one.Past && !one.unchanged {
-			planned.awaited = append(planned.awaited, one)
+		// Only an emergency goes on without sight of the live document.
+		if !isUrgent(local.Identity.Rotation) && !document.past {
+			if err := seen.checkReadable(local); err != nil {
+				return plan{}, err
+			}
 		}
 
-		if seen.live != nil && seen.id == own.Identity.DID {
-			planned.wasLive = seen.live.Equal(one.doc)
-		}
-
-		if ended := seen.ended(); ended != nil && sameEffect(ended, one.doc) {
-			one.doc = ended // it does the same, and what is final keeps its proof
-		}
-
-		stored := seen.stored != nil && seen.stored.Equal(one.doc)
-		if !stored && (unreadable == nil || mayWriteBlind(seen, one, own)) {
-			planned.writes = append(planned.writes, one)
-		}
+		planned.add(document, seen, local)
 	}
 
 	return planned, nil
 }
 
-// mayWriteBlind keeps a write with no sight of the live document to what the emergency needs.
-func mayWriteBlind(seen sighting, one edition, own agentd.Editions) bool {
+// add plans a document that may replace what was seen.
+func (p *plan) add(document localDocument, seen observation, local localState) {
+	if mustReadBack(document, seen) {
+		p.awaited = append(p.awaited, document)
+	}
+
+	if seen.live != nil && seen.id == local.Identity.DID {
+		p.wasLive = seen.live.Equal(document.doc)
+	}
+
+	// A deactivation is final, so a published one with the same effect keeps its own proof.
+	deactivated := seen.deactivated()
+	if deactivated != nil && sameEffect(deactivated, document.doc) {
+		document.doc = deactivated
+	}
+
+	if seen.stored != nil && seen.stored.Equal(document.doc) {
+		return
+	}
+
+	readable := seen.checkReadable(local) == nil
+	if readable || mayWriteUnseen(document, seen, local) {
+		p.writes = append(p.writes, document)
+	}
+}
+
+// mustReadBack reports whether the publish fails until the document is live.
+func mustReadBack(document localDocument, seen observation) bool {
+	if document.past {
+		// A predecessor matters only if its URL now says something else.
+		return seen.live != nil && !sameEffect(seen.live, document.doc)
+	}
+
+	return !document.unchanged
+}
+
+// mayWriteUnseen reports whether a document may be written although its live version cannot be read.
+// It allows only what an emergency needs.
+func mayWriteUnseen(document localDocument, seen observation, local localState) bool {
 	if seen.stored != nil {
 		return true
 	}
 
-	rotation := own.Identity.Rotation
+	rotation := local.Identity.Rotation
 	hasSuccessor := rotation != nil && rotation.From != rotation.To && seen.id == rotation.From
-	if hasSuccessor && !one.doc.Deactivated() {
+	if hasSuccessor && !document.doc.Deactivated() {
 		return false
 	}
 
-	return !one.Withdrawn
+	return !document.withdrawn
 }
 
-// mayReplace returns nil if an edition may take the place of all that was seen.
-func (p *Publisher) mayReplace(seen sighting, one edition, own agentd.Editions) error {
+// checkReplaceable returns nil if a document may take the place of every version that was seen.
+func (op *operation) checkReplaceable(seen observation, document localDocument, local localState) error {
 	if seen.storedErr != nil {
 		return seen.storedErr
 	}
 
-	if errors.Is(seen.liveErr, resolver.ErrWrongID) && own.First && !p.Replace {
-		return fmt.Errorf("%w, so it was left alone; to publish over it, add --replace", seen.liveErr)
+	if errors.Is(seen.liveErr, resolver.ErrWrongID) && local.First && !op.config.Replace {
+		return errorOfKind(ErrURLTaken, "%w, so it was left alone", seen.liveErr)
 	}
 
-	if ended := seen.ended(); ended != nil {
-		if sameEnding(ended, one.doc) {
+	ours := document.doc
+
+	deactivated := seen.deactivated()
+	if deactivated != nil {
+		if sameDeactivation(deactivated, ours) {
 			return nil
 		}
 
-		return errEnded(seen, ended)
+		return seen.deactivatedError(deactivated)
 	}
 
-	newer := seen.foreign(one.doc, own)
-	if newer == nil {
+	foreign := seen.foreign(ours, local)
+	if foreign == nil {
 		return nil
 	}
 
-	// No key returns by a deactivation. A DID that is not the current one ends, whatever was done to it since.
-	if one.doc.Deactivated() && (seen.id != own.Identity.DID || dateOf(one.doc).After(dateOf(newer))) {
-		return nil
+	// A deactivation brings back no key. It may end any version of a DID that is not the
+	// current one, and any earlier version of the current one.
+	if ours.Deactivated() {
+		if seen.id != local.Identity.DID || proofDate(ours).After(proofDate(foreign)) {
+			return nil
+		}
 	}
 
-	if authorship.Edited(newer, one.doc) {
-		return fmt.Errorf("%s %w", seen.where(newer), ErrEdited)
+	if authorship.Edited(foreign, ours) {
+		return seen.editedError(foreign)
 	}
 
-	return fmt.Errorf("%s %w", seen.where(newer), ErrUnknownVersion)
+	return seen.unknownVersionError(foreign)
 }

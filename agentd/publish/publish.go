@@ -1,248 +1,142 @@
-// Package publish puts an identity's documents where verifiers will look, reads
-// them back, and leads the daemon through a rotation. Fill in a [Publisher].
+// Package publish puts an identity's documents where verifiers will look, and changes them
+// safely: it rotates keys, edits services and deactivates.
 //
-// The live document is the truth. It is read before each write, and is replaced
-// only by a version that follows from it.
+// Call [New] with a client of the daemon, then [Publisher.Publish] or one of the changes.
+// The daemon holds the keys and uses no network. This package does the reading and writing.
+//
+// Every call follows the same rules:
+//
+//   - It waits for any other call, in any process, that is changing the same identity.
+//   - It reads the live document first, and replaces it only by a version that follows from it.
+//     An old backup therefore cannot bring back a key that was dropped.
+//   - It reads the new document back from its public URL, and fails unless that is live.
+//   - The daemon records each step, so a call that was interrupted can be made again.
 package publish
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
-	"fmt"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/did"
 )
 
-var (
-	// ErrNotLive wraps why a document that was written is not served.
-	ErrNotLive = errors.New("not live")
-	// ErrUnreadable wraps why the live document is unknown.
-	ErrUnreadable = errors.New("the live document cannot be read, so nothing was published")
-	// ErrUnknownVersion means that the DID's document was changed from elsewhere, as when
-	// an old backup is restored or a plain DID is made on two machines.
-	ErrUnknownVersion = errors.New("holds a version of this DID's document that this machine never had")
-	// ErrDeactivated means that the DID was ended from elsewhere.
-	ErrDeactivated = errors.New("deactivated, which is final")
-	// ErrSuperseded means that it was given a successor from elsewhere.
-	ErrSuperseded = errors.New("that is final")
-	// ErrUnproved means that the host names a successor, with no proof.
-	ErrUnproved = errors.New("no key proved that")
-	// ErrEdited means that the published document was changed with no key.
-	ErrEdited = errors.New("was edited, and none of this identity's keys proved that")
-	// ErrUnpublished is the answer of [Publisher.Check] for an identity that nobody can look up yet.
-	ErrUnpublished = errors.New("the identity has not been published")
-)
-
-// A Publisher publishes one identity.
-type Publisher struct {
+// Config sets up a [Publisher]. Only Daemon is required.
+type Config struct {
+	// Daemon is a client of the owner's socket.
 	Daemon *agentd.Client
-	// Ask, if set, makes each call to the daemon, and may clear what stands in its way.
-	Ask  func(context.Context, func(context.Context) error) error
-	Name string
-	// Target is remembered once it has taken a document.
-	Target agentd.Publication
-	// Replace undoes an edit, or lets a DID that was made anew replace the earlier one. See [agentd.AdoptRequest].
-	Replace bool
-	// Wait bounds the checks of each step. Zero makes one check.
+
+	// Target is where documents go. The daemon remembers a target once a document was written
+	// there, and the zero value uses the remembered one.
+	Target Target
+
+	// Wait is how long each document gets to go live. Zero makes one check.
 	Wait time.Duration
-	// Resolver returns a new one each time, since a cache would hide a change.
-	Resolver func() Resolver
 
-	// Transport is for a didwba host, and for a rotation, which reads the document's headers.
-	Transport http.RoundTripper
-	// Invite is called only if a host wants one.
-	Invite func() (string, error)
-	// Recovery signs uploads in place of a lost binding key.
-	Recovery *agentd.Recovery
+	// Replace lets a publish undo an edit that no key proved, or replace a plain or did:web DID
+	// that was made anew with other keys. It never lets a dropped key return.
+	Replace bool
 
-	// Notef, if set, takes progress.
-	Notef func(format string, args ...any)
-	// Output takes what the deploy command prints.
-	Output io.Writer
+	// RootCAs replaces the system's roots. The identity's own host may have a private address.
+	RootCAs *x509.CertPool
 
-	// newSuccessor is a DID that this publisher has just had made, so nothing can be published for it yet.
-	newSuccessor did.DID
+	// Invite returns the invite that a didwba host wants with an identity's first upload.
+	Invite func(ctx context.Context, id did.DID) (string, error)
+
+	// ExecInput and ExecOutput are the streams of the deploy command. Nil is the null device.
+	ExecInput  io.Reader
+	ExecOutput io.Writer
+
+	// Notify is told of progress, and of what the owner should check.
+	Notify func(Notice)
+
+	// WrapDaemonCall makes each call to the daemon. It may clear an obstacle and call again,
+	// for example by starting the daemon or by opening its key store.
+	WrapDaemonCall func(ctx context.Context, call func(context.Context) error) error
 }
 
-func (p *Publisher) ask(ctx context.Context, call func(context.Context) error) error {
-	if p.Ask == nil {
+// A Publisher publishes and changes the identities of one daemon. It is safe for concurrent use.
+//
+// Its methods take an identity's name or DID. The empty name stands for the identity that
+// [Config.Daemon] signs for.
+type Publisher struct {
+	config Config
+
+	// Tests replace these two.
+	connect         func(id did.DID, target agentd.Publication) network
+	refetchInterval time.Duration
+}
+
+// New checks config and returns a publisher. It contacts nobody.
+func New(config Config) (*Publisher, error) {
+	if config.Daemon == nil {
+		return nil, errors.New("publish: Config.Daemon is required")
+	}
+
+	target, err := config.Target.normalize()
+	if err != nil {
+		return nil, err
+	}
+	config.Target = target
+
+	publisher := &Publisher{config: config, refetchInterval: refetchInterval}
+	publisher.connect = publisher.newNetwork
+
+	return publisher, nil
+}
+
+// A Result says where an identity's document is. It is also filled in beside [ErrNotLive].
+type Result struct {
+	// DID is the identity's current DID. Its URL method gives the document's public URL.
+	DID did.DID
+	// Target is where the document was written. It is zero if the identity has no target yet.
+	Target agentd.Publication
+	// File is the document's path, if the target is a folder.
+	File string
+	// Live says that the public URL serves the document. A change succeeds without being live
+	// only if the identity has never been published, so that no verifier knows the old version.
+	Live bool
+	// Rotating says that a rotation is unfinished. [Publisher.Rotate] goes on with it.
+	Rotating bool
+}
+
+// Publish writes all of an identity's documents to the target, and returns nil once they are live.
+func (p *Publisher) Publish(ctx context.Context, name string) (Result, error) {
+	operation, err := p.begin(ctx, name)
+	if err != nil {
+		return Result{}, err
+	}
+	defer operation.unlock()
+
+	if operation.target.IsZero() {
+		return Result{}, ErrNoTarget
+	}
+
+	return operation.makeLive(ctx)
+}
+
+// callDaemon makes one call through [Config.WrapDaemonCall].
+func (p *Publisher) callDaemon(ctx context.Context, call func(context.Context) error) error {
+	if p.config.WrapDaemonCall == nil {
 		return call(ctx)
 	}
 
-	return p.Ask(ctx, call)
+	return p.config.WrapDaemonCall(ctx, call)
 }
 
-// ask is [Publisher.ask] for a call with a result.
-func ask[T any](ctx context.Context, p *Publisher, call func(context.Context) (T, error)) (result T, _ error) {
-	err := p.ask(ctx, func(ctx context.Context) (err error) {
+// askDaemon is [Publisher.callDaemon] for a call with a result.
+func askDaemon[T any](ctx context.Context, p *Publisher, call func(context.Context) (T, error)) (T, error) {
+	var result T
+
+	err := p.callDaemon(ctx, func(ctx context.Context) error {
+		var err error
 		result, err = call(ctx)
 
 		return err
 	})
 
 	return result, err
-}
-
-func (p *Publisher) notef(format string, args ...any) {
-	if p.Notef != nil {
-		p.Notef(format, args...)
-	}
-}
-
-// A target is a folder or a host.
-type target interface {
-	// get returns the text that is there for id, or nil, and where that is.
-	get(ctx context.Context, id did.DID) (text []byte, place string, err error)
-	put(ctx context.Context, doc *did.Document) error
-	// withdraw ends a successor that never came into force. doc is its deactivated document.
-	withdraw(ctx context.Context, doc *did.Document) error
-	// successors returns the active documents that claim to succeed id or a predecessor, other than id's own.
-	successors(id did.DID, predecessors []did.DID) []*did.Document
-	// deploy follows the last put.
-	deploy(ctx context.Context, id did.DID, handle *did.HandleRecord) error
-}
-
-func (p *Publisher) target() target {
-	if p.Target.URL != "" {
-		return &host{Publisher: p, stored: map[did.DID]storedDocument{}}
-	}
-
-	return folder{p}
-}
-
-// editions returns what the daemon would have published, and the identity's current document.
-func (p *Publisher) editions(ctx context.Context) (agentd.Editions, *did.Document, error) {
-	own, err := ask(ctx, p, func(ctx context.Context) (agentd.Editions, error) { return p.Daemon.Editions(ctx, p.Name) })
-	if err != nil {
-		return own, nil, err
-	}
-
-	if own.Identity.DID.IsZero() {
-		return own, nil, errors.New("the daemon is older than this command; run 'didwba agentd stop', and try again")
-	}
-
-	current, err := did.ParseDocument([]byte(own.Identity.Document))
-	if err != nil {
-		return own, nil, fmt.Errorf("the stored document of %s: %w", p.Name, err)
-	}
-
-	return own, current, nil
-}
-
-// An edition is a document to publish.
-type edition struct {
-	agentd.Edition
-	doc *did.Document
-	// unchanged marks a document that is written only so that a deploy does not bring an older one.
-	unchanged bool
-}
-
-func parseEditions(own agentd.Editions) (list []edition, _ error) {
-	for _, one := range own.Documents {
-		doc, err := did.ParseDocument([]byte(one.Document))
-		if err != nil {
-			return nil, fmt.Errorf("a stored document of %s: %w", own.Identity.Name, err)
-		}
-
-		list = append(list, edition{Edition: one, doc: doc})
-	}
-
-	return list, nil
-}
-
-// Publish writes all of the identity's documents, and returns nil once they are live.
-func (p *Publisher) Publish(ctx context.Context) error {
-	if err := p.replaceOlder(ctx); err != nil {
-		return err
-	}
-
-	_, err := p.publish(ctx)
-
-	return err
-}
-
-// replaceOlder applies [Publisher.Replace].
-func (p *Publisher) replaceOlder(ctx context.Context) error {
-	if !p.Replace {
-		return nil
-	}
-
-	own, ours, err := p.editions(ctx)
-	if err != nil {
-		return err
-	}
-
-	if other := p.look(ctx, p.target(), ours.ID()).foreign(ours, own); other != nil {
-		_, _, err = p.outdate(ctx, other)
-	}
-
-	return err
-}
-
-// publish returns since when the current document has been live.
-func (p *Publisher) publish(ctx context.Context) (since time.Time, _ error) {
-	own, current, err := p.editions(ctx)
-	if err != nil {
-		return since, err
-	}
-
-	to := p.target()
-	planned, err := p.plan(ctx, to, own, current)
-	if err != nil {
-		return since, err
-	}
-
-	for _, one := range planned.writes {
-		write := to.put
-		if one.Withdrawn {
-			write = to.withdraw
-		}
-
-		switch err := write(ctx, one.doc); {
-		case err != nil && one.Past:
-			p.notef("the document of the earlier DID %s was not published: %v", one.doc.ID(), err)
-		case err != nil:
-			return since, err
-		}
-	}
-
-	err = p.ask(ctx, func(ctx context.Context) error { return p.Daemon.SetPublication(ctx, p.Name, p.Target) })
-	if err != nil {
-		return since, err
-	}
-
-	if err := to.deploy(ctx, own.Identity.DID, own.Handle); err != nil {
-		return since, err
-	}
-
-	if err := p.confirm(ctx, planned.awaited); err != nil {
-		return since, err
-	}
-
-	if planned.wasLive && !own.LiveSince.IsZero() && own.LiveSince.Before(time.Now()) {
-		return own.LiveSince, nil
-	}
-
-	return time.Now(), nil
-}
-
-// confirm waits for editions to be live, and tells the daemon of each that is.
-func (p *Publisher) confirm(ctx context.Context, editions []edition) error {
-	deadline := time.Now().Add(p.Wait)
-
-	for _, one := range editions {
-		if err := p.await(ctx, one, deadline); err != nil {
-			return fmt.Errorf("%w: %w", ErrNotLive, err)
-		}
-
-		if err := p.ask(ctx, func(ctx context.Context) error { return p.Daemon.Seen(ctx, p.Name, one.doc) }); err != nil {
-			return err
-		}
-	}
-
-	return nil
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/agentd/daemon"
 	"github.com/didwba/didwba/agentd/keystore"
-	didhost "github.com/didwba/didwba/internal/host"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/guard"
+	didhost "github.com/didwba/didwba/internal/host"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/internal/wire"
@@ -94,39 +94,48 @@ func (r *rig) resolver(now func() time.Time) *resolver.Resolver {
 	return resolver.New(resolver.Config{RootCAs: r.trust.RootCAs, AllowPrivate: r.trust.AllowPrivate, Now: now})
 }
 
-func (r *rig) publisher(name string) *Publisher {
-	return &Publisher{
-		Daemon: r.Client, Name: name, Target: r.target, Transport: r.trust.Transport(),
-		Resolver: func() Resolver { return r.resolver(nil) },
-		Invite: func() (string, error) {
-			invitation, err := didhost.Invite(r.data, name, time.Hour)
+// publisher returns one that does not wait for verifiers to refetch.
+func (r *rig) publisher() *Publisher {
+	publisher := testenv.Must(New(Config{
+		Daemon:  r.Client,
+		Target:  Target{Dir: r.target.Dir, URL: r.target.URL},
+		RootCAs: r.trust.RootCAs,
+		Invite: func(_ context.Context, id did.DID) (string, error) {
+			invitation, err := didhost.Invite(r.data, id.Stable().String(), time.Hour)
 			return invitation.Secret, err
 		},
-	}
+	}))
+	publisher.refetchInterval = 0
+
+	return publisher
 }
 
 // create makes and publishes an identity.
 func (r *rig) create(profile did.Profile) agentd.Identity {
 	r.made++
 	identity := testenv.Must(r.Create(r.t.Context(), agentd.CreateRequest{Location: r.site.Host + "/agent" + strconv.Itoa(r.made), Profile: profile}))
-	testenv.Check(r.publisher(identity.Name).Publish(r.t.Context()))
+	testenv.Must(r.publisher().Publish(r.t.Context(), identity.Name))
 	return identity
 }
 
 func (r *rig) addRecovery(name string) *agentd.Recovery {
 	recovery := testenv.Must(r.NewRecovery(r.t.Context(), name, passphrase))
 	testenv.Must(r.SetRecovery(r.t.Context(), recovery))
-	testenv.Check(r.publisher(name).Publish(r.t.Context()))
+	testenv.Must(r.publisher().Publish(r.t.Context(), name))
 	return &recovery
 }
 
-// rotate does as the command does.
-func (r *rig) rotate(p *Publisher, request agentd.RotateRequest, pace Pace) (identity agentd.Identity, err error) {
-	if identity, err = p.Start(r.t.Context(), request); err != nil {
-		return identity, err
+// rotate rotates or recovers with no grace, and returns the identity as it then is.
+func (r *rig) rotate(publisher *Publisher, name string, request agentd.RotateRequest) (agentd.Identity, error) {
+	options := RotateOptions{Binding: request.Binding, Now: request.Now, Grace: NoGrace}
+
+	if request.Recovery != nil {
+		result, err := publisher.Recover(r.t.Context(), *request.Recovery, RecoverOptions{RotateOptions: options})
+		return result.After, err
 	}
 
-	return p.Finish(r.t.Context(), identity, pace)
+	result, err := publisher.Rotate(r.t.Context(), name, options)
+	return result.After, err
 }
 
 func (r *rig) verifier(source *resolver.Resolver) *verifier.Verifier {

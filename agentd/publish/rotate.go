@@ -11,70 +11,137 @@ import (
 	"github.com/didwba/didwba/internal/httpcache"
 )
 
-// RefetchInterval is how often a verifier fetches a document again for a key that
-// it does not know, with a margin for the request that makes it.
-const RefetchInterval = 5500 * time.Millisecond
+// Values of [RotateOptions.Grace].
+const (
+	DefaultGrace time.Duration = 10 * time.Second
+	NoGrace      time.Duration = -1
+)
 
-// longestCacheWait is how long a rotation waits for caches, unless [Publisher.Wait] is longer.
+// refetchInterval is how often a verifier fetches a document again for a key that it does not
+// know, with a margin for the request that makes it do so.
+const refetchInterval = 5500 * time.Millisecond
+
+// longestCacheWait is how long a rotation waits for caches, unless [Config.Wait] is longer.
 // It covers the ten minutes that many static hosts allow.
 const longestCacheWait = 15 * time.Minute
 
-// Pace is how long a rotation waits.
-type Pace struct {
-	// Grace is for the old key's requests in flight.
+// RotateOptions adjust a rotation. The zero value replaces the request key, and fails no request.
+type RotateOptions struct {
+	// Binding replaces the binding key too. An e1 or k1 DID then gets a successor.
+	Binding bool
+	// Now is for a leak. It drops the old key at once, and waits for no cache and no request.
+	Now bool
+	// Grace is how long the old key's requests get to arrive. Zero means [DefaultGrace].
 	Grace time.Duration
-	// Refetch is [RefetchInterval].
-	Refetch time.Duration
 }
 
-// A CachedError means that caches may serve a document without the new key for too long to wait.
-type CachedError struct{ Until time.Time }
-
-func (e *CachedError) Error() string {
-	return "the host lets caches keep the document without the new key until " + e.Until.Format(time.RFC3339)
-}
-
-// Start reads what is published, and has the daemon start or resume a rotation from that.
-// If request has a Document already, the identity is not on this machine. [Publisher.Finish] comes next.
-func (p *Publisher) Start(ctx context.Context, request agentd.RotateRequest) (agentd.Identity, error) {
-	request.Identity = p.Name
-	p.Recovery = request.Recovery
-
-	var resumable *agentd.Rotation
-	if request.Document == "" {
-		if err := p.replaceOlder(ctx); err != nil {
-			return agentd.Identity{}, err
-		}
-
-		own, ours, err := p.editions(ctx)
-		if err != nil {
-			return agentd.Identity{}, err
-		}
-
-		if err := p.survey(ctx, own, ours, &request); err != nil {
-			return agentd.Identity{}, err
-		}
-
-		resumable = own.Identity.Rotation
-	} else if live, err := did.ParseDocument([]byte(request.Document)); err == nil {
-		request.Abandoned = texts(p.target().successors(live.ID(), nil))
+func (o RotateOptions) grace() time.Duration {
+	if o.Grace == 0 {
+		return DefaultGrace
 	}
 
-	identity, err := ask(ctx, p, func(ctx context.Context) (agentd.Identity, error) {
-		return p.Daemon.Rotate(ctx, request)
+	return max(o.Grace, 0)
+}
+
+// A RotateResult describes a rotation. Beside an error, it is filled in as far as the call got.
+type RotateResult struct {
+	// Before is the identity at the start of the call. It has only a DID if the identity
+	// was not on this machine.
+	Before agentd.Identity
+	// After is the identity once the daemon has taken its last step.
+	After agentd.Identity
+	// Rotation is what was started or resumed. Its From and To differ if the DID changes.
+	Rotation agentd.Rotation
+}
+
+// Rotate replaces an identity's keys, or resumes a rotation that was interrupted.
+//
+// It publishes the new key beside the old, waits until verifiers can know it, has the daemon
+// switch, waits for requests in flight, and publishes without the old key. That takes about
+// 15 seconds more than the host lets caches keep the document.
+func (p *Publisher) Rotate(ctx context.Context, name string, options RotateOptions) (RotateResult, error) {
+	operation, err := p.begin(ctx, name)
+	if err != nil {
+		return RotateResult{}, err
+	}
+	defer operation.unlock()
+
+	request := agentd.RotateRequest{Binding: options.Binding, Now: options.Now}
+
+	return operation.rotate(ctx, request, options.grace())
+}
+
+func (op *operation) rotate(
+	ctx context.Context, request agentd.RotateRequest, grace time.Duration,
+) (RotateResult, error) {
+	result := RotateResult{Before: op.identity}
+
+	if op.target.IsZero() {
+		return result, ErrNoTarget
+	}
+
+	if err := op.startRotation(ctx, request); err != nil {
+		return result, err
+	}
+
+	result.Rotation = *op.identity.Rotation
+	op.reportResumption(result.Before)
+
+	err := op.finishRotation(ctx, grace)
+	result.After = op.identity
+
+	return result, unfinished(err)
+}
+
+// startRotation has the daemon start or resume a rotation from what is published.
+// If request has a Document already, the identity is not on this machine.
+func (op *operation) startRotation(ctx context.Context, request agentd.RotateRequest) error {
+	request.Identity = op.identity.Name
+	op.recovery = request.Recovery
+	earlier := op.identity.Rotation
+
+	if request.Document == "" {
+		if err := op.replaceForeign(ctx); err != nil {
+			return err
+		}
+
+		if err := op.addPublishedState(ctx, &request); err != nil {
+			return err
+		}
+	} else {
+		strays := op.openStore().straySuccessors(op.identity.DID, nil)
+		request.Abandoned = documentTexts(strays)
+	}
+
+	err := op.edit(ctx, func(ctx context.Context) (agentd.Identity, error) {
+		return op.daemon.Rotate(ctx, request)
 	})
 	if err != nil {
-		return identity, err
+		return err
 	}
 
-	p.Name = identity.Name
-
-	rotation := identity.Rotation
-	if rotation.From != rotation.To && (resumable == nil || resumable.To != rotation.To) {
-		p.newSuccessor = rotation.To
+	rotation := op.identity.Rotation
+	resumed := earlier != nil && earlier.To == rotation.To
+	if rotation.From != rotation.To && !resumed {
+		op.newSuccessor = rotation.To
 	}
 
-	return identity, nil
+	return nil
+}
+
+// reportResumption says what became of a rotation that was unfinished before this one started.
+func (op *operation) reportResumption(before agentd.Identity) {
+	if before.Rotation == nil {
+		return
+	}
+
+	started := op.identity
+	if before.Rotation.To != started.Rotation.To || before.Document != started.Document {
+		op.progressf("starting afresh with new keys, in place of an unfinished rotation")
+		return
+	}
+
+	op.progressf("going on from an unfinished rotation")
 }
 
 // isUrgent reports whether a rotation is for a leaked or lost key. rotation may be nil.
@@ -82,100 +149,124 @@ func isUrgent(rotation *agentd.Rotation) bool {
 	return rotation != nil && (rotation.Now || rotation.Recovered)
 }
 
-// Finish takes the identity's rotation from whichever step it is at to its end.
-func (p *Publisher) Finish(ctx context.Context, identity agentd.Identity, pace Pace) (agentd.Identity, error) {
-	for identity.Rotation != nil {
-		step := identity.Rotation.Step
+// finishRotation takes the identity's rotation from whichever step it is at to its end.
+func (op *operation) finishRotation(ctx context.Context, grace time.Duration) error {
+	for op.identity.Rotation != nil {
+		step := op.identity.Rotation.Step
 
-		if err := p.takeStep(ctx, identity, pace); err != nil {
-			return identity, err
+		if err := op.takeStep(ctx, grace); err != nil {
+			return err
 		}
 
-		next, err := ask(ctx, p, func(ctx context.Context) (agentd.Identity, error) {
-			return p.Daemon.Advance(ctx, p.Name, step)
+		err := op.edit(ctx, func(ctx context.Context) (agentd.Identity, error) {
+			return op.daemon.Advance(ctx, op.identity.Name, step)
 		})
 		if err != nil {
-			return identity, err
+			return err
 		}
 
-		identity = next
 		if step == agentd.StepAnnounce {
-			p.notef("now signing with %s", identity.KeyID)
+			op.progressf("now signing with %s", op.identity.KeyID)
 		}
 	}
 
-	return identity, nil
+	return nil
 }
 
-// takeStep does what the rotation's step waits for.
-func (p *Publisher) takeStep(ctx context.Context, identity agentd.Identity, pace Pace) error {
-	rotation := identity.Rotation
+// takeStep does what the daemon waits for at the rotation's current step.
+func (op *operation) takeStep(ctx context.Context, grace time.Duration) error {
+	rotation := op.identity.Rotation
 
 	if rotation.Step == agentd.StepGrace {
 		if rotation.Now {
 			return nil
 		}
 
-		left := min(pace.Grace, pace.Grace-time.Since(identity.Switched))
-
-		return p.pause(ctx, left, "for the old key's last requests")
+		return op.sleep(ctx, grace-op.sinceSwitch(), "for the old key's last requests")
 	}
 
-	liveSince, err := p.publish(ctx)
-	p.newSuccessor = did.DID{}
-
-	// No cache has a successor's document from before it had the new key.
-	if err != nil || rotation.Now || rotation.Step != agentd.StepAnnounce || rotation.From != rotation.To {
+	liveSince, err := op.writeAndConfirm(ctx)
+	if err != nil {
 		return err
 	}
+	op.newSuccessor = did.DID{}
 
-	cached, err := p.cachedFor(ctx, identity.DID, liveSince)
+	if rotation.Now || rotation.Step != agentd.StepAnnounce {
+		return nil
+	}
+
+	// A successor's document has the new key from its first version on, so no cache can lack it.
+	if rotation.From != rotation.To {
+		return nil
+	}
+
+	return op.awaitVerifiers(ctx, liveSince, grace)
+}
+
+// sinceSwitch returns how long ago the daemon last changed the key that it signs with.
+func (op *operation) sinceSwitch() time.Duration {
+	return max(time.Since(op.identity.Switched), 0)
+}
+
+// awaitVerifiers waits until every verifier can learn the key that went live at liveSince.
+func (op *operation) awaitVerifiers(ctx context.Context, liveSince time.Time, grace time.Duration) error {
+	cacheWait, err := op.cacheTimeLeft(ctx, liveSince)
 	if err != nil {
 		return err
 	}
 
-	// A verifier that has just spent its refetch would refuse the new key. The
-	// last switch made it spend one, and a stranger can at any time.
-	sinceSwitch := max(time.Since(identity.Switched), 0)
-	refetch := max(min(pace.Refetch, pace.Grace), pace.Refetch-sinceSwitch)
-	if cached <= 0 {
-		return p.pause(ctx, refetch, "until verifiers can learn the new key")
+	// A verifier that has just refetched the document would refuse the new key. The last switch
+	// of keys made it refetch. A stranger can do so at any time, and the grace bounds that wait.
+	afterSwitch := op.refetchInterval - op.sinceSwitch()
+	afterStranger := min(op.refetchInterval, grace)
+	refetchWait := max(afterSwitch, afterStranger)
+
+	if cacheWait <= 0 {
+		return op.sleep(ctx, refetchWait, "until verifiers can learn the new key")
 	}
 
-	if err := p.pause(ctx, cached+refetch, "until cached copies without the new key have expired"); err != nil {
+	err = op.sleep(ctx, cacheWait+refetchWait, "until cached copies without the new key have expired")
+	if err != nil {
 		return err
 	}
 
-	return p.Check(ctx) // the host may have been rolled back meanwhile
+	// The host may have been rolled back meanwhile.
+	return op.checkLive(ctx)
 }
 
-// cachedFor returns how much longer a cache may serve the version that was replaced at liveSince.
+// cacheTimeLeft returns how much longer a cache may serve the version that was replaced at liveSince.
 // A verifier's refetch does not get past such a cache.
-func (p *Publisher) cachedFor(ctx context.Context, id did.DID, liveSince time.Time) (time.Duration, error) {
-	status, header, err := p.answer(ctx, id)
-	if err == nil && status != http.StatusOK {
-		err = fmt.Errorf("%s: HTTP %d", id.URL(), status)
-	}
+func (op *operation) cacheTimeLeft(ctx context.Context, liveSince time.Time) (time.Duration, error) {
+	id := op.identity.DID
+
+	status, header, err := op.network.fetchHeader(ctx, id)
 	if err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrNotLive, err)
 	}
 
+	if status != http.StatusOK {
+		return 0, fmt.Errorf("%w: %s: HTTP %d", ErrNotLive, id.URL(), status)
+	}
+
 	lifetime, _ := httpcache.Longest(header, time.Now())
+
 	left := lifetime - time.Since(liveSince)
-	if left > max(longestCacheWait, p.Wait) {
+	if left > max(longestCacheWait, op.config.Wait) {
 		return 0, &CachedError{Until: liveSince.Add(lifetime).Local()}
 	}
 
 	return left, nil
 }
 
-func (p *Publisher) pause(ctx context.Context, length time.Duration, why string) error {
-	if length >= time.Second/2 {
-		p.notef("waiting %s %s", length.Round(time.Second), why)
+// sleep waits, and gives the reason if the wait is long enough to notice.
+func (op *operation) sleep(ctx context.Context, duration time.Duration, reason string) error {
+	if duration >= time.Second/2 {
+		text := fmt.Sprintf("waiting %s %s", duration.Round(time.Second), reason)
+		op.notify(Notice{Kind: NoticeWaiting, Text: text, Wait: duration})
 	}
 
 	select {
-	case <-time.After(length):
+	case <-time.After(duration):
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -46,21 +46,26 @@ func TestRotationsFailNoRequest(t *testing.T) {
 				}
 			})
 		}
-		p, keys := r.publisher(first.Name), map[string]bool{first.KeyID: true}
-		p.Ask = func(ctx context.Context, call func(context.Context) error) error {
+		keys := map[string]bool{first.KeyID: true}
+		p := r.publisher()
+		p.refetchInterval = refetchInterval / speed
+		p.config.WrapDaemonCall = func(ctx context.Context, call func(context.Context) error) error {
 			inFlight.Lock()
 			inFlight.Unlock() //nolint:staticcheck,gocritic // only waits
 			return call(ctx)
 		}
 		for range 20 {
-			after, err := r.rotate(p, agentd.RotateRequest{}, Pace{Grace: 10 * time.Second / speed, Refetch: RefetchInterval / speed})
-			if keys[after.KeyID] = true; err != nil || after.DID != first.DID {
+			result, err := p.Rotate(r.t.Context(), first.Name, RotateOptions{Grace: DefaultGrace / speed})
+			after := result.After
+			keys[after.KeyID] = true
+			if err != nil || after.DID != first.DID {
 				r.t.Errorf("got %s, %v", after.DID, err)
 			}
 		}
 		stop()
 		traffic.Wait()
-		if listed := len(r.live(first.DID).Methods()); len(keys) != 21 || passed.Load() < 20 || listed != 2 || r.heldKeys(2) != 2 {
+		listed := len(r.live(first.DID).Methods())
+		if len(keys) != 21 || passed.Load() < 20 || listed != 2 || r.heldKeys(2) != 2 {
 			r.t.Errorf("%d keys signed %d requests, and %d are listed", len(keys), passed.Load(), listed)
 		}
 	})
@@ -80,7 +85,9 @@ func TestLeakedKeyAndItsTokensEnd(t *testing.T) {
 			return request
 		}
 		stolen := map[*verifier.Verifier][]*http.Request{busy: {earn(busy), r.signed(r)}, quiet: {earn(quiet), r.signed(r)}}
-		testenv.Must(r.rotate(r.publisher(name), agentd.RotateRequest{Now: true}, Pace{Grace: time.Hour, Refetch: time.Hour}))
+		publisher := r.publisher()
+		publisher.refetchInterval = time.Hour
+		testenv.Must(publisher.Rotate(r.t.Context(), name, RotateOptions{Now: true, Grace: time.Hour}))
 		if _, refusal := busy.Verify(r.signed(r)); refusal != nil {
 			r.t.Errorf("the new key: %s", refusal.Reason())
 		}
@@ -119,9 +126,10 @@ func TestInterruptedRotationResumes(t *testing.T) {
 					if kind.recover {
 						request.Recovery = r.addRecovery(before.Name)
 					}
-					p, points := r.publisher(before.Name), 0
+					p := r.publisher()
+					points := 0
 					fails := func() bool { points++; return points == failAt }
-					p.Ask = func(ctx context.Context, call func(context.Context) error) error {
+					p.config.WrapDaemonCall = func(ctx context.Context, call func(context.Context) error) error {
 						if fails() {
 							return errStaged
 						}
@@ -130,8 +138,9 @@ func TestInterruptedRotationResumes(t *testing.T) {
 						}
 						return errStaged
 					}
-					_, err := r.rotate(p, request, Pace{})
-					if interrupted = errors.Is(err, errStaged); !interrupted {
+					_, err := r.rotate(p, before.Name, request)
+					interrupted = errors.Is(err, errStaged)
+					if !interrupted {
 						testenv.Check(err)
 					}
 					testenv.Check(r.Stop(r.t.Context()))
@@ -139,7 +148,7 @@ func TestInterruptedRotationResumes(t *testing.T) {
 					when := fmt.Sprint("after a failure at point ", failAt)
 					r.wantSigns(before.Name, when)
 
-					after := testenv.Must(r.rotate(r.publisher(before.Name), request, Pace{}))
+					after := testenv.Must(r.rotate(r.publisher(), before.Name, request))
 					r.wantSigns(before.Name, when+" and a second run")
 					if _, listed := r.live(before.DID).AuthenticationKey(before.KeyID); listed || after.Rotation != nil || !after.Live {
 						r.t.Fatalf("%s: the old key is listed: %t; %+v", when, listed, after)
@@ -157,9 +166,9 @@ func TestInterruptedRotationResumes(t *testing.T) {
 func TestDaemonWaitsToSeeTheDocument(t *testing.T) {
 	r := newRig(t, false)
 	before := r.create(did.E1)
-	p := r.publisher(before.Name)
-	p.Target.Dir = t.TempDir() // which nothing serves
-	if _, err := r.rotate(p, agentd.RotateRequest{}, Pace{}); !errors.Is(err, ErrNotLive) {
+	p := r.publisher()
+	p.config.Target.Dir = t.TempDir() // which nothing serves
+	if _, err := r.rotate(p, before.Name, agentd.RotateRequest{}); !errors.Is(err, ErrNotLive) {
 		t.Fatal(err)
 	}
 	for _, step := range []agentd.Step{agentd.StepAnnounce, agentd.StepGrace, agentd.StepRetire} {
@@ -170,7 +179,7 @@ func TestDaemonWaitsToSeeTheDocument(t *testing.T) {
 	r.wantSigns(before.Name, "unpublished")
 
 	// A leak overtakes the rotation, and drops both of its keys.
-	after := testenv.Must(r.rotate(r.publisher(before.Name), agentd.RotateRequest{Now: true}, Pace{}))
+	after := testenv.Must(r.rotate(r.publisher(), before.Name, agentd.RotateRequest{Now: true}))
 	if keys := r.live(before.DID).Authentication(); len(keys) != 2 || keys[1].ID != after.KeyID || r.heldKeys(2) != 2 {
 		t.Errorf("got %v", keys)
 	}
@@ -180,10 +189,10 @@ func TestSuccessorKeepsServicesAndHandle(t *testing.T) {
 	forEachTarget(t, func(r *rig) {
 		ctx, first := r.t.Context(), r.create(did.E1)
 		testenv.Must(r.SetService(ctx, agentd.ServiceRequest{ID: "handle", Type: did.HandleService, Endpoint: "https://localhost/.well-known/handle/al"}))
-		testenv.Check(r.publisher(first.Name).Publish(ctx))
+		testenv.Must(r.publisher().Publish(ctx, first.Name))
 		old, last := r.signed(r), first
 		for range 2 {
-			last = testenv.Must(r.rotate(r.publisher(first.Name), agentd.RotateRequest{Binding: true}, Pace{}))
+			last = testenv.Must(r.rotate(r.publisher(), first.Name, agentd.RotateRequest{Binding: true}))
 		}
 		chain := testenv.Must(r.resolver(nil).Follow(ctx, first.DID))
 		services := chain.Current.Services()
@@ -196,10 +205,11 @@ func TestSuccessorKeepsServicesAndHandle(t *testing.T) {
 		resp := testenv.Must((&http.Client{Transport: r.trust.Transport()}).Get(r.site.URL + "/.well-known/handle/al"))
 		defer resp.Body.Close()
 		var record did.HandleRecord
-		if testenv.Check(json.NewDecoder(resp.Body).Decode(&record)); record.DID != last.DID || record.Generation != "3" {
+		testenv.Check(json.NewDecoder(resp.Body).Decode(&record))
+		if record.DID != last.DID || record.Generation != "3" {
 			r.t.Errorf("got %+v", record)
 		}
-		testenv.Check(r.publisher(first.Name).Publish(ctx)) // with predecessors whose keys are gone
+		testenv.Must(r.publisher().Publish(ctx, first.Name)) // with predecessors whose keys are gone
 		if got := r.heldKeys(2); got != 2 {
 			r.t.Errorf("%d keys are held", got)
 		}
@@ -213,13 +223,13 @@ func TestRecoveryWithNothingElse(t *testing.T) {
 		request := agentd.RotateRequest{Recovery: r.addRecovery(lost.Name)}
 		backup := testenv.Must(r.Backup(ctx, agentd.BackupRequest{Passphrase: passphrase}))
 		watcher := r.resolver(nil)
-		request.Document = string(testenv.Must(watcher.Resolve(ctx, lost.DID)).JSON())
+		live := string(testenv.Must(watcher.Resolve(ctx, lost.DID)).JSON())
 
 		r.newMachine()
-		if _, err := r.Rotate(ctx, agentd.RotateRequest{Recovery: replaced, Document: request.Document}); !strings.Contains(fmt.Sprint(err), "does not list this recovery key") {
+		if _, err := r.Rotate(ctx, agentd.RotateRequest{Recovery: replaced, Document: live}); !strings.Contains(fmt.Sprint(err), "does not list this recovery key") {
 			r.t.Errorf("an earlier recovery key: %v", err)
 		}
-		after := testenv.Must(r.rotate(r.publisher(lost.Name), request, Pace{}))
+		after := testenv.Must(r.rotate(r.publisher(), lost.Name, request))
 		r.wantSigns(lost.Name, "recovered")
 		testenv.Must(watcher.Refresh(ctx, lost.DID))
 		if chain := testenv.Must(watcher.Follow(ctx, lost.DID)); chain.Assurance != resolver.RecoveryVerified || chain.Current.ID() != after.DID {
@@ -237,7 +247,7 @@ func TestRecoveryWithNothingElse(t *testing.T) {
 		if _, err := r.Rotate(ctx, agentd.RotateRequest{Binding: true}); agentd.CodeOf(err) != agentd.CodeKeyMissing {
 			r.t.Errorf("with no binding key: %v", err)
 		}
-		testenv.Must(r.rotate(r.publisher(lost.Name), agentd.RotateRequest{Recovery: request.Recovery}, Pace{}))
+		testenv.Must(r.rotate(r.publisher(), lost.Name, agentd.RotateRequest{Recovery: request.Recovery}))
 		r.wantSigns(lost.Name, "recovered again")
 	})
 }
@@ -246,13 +256,13 @@ func TestOldBackupDoesNotRollBack(t *testing.T) {
 	forEachTarget(t, func(r *rig) {
 		ctx, first := r.t.Context(), r.create(did.E1)
 		backup := testenv.Must(r.Backup(ctx, agentd.BackupRequest{Passphrase: passphrase}))
-		second := testenv.Must(r.rotate(r.publisher(first.Name), agentd.RotateRequest{Now: true}, Pace{}))
+		second := testenv.Must(r.rotate(r.publisher(), first.Name, agentd.RotateRequest{Now: true}))
 		r.newMachine()
 		testenv.Must(r.Restore(ctx, agentd.RestoreRequest{File: backup.File, Passphrase: passphrase}))
-		if err := r.publisher(first.Name).Publish(ctx); !errors.Is(err, ErrUnknownVersion) || string(r.live(first.DID).JSON()) != second.Document {
+		if _, err := r.publisher().Publish(ctx, first.Name); !errors.Is(err, ErrUnknownVersion) || string(r.live(first.DID).JSON()) != second.Document {
 			r.t.Errorf("got %v", err)
 		}
-		testenv.Must(r.rotate(r.publisher(first.Name), agentd.RotateRequest{Now: true}, Pace{}))
+		testenv.Must(r.rotate(r.publisher(), first.Name, agentd.RotateRequest{Now: true}))
 		r.wantSigns(first.Name, "after taking over")
 		if _, listed := r.live(first.DID).AuthenticationKey(second.KeyID); listed {
 			r.t.Error("the lost machine's key is still listed")

@@ -14,7 +14,8 @@ import (
 
 // serve puts a document at its URL, as anyone with access to the web server can.
 func (r *rig) serve(doc *did.Document) {
-	testenv.Check(folder{r.publisher("")}.put(r.t.Context(), doc))
+	op := testenv.Must(r.publisher().newOperation(agentd.Identity{DID: doc.ID()}))
+	testenv.Check(op.openStore().put(r.t.Context(), doc))
 }
 
 func withoutProof(doc *did.Document) *did.Document {
@@ -47,19 +48,10 @@ func withStranger(doc *did.Document) *did.Document {
 	return testenv.Must(did.ParseDocument(testenv.Must(json.Marshal(members))))
 }
 
-// recoverAnew does as the command does on a machine that lacks the identity.
-func (r *rig) recoverAnew(id did.DID, recovery *agentd.Recovery) error {
+// recoverAnew recovers on a machine that lacks the identity.
+func (r *rig) recoverAnew(recovery *agentd.Recovery) error {
 	r.newMachine()
-	publisher := r.publisher("")
-
-	trail, err := publisher.Follow(r.t.Context(), id)
-	if err != nil {
-		return err
-	}
-
-	request := agentd.RotateRequest{Recovery: recovery, Now: true}
-	trail.StartFrom(&request)
-	_, err = r.rotate(publisher, request, Pace{})
+	_, err := r.rotate(r.publisher(), "", agentd.RotateRequest{Recovery: recovery, Now: true})
 
 	return err
 }
@@ -86,16 +78,16 @@ func TestRecoveryFollowsNoSuccessorThatTheHostChose(t *testing.T) {
 			r.serve(ended)
 
 			request := agentd.RotateRequest{Recovery: recovery, Now: true}
-			if _, err := r.rotate(r.publisher(identity.Name), request, Pace{}); !saysUnproved(err) {
+			if _, err := r.rotate(r.publisher(), identity.Name, request); !saysUnproved(err) {
 				t.Errorf("on the identity's machine: %v", err)
 			}
 
-			if err := r.recoverAnew(identity.DID, recovery); !saysUnproved(err) {
+			if err := r.recoverAnew(recovery); !saysUnproved(err) {
 				t.Errorf("on a new machine: %v", err)
 			}
 
 			r.serve(genuine)
-			testenv.Check(r.recoverAnew(identity.DID, recovery))
+			testenv.Check(r.recoverAnew(recovery))
 			r.wantSigns(identity.Name, "once the file was put back")
 		})
 	}
@@ -111,7 +103,7 @@ func TestRecoveryStartsFromNoUnprovedK1Document(t *testing.T) {
 	recovery := r.addRecovery(identity.Name)
 	r.serve(withStranger(r.live(identity.DID)))
 
-	if err := r.recoverAnew(identity.DID, recovery); !saysUnproved(err) {
+	if err := r.recoverAnew(recovery); !saysUnproved(err) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }
@@ -119,10 +111,10 @@ func TestRecoveryStartsFromNoUnprovedK1Document(t *testing.T) {
 func TestPublishRestoresTheProofOfASupersession(t *testing.T) {
 	r := newRig(t, false)
 	identity := r.create(did.E1)
-	testenv.Must(r.rotate(r.publisher(identity.Name), agentd.RotateRequest{Binding: true, Now: true}, Pace{}))
+	testenv.Must(r.rotate(r.publisher(), identity.Name, agentd.RotateRequest{Binding: true, Now: true}))
 	r.serve(withoutProof(r.live(identity.DID)))
 
-	testenv.Check(r.publisher(identity.Name).Publish(t.Context()))
+	testenv.Must(r.publisher().Publish(t.Context(), identity.Name))
 
 	if _, err := r.resolver(nil).Follow(t.Context(), identity.DID); err != nil {
 		t.Error(err)
@@ -132,7 +124,7 @@ func TestPublishRestoresTheProofOfASupersession(t *testing.T) {
 func TestAnEditAtTheHostNeverGetsTheOwnersProof(t *testing.T) {
 	rotate := func(request agentd.RotateRequest) func(*rig, *Publisher) error {
 		return func(r *rig, p *Publisher) error {
-			_, err := r.rotate(p, request, Pace{})
+			_, err := r.rotate(p, "", request)
 
 			return err
 		}
@@ -140,16 +132,17 @@ func TestAnEditAtTheHostNeverGetsTheOwnersProof(t *testing.T) {
 
 	waysOut := map[string]func(*rig, *Publisher) error{
 		"replace": func(r *rig, p *Publisher) error {
-			p.Replace = true
+			p.config.Replace = true
+			_, err := p.Publish(r.t.Context(), "")
 
-			return p.Publish(r.t.Context())
+			return err
 		},
 		"new request key": rotate(agentd.RotateRequest{Now: true}),
 		"new keys":        rotate(agentd.RotateRequest{Now: true, Binding: true}),
 		"deactivation": func(r *rig, p *Publisher) error {
-			_, err := p.Deactivate(r.t.Context())
+			_, err := p.Deactivate(r.t.Context(), "")
 
-			return errors.Join(err, p.Publish(r.t.Context()))
+			return err
 		},
 	}
 
@@ -159,11 +152,12 @@ func TestAnEditAtTheHostNeverGetsTheOwnersProof(t *testing.T) {
 				r := newRig(t, false)
 				identity := r.create(profile)
 				r.serve(withStranger(r.live(identity.DID)))
-				publisher := r.publisher(identity.Name)
+				publisher := r.publisher()
 
-				_, errChange := publisher.CatchUp(t.Context())
+				_, errChange := publisher.SetService(t.Context(), "", Service{ID: "page", Type: "Page", Endpoint: api})
 				errRoutine := rotate(agentd.RotateRequest{})(r, publisher)
-				for _, err := range []error{errChange, errRoutine, publisher.Publish(t.Context())} {
+				_, errPublish := publisher.Publish(t.Context(), "")
+				for _, err := range []error{errChange, errRoutine, errPublish} {
 					if !errors.Is(err, ErrEdited) {
 						t.Errorf("got %v, want %v", err, ErrEdited)
 					}
@@ -171,7 +165,7 @@ func TestAnEditAtTheHostNeverGetsTheOwnersProof(t *testing.T) {
 
 				testenv.Check(wayOut(r, publisher))
 
-				text := testenv.Must(os.ReadFile(testenv.Must(FileIn(r.target.Dir, identity.DID.URL()))))
+				text := testenv.Must(os.ReadFile(testenv.Must(fileIn(r.target.Dir, identity.DID.URL()))))
 				if strings.Contains(string(text), "stranger") {
 					t.Errorf("the edit was kept:\n%s", text)
 				}
@@ -187,13 +181,13 @@ func TestUndoingAnEditRevivesNoDroppedKey(t *testing.T) {
 	edited := testenv.Must(r.live(identity.DID).Revise(did.Revision{Remove: []string{identity.KeyID}}, anyKey))
 	r.serve(withoutProof(edited))
 
-	publisher := r.publisher(identity.Name)
-	publisher.Replace = true
-	if err := publisher.Publish(t.Context()); !errors.Is(err, ErrEdited) {
+	publisher := r.publisher()
+	publisher.config.Replace = true
+	if _, err := publisher.Publish(t.Context(), identity.Name); !errors.Is(err, ErrEdited) {
 		t.Errorf("got %v, want %v", err, ErrEdited)
 	}
 
-	testenv.Must(r.rotate(publisher, agentd.RotateRequest{Now: true}, Pace{}))
+	testenv.Must(r.rotate(publisher, identity.Name, agentd.RotateRequest{Now: true}))
 	r.wantSigns(identity.Name, "after the rotation")
 
 	if _, listed := r.live(identity.DID).AuthenticationKey(identity.KeyID); listed {
@@ -205,19 +199,15 @@ func TestAnOldBackupEndsAPlainDIDThatHasNewKeys(t *testing.T) {
 	r := newRig(t, false)
 	identity := r.create(did.Plain)
 	backup := testenv.Must(r.Backup(t.Context(), agentd.BackupRequest{Passphrase: passphrase}))
-	testenv.Must(r.rotate(r.publisher(identity.Name), agentd.RotateRequest{Binding: true, Now: true}, Pace{}))
+	testenv.Must(r.rotate(r.publisher(), identity.Name, agentd.RotateRequest{Binding: true, Now: true}))
 	rotated := r.live(identity.DID)
 
 	r.newMachine()
 	testenv.Must(r.Restore(t.Context(), agentd.RestoreRequest{File: backup.File, Passphrase: passphrase}))
 
-	publisher := r.publisher(identity.Name)
-	if _, err := publisher.Deactivate(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	testenv.Check(publisher.Publish(t.Context()))
+	testenv.Must(r.publisher().Deactivate(t.Context(), identity.Name))
 
-	if ended := r.live(identity.DID); !ended.Deactivated() || !dateOf(ended).After(dateOf(rotated)) {
+	if ended := r.live(identity.DID); !ended.Deactivated() || !proofDate(ended).After(proofDate(rotated)) {
 		t.Errorf("want a later, deactivated document, and got:\n%s", ended.JSON())
 	}
 }

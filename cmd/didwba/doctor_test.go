@@ -115,6 +115,9 @@ func TestDoctorServers(t *testing.T) {
 	c.expect("ok server it admits alice .HTTP 404", plain[0]+"/answer/404")
 	for want, adjust := range map[string]func(*verifier.Config){
 		"it expects another origin .*https://api.test": func(v *verifier.Config) { v.Origins = []string{"https://api.test"} },
+		"it refuses the request .*https://localhost:1.*use the port": func(v *verifier.Config) {
+			v.Origins = []string{"https://localhost:1"}
+		},
 		"the key is live.*another origin": func(v *verifier.Config) {
 			v.Origins[0] = strings.Replace(v.Origins[0], "https", "http", 1)
 		},

@@ -134,11 +134,18 @@ func (s *sandbox) createIdentity(ctx context.Context) (agentd.Identity, error) {
 }
 
 func (s *sandbox) publish(ctx context.Context, identity agentd.Identity) error {
-	publisher := publish.Publisher{
-		Daemon: s.agent, Name: identity.Name, Target: agentd.Publication{Dir: s.webroot()},
-		Resolver: func() publish.Resolver { return s.newResolver() },
+	publisher, err := publish.New(publish.Config{
+		Daemon:  s.agent,
+		Target:  publish.Target{Dir: s.webroot()},
+		RootCAs: s.trust.RootCAs,
+	})
+	if err != nil {
+		return err
 	}
-	return publisher.Publish(ctx)
+
+	_, err = publisher.Publish(ctx, identity.Name)
+
+	return err
 }
 
 func (s *sandbox) webroot() string {

@@ -1,14 +1,13 @@
-// Package doctor finds out, step by step, why an identity does not work. Fill in
-// a [Doctor], and call [Doctor.Own], [Doctor.DID], [Doctor.Handle] or
-// [Doctor.Server]. It changes nothing and asks nobody.
+// Package doctor finds out, step by step, why an identity does not work. Fill in a [Doctor], and call
+// [Doctor.Own], [Doctor.DID], [Doctor.Handle] or [Doctor.Server]. A checkup changes nothing, and
+// prompts for nothing.
 //
-// Verdicts come from the code that does the real work: the daemon, the resolver
-// and the signing transport. What the doctor asks besides only explains them.
+// Verdicts come from the code that does the real work: the daemon, the resolver and the signing
+// transport. The doctor's other queries only explain those verdicts.
 package doctor
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
 	"slices"
 
@@ -29,6 +28,28 @@ const (
 	Skip Status = "skip"
 )
 
+// The names of the steps.
+const (
+	stepDaemon       = "daemon"
+	stepIdentity     = "identity"
+	stepStore        = "store"
+	stepKeys         = "keys"
+	stepSignature    = "signature"
+	stepDNS          = "dns"
+	stepTLS          = "tls"
+	stepHTTP         = "http"
+	stepDocument     = "document"
+	stepProof        = "proof"
+	stepHeaders      = "headers"
+	stepLive         = "live"
+	stepPredecessors = "predecessors"
+	stepChain        = "chain"
+	stepHandle       = "handle"
+	stepClock        = "clock"
+	stepServer       = "server"
+	stepServerClock  = "server-clock"
+)
+
 // A Step is one check. Its texts may quote a stranger.
 type Step struct {
 	Name   string `json:"step"`
@@ -44,12 +65,15 @@ type Report struct {
 }
 
 // Failed names the steps that failed.
-func (r Report) Failed() (names []string) {
-	for _, s := range r.Steps {
-		if s.Status == Fail {
-			names = append(names, s.Name)
+func (r Report) Failed() []string {
+	var names []string
+
+	for _, step := range r.Steps {
+		if step.Status == Fail {
+			names = append(names, step.Name)
 		}
 	}
+
 	return names
 }
 
@@ -57,8 +81,8 @@ func (r Report) Failed() (names []string) {
 type Doctor struct {
 	// Daemon is needed by [Doctor.Own] and [Doctor.Server].
 	Daemon *agentd.Client
-	// Start, if set, is called when no daemon is running.
-	Start func(context.Context, *agentd.Client) error
+	// StartDaemon, if set, is called when no daemon is running.
+	StartDaemon func(context.Context, *agentd.Client) error
 	// Network says which certificates and private hosts are trusted.
 	Network guard.Config
 	// DNSServer, if set, is asked in place of the system's.
@@ -69,41 +93,57 @@ type Doctor struct {
 
 // Own checks the daemon's chosen identity.
 func (d Doctor) Own(ctx context.Context) Report {
-	return d.run(func(c *checkup) { c.own(ctx) })
+	checkup := d.newCheckup()
+	checkup.runOwnSteps(ctx)
+
+	return checkup.report()
 }
 
 // DID checks someone else's identity, as a verifier would see it.
 func (d Doctor) DID(ctx context.Context, id did.DID) Report {
-	return d.run(func(c *checkup) {
-		if live := c.published(ctx, id); live != nil {
-			c.add("chain", c.chain(ctx, live))
-			c.add("handle", c.claimedHandle(ctx, live))
-		}
-		c.add("clock", c.hostClock.verdict().lenient()) // it is not this machine that signs
-	})
+	checkup := d.newCheckup()
+
+	live := checkup.runFetchSteps(ctx, id)
+	if live != nil {
+		checkup.add(stepChain, checkup.checkChain(ctx, live))
+		checkup.add(stepHandle, checkup.checkClaimedHandle(ctx, live))
+	}
+
+	// This machine does not sign for that DID, so its clock cannot be the fault.
+	checkup.add(stepClock, checkup.hostClock.verdict().atMostWarning())
+
+	return checkup.report()
 }
 
 // Handle checks a handle, and the identity that it names.
-func (d Doctor) Handle(ctx context.Context, h did.Handle) Report {
-	return d.run(func(c *checkup) {
-		id, v := c.handle(ctx, h)
-		c.add("handle", v)
-		if !id.IsZero() {
-			if live := c.published(ctx, id); live != nil {
-				c.add("chain", c.chain(ctx, live))
-			}
-			c.add("clock", c.hostClock.verdict().lenient())
-		}
-	})
+func (d Doctor) Handle(ctx context.Context, handle did.Handle) Report {
+	checkup := d.newCheckup()
+
+	id, outcome := checkup.checkHandle(ctx, handle)
+	checkup.add(stepHandle, outcome)
+	if id.IsZero() {
+		return checkup.report()
+	}
+
+	live := checkup.runFetchSteps(ctx, id)
+	if live != nil {
+		checkup.add(stepChain, checkup.checkChain(ctx, live))
+	}
+
+	checkup.add(stepClock, checkup.hostClock.verdict().atMostWarning())
+
+	return checkup.report()
 }
 
 // Server is [Doctor.Own], and then sends a signed GET and explains the answer.
 func (d Doctor) Server(ctx context.Context, target wire.Target) Report {
-	return d.run(func(c *checkup) {
-		c.own(ctx)
-		c.add("server", c.server(ctx, target))
-		c.add("server-clock", c.serverClock.verdict())
-	})
+	checkup := d.newCheckup()
+
+	checkup.runOwnSteps(ctx)
+	checkup.add(stepServer, checkup.checkServer(ctx, target))
+	checkup.add(stepServerClock, checkup.serverClock.verdict())
+
+	return checkup.report()
 }
 
 // A checkup is one run, with what its steps have learnt for later ones.
@@ -111,82 +151,58 @@ type checkup struct {
 	Doctor
 	steps []Step
 
-	identity agentd.Identity // zero for someone else's
-	grant    *agentd.Grant   // nil on the owner's socket
+	// identity is zero while someone else's is checked.
+	identity agentd.Identity
+	// grant is nil on the owner's socket.
+	grant *agentd.Grant
 
-	hostClock, serverClock reading
+	hostClock   clockReading
+	serverClock clockReading
 }
 
-func (d Doctor) run(steps func(*checkup)) Report {
+func (d Doctor) newCheckup() *checkup {
 	if d.DNSServer.IsValid() {
 		d.Network.LookupIP = lookupAt(d.DNSServer)
 	}
-	c := &checkup{Doctor: d}
-	steps(c)
+
+	return &checkup{Doctor: d}
+}
+
+func (c *checkup) report() Report {
 	report := Report{Steps: c.steps}
-	report.OK = report.Failed() == nil
+	report.OK = len(report.Failed()) == 0
+
 	return report
 }
 
-// add records a step, and reports whether it did not fail.
-func (c *checkup) add(name string, v verdict) bool {
-	step := Step{name, v.status, v.seen, v.fix}
+// add records a step.
+func (c *checkup) add(name string, outcome verdict) {
+	step := Step{Name: name, Status: outcome.status, Seen: outcome.seen, Fix: outcome.fix}
 	c.steps = append(c.steps, step)
+
 	if c.OnStep != nil {
 		c.OnStep(step)
 	}
-	return v.status != Fail
 }
 
 // skip records steps that the last failure keeps from running.
 func (c *checkup) skip(names ...string) {
-	var cause string
-	for _, s := range c.steps {
-		if s.Status == Fail {
-			cause = s.Name
+	var lastFailed string
+
+	for _, step := range c.steps {
+		if step.Status == Fail {
+			lastFailed = step.Name
 		}
 	}
+
 	for _, name := range names {
-		c.add(name, skipped("the %s step failed", cause))
+		c.add(name, skipped("the %s step failed", lastFailed))
 	}
 }
 
 // had reports whether one of the named steps ended with status.
 func (c *checkup) had(status Status, names ...string) bool {
-	return slices.ContainsFunc(c.steps, func(s Step) bool { return s.Status == status && slices.Contains(names, s.Name) })
-}
-
-// A verdict is a step without its name.
-type verdict struct {
-	status    Status
-	seen, fix string
-}
-
-func passed(format string, args ...any) verdict {
-	return verdict{status: OK, seen: fmt.Sprintf(format, args...)}
-}
-
-func warned(format string, args ...any) verdict {
-	return verdict{status: Warn, seen: fmt.Sprintf(format, args...)}
-}
-
-func failed(format string, args ...any) verdict {
-	return verdict{status: Fail, seen: fmt.Sprintf(format, args...)}
-}
-
-func skipped(format string, args ...any) verdict {
-	return verdict{status: Skip, seen: fmt.Sprintf(format, args...)}
-}
-
-func (v verdict) fixf(format string, args ...any) verdict {
-	v.fix = fmt.Sprintf(format, args...)
-	return v
-}
-
-// lenient turns a failure into a warning.
-func (v verdict) lenient() verdict {
-	if v.status == Fail {
-		v.status = Warn
-	}
-	return v
+	return slices.ContainsFunc(c.steps, func(step Step) bool {
+		return step.Status == status && slices.Contains(names, step.Name)
+	})
 }

@@ -39,7 +39,7 @@ func TestSilentDNSServer(t *testing.T) {
 
 func TestClockLimits(t *testing.T) {
 	for seconds, want := range map[time.Duration]Status{30: OK, -30: OK, 31: Warn, 60: Warn, 61: Fail, -300: Warn, -301: Fail} {
-		if got := (reading{"agents.test", seconds * time.Second}).verdict(); got.status != want {
+		if got := (clockReading{host: "agents.test", lead: seconds * time.Second}).verdict(); got.status != want {
 			t.Errorf("%d s ahead: got %+v, want %s", int(seconds), got, want)
 		}
 	}

@@ -12,13 +12,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/agentd/publish"
 	"github.com/didwba/didwba/cmd/didwba/internal/daemonconn"
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/cmd/internal/terminal"
 	"github.com/didwba/didwba/internal/atomicfile"
 )
 
-func backupCommand(u *group) *cli.Command {
+func backupCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "backup",
 		Usage:     "write identities and their keys to an encrypted file",
@@ -27,55 +28,43 @@ func backupCommand(u *group) *cli.Command {
 			"Example: didwba backup identities.age",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "identity", Usage: "only the identity with this `NAME` or DID", DefaultText: "all"},
-			cmdline.SwitchFlag("force", "replace FILE if it exists"), cmdline.PassphraseFlag("the backup's"), cmdline.JsonFlag(),
+			cmdline.SwitchFlag("force", "replace FILE if it exists"),
+			cmdline.PassphraseFlag("the backup's"),
+			cmdline.JsonFlag(),
 		},
-		Action: u.backup,
+		Action: g.backup,
 	}
 }
 
-func restoreCommand(u *group) *cli.Command {
-	return &cli.Command{
-		Name:      "restore",
-		Usage:     "bring in all of a backup, or nothing",
-		ArgsUsage: "FILE",
-		Description: "It deletes no key and never goes back to an older document. With DIDWBA_STORE set,\n" +
-			"identities that are here already move to that store.\n\n" +
-			"Example: DIDWBA_STORE=file didwba restore identities.age",
-		Flags:  []cli.Flag{cmdline.PassphraseFlag("the backup's"), cmdline.JsonFlag()},
-		Action: u.restore,
-	}
+type backupResult struct {
+	File       string   `json:"file"`
+	Identities []string `json:"identities"`
 }
 
-// refuseOverwrite guards a file that may be the only copy of a key.
-func refuseOverwrite(c *cli.Context, path string) error {
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !c.Bool("force") {
-		return terminal.WithHint(fmt.Errorf("%s exists, and was left alone", path), "pick another name, or add --force")
-	}
-	return nil
-}
-
-func (u *group) backup(c *cli.Context) (err error) {
+func (g *group) backup(c *cli.Context) error {
 	path := c.Args().First()
 	if err := refuseOverwrite(c, path); err != nil {
 		return err
 	}
 
-	request := agentd.BackupRequest{Identity: cmdline.FlagText(c, "identity")}
-	if request.Passphrase, err = u.FilePassphrase(c, "the backup", true); err != nil {
-		return err
-	}
-
-	s, err := daemonconn.Open(u.UI, c)
+	passphrase, err := g.FilePassphrase(c, "the backup", true)
 	if err != nil {
 		return err
 	}
 
-	if owner := recoveryKeyOwner(s, c.Context, path, request.Passphrase); !owner.IsZero() {
-		return errHoldsRecoveryKey(path, owner)
+	session, err := daemonconn.Open(g.UI, c)
+	if err != nil {
+		return err
 	}
 
-	backup, err := daemonconn.Ask(c.Context, s, func(ctx context.Context) (agentd.Backup, error) {
-		return s.Client.Backup(ctx, request)
+	if err := g.refuseRecoveryKeyFile(c, session, path, passphrase); err != nil {
+		return err
+	}
+
+	request := agentd.BackupRequest{Identity: cmdline.FlagText(c, "identity"), Passphrase: passphrase}
+
+	backup, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) (agentd.Backup, error) {
+		return session.Client.Backup(ctx, request)
 	})
 	if err != nil {
 		return err
@@ -85,59 +74,126 @@ func (u *group) backup(c *cli.Context) (err error) {
 		return err
 	}
 
-	u.Notef("wrote %s with %s; keep it and its passphrase away from this machine",
-		path, strings.Join(backup.Identities, ", "))
+	names := strings.Join(backup.Identities, ", ")
+	g.Notef("wrote %s with %s; keep it and its passphrase away from this machine", path, names)
+
 	if !c.Bool("json") {
 		return nil
 	}
 
-	return u.JSON(struct {
-		File       string   `json:"file"`
-		Identities []string `json:"identities"`
-	}{path, backup.Identities})
+	return g.JSON(backupResult{File: path, Identities: backup.Identities})
 }
 
-// readSealed reads an age file, which is binary and so is not tidied.
-func readSealed(path string) ([]byte, error) {
+// refuseOverwrite guards a file that may be the only copy of a key, unless --force is given.
+func refuseOverwrite(c *cli.Context, path string) error {
+	_, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) || c.Bool("force") {
+		return nil
+	}
+
+	return terminal.WithHint(fmt.Errorf("%s exists, and was left alone", path), "pick another name, or add --force")
+}
+
+// refuseRecoveryKeyFile guards a file that passphrase opens as a recovery key, even with --force.
+func (g *group) refuseRecoveryKeyFile(c *cli.Context, session *daemonconn.Session, path, passphrase string) error {
+	publisher, err := g.newPublisher(c, session)
+	if err != nil {
+		return err
+	}
+
+	if owner, isKey := publisher.RecoveryKeyOwner(c.Context, path, passphrase); isKey {
+		return explainKeyFile(&publish.KeyFileError{Path: path, Owner: owner})
+	}
+
+	return nil
+}
+
+func restoreCommand(g *group) *cli.Command {
+	return &cli.Command{
+		Name:      "restore",
+		Usage:     "bring in all of a backup, or nothing",
+		ArgsUsage: "FILE",
+		Description: "It deletes no key and never goes back to an older document. With DIDWBA_STORE set,\n" +
+			"identities that are here already move to that store.\n\n" +
+			"Example: DIDWBA_STORE=file didwba restore identities.age",
+		Flags:  []cli.Flag{cmdline.PassphraseFlag("the backup's"), cmdline.JsonFlag()},
+		Action: g.restore,
+	}
+}
+
+func (g *group) restore(c *cli.Context) error {
+	store, err := daemonconn.StoreSetting()
+	if err != nil {
+		return err
+	}
+
+	file, err := readEncryptedFile(c.Args().First())
+	if err != nil {
+		return err
+	}
+
+	passphrase, err := g.FilePassphrase(c, "the backup", false)
+	if err != nil {
+		return err
+	}
+
+	session, err := daemonconn.Open(g.UI, c)
+	if err != nil {
+		return err
+	}
+
+	request := agentd.RestoreRequest{File: file, Passphrase: passphrase, Store: store}
+
+	restored, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) ([]agentd.Restored, error) {
+		return session.Client.Restore(ctx, request)
+	})
+	if err != nil {
+		return daemonconn.OfferFileStore(err)
+	}
+
+	var dids []string
+
+	for _, identity := range restored {
+		remarks := append([]string{describeOutcome(identity.Outcome)}, identity.Notes...)
+		g.Notef("%s (%s store): %s", identity.Name, identity.Store, strings.Join(remarks, "; "))
+
+		dids = append(dids, identity.DID.String())
+	}
+
+	return g.Result(c, restored, strings.Join(dids, "\n"))
+}
+
+func describeOutcome(outcome agentd.RestoreOutcome) string {
+	switch outcome {
+	case agentd.RestoreAdded:
+		return "restored"
+	case agentd.RestoreSame:
+		return "was here already"
+	case agentd.RestoreUpdated:
+		return "updated, since the backup's state is newer"
+	case agentd.RestoreKept:
+		return "kept as it is here, which is newer than the backup"
+	default:
+		return string(outcome)
+	}
+}
+
+// readEncryptedFile reads a backup or a recovery key. These age files are binary, so package textfile does not fit.
+func readEncryptedFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+
 	content, err := io.ReadAll(io.LimitReader(file, agentd.MaxBackupSize+1))
+	if err != nil {
+		return nil, err
+	}
+
 	if len(content) > agentd.MaxBackupSize {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, agentd.MaxBackupSize>>20)
 	}
-	return content, err
-}
 
-func (u *group) restore(c *cli.Context) (err error) {
-	var request agentd.RestoreRequest
-	if request.Store, err = daemonconn.StoreSetting(); err != nil {
-		return err
-	}
-	if request.File, err = readSealed(c.Args().First()); err != nil {
-		return err
-	}
-	if request.Passphrase, err = u.FilePassphrase(c, "the backup", false); err != nil {
-		return err
-	}
-	restored, err := daemonconn.AskOnce(u.UI, c, func(client *agentd.Client, ctx context.Context) ([]agentd.Restored, error) {
-		return client.Restore(ctx, request)
-	})
-	if err != nil {
-		return daemonconn.OfferFileStore(err)
-	}
-	outcomes := map[agentd.RestoreOutcome]string{
-		agentd.RestoreAdded:   "restored",
-		agentd.RestoreSame:    "was here already",
-		agentd.RestoreUpdated: "updated, since the backup's state is newer",
-		agentd.RestoreKept:    "kept as it is here, which is newer than the backup",
-	}
-	var dids []string
-	for _, r := range restored {
-		u.Notef("%s (%s store): %s", r.Name, r.Store, strings.Join(append([]string{outcomes[r.Outcome]}, r.Notes...), "; "))
-		dids = append(dids, r.DID.String())
-	}
-	return u.Result(c, restored, strings.Join(dids, "\n"))
+	return content, nil
 }

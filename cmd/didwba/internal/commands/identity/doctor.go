@@ -16,7 +16,9 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-func doctorCommand(u *group) *cli.Command {
+const dnsPort = 53
+
+func doctorCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "doctor",
 		Usage:     "find out why an identity does not work, or why a server refuses it",
@@ -26,88 +28,153 @@ func doctorCommand(u *group) *cli.Command {
 			"Example: didwba doctor\n" +
 			"Example: didwba doctor https://api.example.com/weather",
 		Flags: append(cmdline.NetworkFlags(),
-			&cli.StringFlag{Name: "dns-server", Usage: "look names up at `ADDR`, an IP address with an optional port", DefaultText: "the system's"},
-			cmdline.IdentityFlag(), cmdline.JsonFlag()),
-		Action: u.doctor,
+			&cli.StringFlag{
+				Name:        "dns-server",
+				Usage:       "look names up at `ADDR`, an IP address with an optional port",
+				DefaultText: "the system's",
+			},
+			cmdline.IdentityFlag(),
+			cmdline.JsonFlag(),
+		),
+		Action: g.doctor,
 	}
 }
 
-func (u *group) doctor(c *cli.Context) (err error) {
-	var d doctor.Doctor
-	if d.Network, err = cmdline.Network(c); err != nil {
-		return err
-	}
-	if d.DNSServer, err = dnsServer(c); err != nil {
-		return err
-	}
-	if cmdline.Setting("DIDWBA_SOCK") == "" {
-		d.Start = launch.Daemon
-	}
-	if !c.Bool("json") {
-		d.OnStep = func(s doctor.Step) {
-			if s.Fix != "" {
-				s.Seen += "; fix: " + s.Fix
-			}
-			if c.Err() == nil { // after an interrupt every step fails
-				fmt.Fprintf(u.Stdout, "%-4s  %-12s  %s\n", s.Status, s.Name, strings.Map(terminal.Inert, s.Seen))
-			}
-		}
-	}
-	report, err := u.examine(c, d)
+func (g *group) doctor(c *cli.Context) error {
+	checker, err := g.newDoctor(c)
 	if err != nil {
 		return err
-	} else if c.Err() != nil {
-		return c.Err()
 	}
+
+	report, err := g.runCheckup(c, checker)
+	if err != nil {
+		return err
+	}
+
+	if err := c.Err(); err != nil {
+		return err
+	}
+
+	var printErr error
 	if c.Bool("json") {
-		err = u.JSON(report)
+		printErr = g.JSON(report)
 	}
+
 	if !report.OK {
 		return fmt.Errorf("failed steps: %s", strings.Join(report.Failed(), ", "))
 	}
-	return err
+
+	return printErr
 }
 
-// examine runs the checkup that the argument asks for.
-func (u *group) examine(c *cli.Context, d doctor.Doctor) (none doctor.Report, _ error) {
-	subject := strings.TrimSpace(c.Args().First())
-	switch lower := strings.ToLower(subject); {
-	case strings.HasPrefix(lower, "did:"):
-		name, _, _ := strings.Cut(subject, "#") // a key's id names its DID too
-		id, err := did.Parse(name)
-		if err != nil {
-			return none, cmdline.UsageError(c, err)
-		}
-		return d.DID(c.Context, id), nil
-	case c.NArg() > 0 && !strings.HasPrefix(lower, "https://") && !strings.HasPrefix(lower, "http://"):
-		handle, err := did.ParseHandle(subject)
-		if err != nil { // not quoted: it may be a URL with a secret
-			return none, cmdline.UsageErrorf(c, "want a DID, a handle such as alice.example.com, or a URL with https://; to pick an identity of yours, use --identity")
-		}
-		return d.Handle(c.Context, handle), nil
-	}
-	s, err := daemonconn.Open(u.UI, c)
+func (g *group) newDoctor(c *cli.Context) (doctor.Doctor, error) {
+	trust, err := cmdline.Network(c)
 	if err != nil {
-		return none, err
+		return doctor.Doctor{}, err
 	}
-	if d.Daemon = s.Client; c.NArg() == 0 {
-		return d.Own(c.Context), nil
+
+	dnsServer, err := readDNSServer(c)
+	if err != nil {
+		return doctor.Doctor{}, err
 	}
+
+	checker := doctor.Doctor{Network: trust, DNSServer: dnsServer}
+
+	if cmdline.Setting("DIDWBA_SOCK") == "" {
+		checker.StartDaemon = launch.Daemon
+	}
+
+	if !c.Bool("json") {
+		checker.OnStep = func(step doctor.Step) { g.printStep(c, step) }
+	}
+
+	return checker, nil
+}
+
+// readDNSServer reads --dns-server. The result is zero if the flag is not given.
+func readDNSServer(c *cli.Context) (netip.AddrPort, error) {
+	if !c.IsSet("dns-server") {
+		return netip.AddrPort{}, nil
+	}
+
+	text := cmdline.FlagText(c, "dns-server")
+
+	address, err := netip.ParseAddr(text)
+	if err == nil {
+		return netip.AddrPortFrom(address, dnsPort), nil
+	}
+
+	server, err := netip.ParseAddrPort(text)
+	if err != nil {
+		return netip.AddrPort{}, cmdline.UsageErrorf(c,
+			"--dns-server is %q: want an IP address with an optional port, such as 192.0.2.53:53", text)
+	}
+
+	return server, nil
+}
+
+func (g *group) printStep(c *cli.Context, step doctor.Step) {
+	if c.Err() != nil {
+		return // after an interrupt every step fails
+	}
+
+	text := step.Seen
+	if step.Fix != "" {
+		text += "; fix: " + step.Fix
+	}
+
+	fmt.Fprintf(g.Stdout, "%-4s  %-12s  %s\n", step.Status, step.Name, strings.Map(terminal.Inert, text))
+}
+
+// runCheckup runs the checkup that the argument asks for.
+func (g *group) runCheckup(c *cli.Context, checker doctor.Doctor) (doctor.Report, error) {
+	subject := strings.TrimSpace(c.Args().First())
+
+	if c.NArg() > 0 && !looksLikeURL(subject) {
+		return checkOthersIdentity(c, checker, subject)
+	}
+
+	session, err := daemonconn.Open(g.UI, c)
+	if err != nil {
+		return doctor.Report{}, err
+	}
+	checker.Daemon = session.Client
+
+	if c.NArg() == 0 {
+		return checker.Own(c.Context), nil
+	}
+
 	target, err := wire.ParseTarget(subject)
 	if err != nil {
-		return none, cmdline.UsageError(c, err)
+		return doctor.Report{}, cmdline.UsageError(c, err)
 	}
-	return d.Server(c.Context, target), nil
+
+	return checker.Server(c.Context, target), nil
 }
 
-func dnsServer(c *cli.Context) (netip.AddrPort, error) {
-	text := cmdline.FlagText(c, "dns-server")
-	if addr, err := netip.ParseAddr(text); err == nil {
-		return netip.AddrPortFrom(addr, 53), nil
+func looksLikeURL(argument string) bool {
+	lower := strings.ToLower(argument)
+
+	return strings.HasPrefix(lower, "https://") || strings.HasPrefix(lower, "http://")
+}
+
+// checkOthersIdentity checks a DID or a handle, which needs no daemon.
+func checkOthersIdentity(c *cli.Context, checker doctor.Doctor, subject string) (doctor.Report, error) {
+	if looksLikeDID(subject) {
+		id, err := did.Parse(withoutFragment(subject))
+		if err != nil {
+			return doctor.Report{}, cmdline.UsageError(c, err)
+		}
+
+		return checker.DID(c.Context, id), nil
 	}
-	server, err := netip.ParseAddrPort(text)
-	if err != nil && c.IsSet("dns-server") {
-		return server, cmdline.UsageErrorf(c, "--dns-server is %q: want an IP address with an optional port, such as 192.0.2.53:53", text)
+
+	handle, err := did.ParseHandle(subject)
+	if err != nil {
+		// The argument is not quoted, because it may be a URL with a secret.
+		return doctor.Report{}, cmdline.UsageErrorf(c, "want a DID, a handle such as alice.example.com, "+
+			"or a URL with https://; to pick an identity of yours, use --identity")
 	}
-	return server, nil
+
+	return checker.Handle(c.Context, handle), nil
 }

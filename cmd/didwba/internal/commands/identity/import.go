@@ -11,7 +11,7 @@ import (
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 )
 
-func importCommand(u *group) *cli.Command {
+func importCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "import",
 		Usage:     "take over an identity that an official SDK made",
@@ -19,32 +19,45 @@ func importCommand(u *group) *cli.Command {
 		Description: "DIR holds did.json and its PEM keys. The files are only read.\n\n" +
 			"Example: didwba import ./did_keys/user_1 --name alice",
 		Flags:  []cli.Flag{cmdline.NameFlag(), cmdline.JsonFlag()},
-		Action: u.importFolder,
+		Action: g.importFolder,
 	}
 }
 
-func (u *group) importFolder(c *cli.Context) (err error) {
-	request := agentd.ImportRequest{Name: c.String("name")}
-	if request.Dir, err = filepath.Abs(c.Args().First()); err != nil {
-		return err
-	}
-	if request.Store, err = daemonconn.StoreSetting(); err != nil {
-		return err
-	}
-	s, err := daemonconn.Open(u.UI, c)
+func (g *group) importFolder(c *cli.Context) error {
+	dir, err := filepath.Abs(c.Args().First())
 	if err != nil {
 		return err
 	}
-	imported, err := daemonconn.Ask(c.Context, s, func(ctx context.Context) (agentd.Imported, error) { return s.Client.Import(ctx, request) })
+
+	store, err := daemonconn.StoreSetting()
+	if err != nil {
+		return err
+	}
+
+	session, err := daemonconn.Open(g.UI, c)
+	if err != nil {
+		return err
+	}
+
+	request := agentd.ImportRequest{Dir: dir, Name: c.String("name"), Store: store}
+
+	imported, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) (agentd.Imported, error) {
+		return session.Client.Import(ctx, request)
+	})
 	if err != nil {
 		return daemonconn.OfferFileStore(err)
 	}
-	if err := u.Result(c, imported, imported.DID.String()); err != nil {
+
+	if err := g.Result(c, imported, imported.DID.String()); err != nil {
 		return err
 	}
+
 	for _, skipped := range imported.Skipped {
-		u.Notef("not imported: %s", skipped)
+		g.Notef("not imported: %s", skipped)
 	}
-	u.Notef("imported as %s into the %s store; the source files still hold the keys in the clear", imported.Name, imported.Store)
+
+	g.Notef("imported as %s into the %s store; the source files still hold the keys in the clear",
+		imported.Name, imported.Store)
+
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/didwba/didwba/internal/textfile"
 )
 
-func inspectCommand(u *group) *cli.Command {
+func inspectCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "inspect",
 		Usage:     "list a document's usable keys and its problems, offline",
@@ -19,7 +19,7 @@ func inspectCommand(u *group) *cli.Command {
 			"problems leave no usable key. FILE may be - for stdin.\n\n" +
 			"Example: didwba inspect did.json",
 		Flags:  []cli.Flag{cmdline.JsonFlag()},
-		Action: u.inspect,
+		Action: g.inspect,
 	}
 }
 
@@ -29,17 +29,15 @@ type inspectResult struct {
 	Problems       []string `json:"problems"`
 }
 
-func (u *group) inspect(c *cli.Context) error {
-	report := did.Report{}
-	switch text, err := u.ReadInput(c.Args().First(), did.MaxDocumentSize); {
-	case errors.Is(err, textfile.ErrTooLarge):
-		report.Err = err
-	case err != nil:
+func (g *group) inspect(c *cli.Context) error {
+	report, err := g.inspectFile(c.Args().First())
+	if err != nil {
 		return err
-	default:
-		report = did.Inspect(text)
 	}
+
+	// An empty list is printed as [], and not as null.
 	result := inspectResult{DID: report.ID, Authentication: []string{}, Problems: []string{}}
+
 	if report.Err != nil {
 		result.Problems = append(result.Problems, report.Err.Error())
 	} else {
@@ -48,11 +46,27 @@ func (u *group) inspect(c *cli.Context) error {
 		}
 	}
 	result.Problems = append(result.Problems, report.Problems...)
-	if err := u.JSON(result); err != nil {
+
+	if err := g.JSON(result); err != nil {
 		return err
 	}
+
 	if len(result.Authentication) == 0 && len(result.Problems) > 0 {
 		return errors.New("this document authenticates nobody: " + result.Problems[0])
 	}
+
 	return nil
+}
+
+// inspectFile counts a file that is too large as an invalid document, and not as a failure to read.
+func (g *group) inspectFile(path string) (did.Report, error) {
+	text, err := g.ReadInput(path, did.MaxDocumentSize)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return did.Report{Err: err}, nil
+	}
+	if err != nil {
+		return did.Report{}, err
+	}
+
+	return did.Inspect(text), nil
 }

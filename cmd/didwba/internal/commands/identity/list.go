@@ -9,35 +9,50 @@ import (
 	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
-func listCommand(u *group) *cli.Command {
+func listCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:        "list",
 		Usage:       "list the identities",
 		Description: "Example: didwba list --json",
 		Flags:       []cli.Flag{cmdline.JsonFlag()},
-		Action:      u.list,
+		Action:      g.list,
 	}
 }
 
-func (u *group) list(c *cli.Context) error {
-	identities, err := daemonconn.AskOnce(u.UI, c, (*agentd.Client).List)
+func (g *group) list(c *cli.Context) error {
+	session, err := daemonconn.Open(g.UI, c)
 	if err != nil {
 		return err
 	}
-	t := terminal.Table{Heading: "NAME STORE PUBLISHED DID", Empty: "there is no identity yet; make one with 'didwba new HOST/PATH'"}
-	for _, identity := range identities {
-		var published string
-		switch {
-		case identity.Deactivated && identity.Live:
-			published = "deactivated"
-		case identity.Rotation != nil:
-			published = "rotating"
-		case identity.Live:
-			published = "live"
-		case !identity.Publication.IsZero():
-			published = "pending"
-		}
-		t.Add(identity.Name, string(identity.Store), published, identity.DID.String())
+
+	identities, err := daemonconn.Ask(c.Context, session, session.Client.List)
+	if err != nil {
+		return err
 	}
-	return u.Table(c, identities, t)
+
+	table := terminal.Table{
+		Heading: "NAME STORE PUBLISHED DID",
+		Empty:   "there is no identity yet; make one with 'didwba new HOST/PATH'",
+	}
+	for _, identity := range identities {
+		table.Add(identity.Name, string(identity.Store), publicationState(identity), identity.DID.String())
+	}
+
+	return g.Table(c, identities, table)
+}
+
+// publicationState returns the word for the PUBLISHED column, or "" if the identity has no target.
+func publicationState(identity agentd.Identity) string {
+	switch {
+	case identity.Deactivated && identity.Live:
+		return "deactivated"
+	case identity.Rotation != nil:
+		return "rotating"
+	case identity.Live:
+		return "live"
+	case !identity.Publication.IsZero():
+		return "pending"
+	default:
+		return ""
+	}
 }

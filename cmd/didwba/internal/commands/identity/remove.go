@@ -11,7 +11,13 @@ import (
 	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
-func removeCommand(u *group) *cli.Command {
+func removeCommand(g *group) *cli.Command {
+	flags := []cli.Flag{
+		cmdline.IdentityFlag(),
+		cmdline.YesFlag(),
+		cmdline.SwitchFlag("abandon", "remove it even so; nobody can then finish that change"),
+	}
+
 	return &cli.Command{
 		Name:      "remove",
 		Usage:     "delete an identity, its keys and its grants from this machine",
@@ -19,60 +25,63 @@ func removeCommand(u *group) *cli.Command {
 		Description: "Its published document stays as it is. It refuses while a rotation or a deactivation\n" +
 			"is unfinished.\n\n" +
 			"Example: didwba remove alice",
-		Flags: append([]cli.Flag{
-			cmdline.IdentityFlag(),
-			cmdline.YesFlag(),
-			cmdline.SwitchFlag("abandon", "remove it even so; nobody can then finish that change"),
-		}, cmdline.NetworkFlags()...),
-		Action: u.remove,
+		Flags:  append(flags, cmdline.NetworkFlags()...),
+		Action: g.remove,
 	}
 }
 
-func (u *group) remove(c *cli.Context) error {
-	s, identity, err := daemonconn.ChosenIdentity(u.UI, c)
+func (g *group) remove(c *cli.Context) error {
+	session, identity, err := daemonconn.ChosenIdentity(g.UI, c)
 	if err != nil {
 		return err
 	}
 
-	u.Notef("this deletes the keys and grants of %s, %s", identity.Name, identity.DID)
-	u.Notef("without a backup, that DID is lost for good: nobody can sign as it, or change its published document")
-	if err := u.Consent(c, "Remove "+identity.Name+"?"); err != nil {
+	g.Notef("this deletes the keys and grants of %s, %s", identity.Name, identity.DID)
+	g.Notef("without a backup, that DID is lost for good: nobody can sign as it, or change its published document")
+	if err := g.Consent(c, "Remove "+identity.Name+"?"); err != nil {
 		return err
 	}
 
-	removed, err := removeIdentity(s, c, identity)
+	removed, err := g.removeIdentity(c, session, identity)
 	if agentd.CodeOf(err) == agentd.CodeConflict {
-		finish := "rotate"
-		if identity.Deactivated {
-			finish = "deactivate"
-		}
-
-		return terminal.WithHint(err, "finish it with 'didwba %s --identity %s', or give it up with --abandon",
-			finish, terminal.ShellQuote(identity.Name))
+		return explainUnfinishedChange(err, identity)
 	}
 	if err != nil {
 		return err
 	}
 
-	u.Notef("removed %s", identity.Name)
+	g.Notef("removed %s", identity.Name)
 	if removed.Problem != "" {
-		u.Notef("%s", removed.Problem)
+		g.Notef("%s", removed.Problem)
 	}
 
 	return nil
 }
 
-func removeIdentity(s *daemonconn.Session, c *cli.Context, identity agentd.Identity) (agentd.Removed, error) {
+func (g *group) removeIdentity(
+	c *cli.Context, session *daemonconn.Session, identity agentd.Identity,
+) (agentd.Removed, error) {
 	if c.Bool("abandon") {
-		return daemonconn.Ask(c.Context, s, func(ctx context.Context) (agentd.Removed, error) {
-			return s.Client.Abandon(ctx, identity.DID)
+		return daemonconn.Ask(c.Context, session, func(ctx context.Context) (agentd.Removed, error) {
+			return session.Client.Abandon(ctx, identity.DID)
 		})
 	}
 
-	publisher, err := newPublisher(s, c, identity)
+	publisher, err := g.newPublisher(c, session)
 	if err != nil {
 		return agentd.Removed{}, err
 	}
 
 	return publisher.Remove(c.Context, identity)
+}
+
+// explainUnfinishedChange names the command that must succeed before identity can be removed.
+func explainUnfinishedChange(err error, identity agentd.Identity) error {
+	command := "rotate"
+	if identity.Deactivated {
+		command = "deactivate"
+	}
+
+	return terminal.WithHint(err, "finish it with 'didwba %s --identity %s', or give it up with --abandon",
+		command, terminal.ShellQuote(identity.Name))
 }

@@ -1,14 +1,12 @@
 package identity
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/didwba/didwba/agentd/publish"
 	"github.com/didwba/didwba/cmd/didwba/internal/advice"
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/cmd/internal/terminal"
@@ -16,7 +14,7 @@ import (
 	"github.com/didwba/didwba/resolver"
 )
 
-func resolveCommand(u *group) *cli.Command {
+func resolveCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "resolve",
 		Usage:     "fetch and check the document of a DID or a handle, as a verifier would",
@@ -28,70 +26,106 @@ func resolveCommand(u *group) *cli.Command {
 			"Example: didwba resolve alice.example.com",
 		Flags: append(cmdline.NetworkFlags(),
 			cmdline.SwitchFlag("follow", "print the document of the DID now in force; with --json, the chain too"),
-			&cli.GenericFlag{Name: "trusted", Value: new(cmdline.Repeated), Usage: "take recovery keys from `FILE`, a copy of the document from when it was active"},
-			cmdline.JsonFlag()),
-		Action: u.resolve,
+			&cli.GenericFlag{
+				Name:  "trusted",
+				Value: new(cmdline.Repeated),
+				Usage: "take recovery keys from `FILE`, a copy of the document from when it was active",
+			},
+			cmdline.JsonFlag(),
+		),
+		Action: g.resolve,
 	}
 }
 
-func (u *group) resolve(c *cli.Context) error {
-	name, _, _ := strings.Cut(strings.TrimSpace(c.Args().First()), "#") // a key's id names its DID too
+func (g *group) resolve(c *cli.Context) error {
+	name := withoutFragment(strings.TrimSpace(c.Args().First()))
+
 	trust, err := cmdline.Network(c)
 	if err != nil {
 		return err
 	}
-	if strings.HasPrefix(strings.ToLower(name), "did:") {
-		return u.resolveDID(c, cmdline.NewResolver(trust), name)
+
+	source := cmdline.NewResolver(trust)
+	if looksLikeDID(name) {
+		return g.resolveDID(c, source, name)
 	}
-	handle, err := did.ParseHandle(name)
-	if err != nil {
-		return cmdline.UsageErrorf(c, "neither a DID nor a handle: %w", err)
-	}
-	if c.IsSet("follow") || c.IsSet("trusted") {
-		return cmdline.UsageErrorf(c, "--follow and --trusted are for a DID: a handle names the current one itself")
-	}
-	binding, err := cmdline.NewResolver(trust).ResolveHandle(c.Context, handle)
-	return u.reportHandle(c, binding, err)
+
+	return g.resolveHandle(c, source, name)
 }
 
-type chainResult struct {
-	Requested did.DID            `json:"requested"`
-	Current   did.DID            `json:"current,omitzero"`
-	Assurance resolver.Assurance `json:"assurance"`
-	Hops      []resolver.Hop     `json:"hops"`
-	Document  *did.Document      `json:"document,omitempty"`
-	Error     string             `json:"error,omitempty"`
+// looksLikeDID reports whether an argument is meant as a DID, valid or not.
+func looksLikeDID(argument string) bool {
+	return strings.HasPrefix(strings.ToLower(argument), "did:")
 }
 
-func (u *group) resolveDID(c *cli.Context, r *resolver.Resolver, name string) error {
+// withoutFragment lets a key's id stand for its DID.
+func withoutFragment(argument string) string {
+	name, _, _ := strings.Cut(argument, "#")
+
+	return name
+}
+
+func (g *group) resolveDID(c *cli.Context, source *resolver.Resolver, name string) error {
 	id, err := did.Parse(name)
 	if err != nil {
 		return cmdline.UsageError(c, err)
 	}
 
-	copies, err := u.trustedCopies(c, id)
+	trusted, err := g.readTrustedCopies(c, id)
 	if err != nil {
 		return err
 	}
 
 	if c.Bool("follow") {
-		return u.printCurrent(c, r, id, copies)
+		return g.printCurrent(c, source, id, trusted)
 	}
 
-	return u.printOwn(c, r, id, copies)
+	return g.printOwn(c, source, id, trusted)
+}
+
+// readTrustedCopies reads the files of --trusted, which must be on the chain of id.
+func (g *group) readTrustedCopies(c *cli.Context, id did.DID) ([]*did.Document, error) {
+	var copies []*did.Document
+
+	for _, path := range cmdline.RepeatedValues(c, "trusted") {
+		text, err := g.ReadInput(path, did.MaxDocumentSize)
+		if err != nil {
+			return nil, fmt.Errorf("--trusted: %w", err)
+		}
+
+		doc, err := did.ParseDocument(text)
+		if err != nil {
+			return nil, fmt.Errorf("--trusted: %s: %w", path, err)
+		}
+
+		if doc.Deactivated() {
+			err := fmt.Errorf("--trusted: %s is deactivated", path)
+
+			return nil, terminal.WithHint(err, "give a copy from when the DID was active")
+		}
+
+		if doc.ID() != id && !resolver.MaySucceed(id, doc.ID()) {
+			return nil, fmt.Errorf("--trusted: %s is the document of %s, which cannot be on this chain", path, doc.ID())
+		}
+
+		copies = append(copies, doc)
+	}
+
+	return copies, nil
 }
 
 // printOwn prints id's own document, and says what has become of a deactivated DID.
-func (u *group) printOwn(c *cli.Context, r *resolver.Resolver, id did.DID, copies []*did.Document) error {
-	doc, err := r.Resolve(c.Context, id)
+func (g *group) printOwn(c *cli.Context, source *resolver.Resolver, id did.DID, trusted []*did.Document) error {
+	doc, err := source.Resolve(c.Context, id)
 	if err != nil {
-		return terminal.WithHint(err, "%s", publish.Advice(err, id))
+		return terminal.WithHint(err, "%s", advice.ForDocument(err, id))
 	}
 
 	if doc.Deactivated() {
-		u.Notef("this DID is deactivated, and authenticates nobody")
+		g.Notef("this DID is deactivated, and authenticates nobody")
 	}
-	if err := u.Result(c, doc, string(doc.JSON())); err != nil {
+
+	if err := g.Result(c, doc, string(doc.JSON())); err != nil {
 		return err
 	}
 
@@ -99,9 +133,9 @@ func (u *group) printOwn(c *cli.Context, r *resolver.Resolver, id did.DID, copie
 		return checkRetirement(doc)
 	}
 
-	chain, err := r.FollowTrusting(c.Context, id, copies...)
+	chain, err := source.FollowTrusting(c.Context, id, trusted...)
 
-	return u.reportChain(id, chain, err)
+	return g.reportChain(id, chain, err)
 }
 
 // checkRetirement fails for an e1 DID whose host, and not its owner, says that it is retired.
@@ -115,112 +149,76 @@ func checkRetirement(doc *did.Document) error {
 		return nil
 	}
 
-	return terminal.WithHint(errors.New("the DID's binding key did not prove this document, so it is only the word of the host"),
+	err := errors.New("the DID's binding key did not prove this document, so it is only the word of the host")
+
+	return terminal.WithHint(err,
 		"ask the owner by another channel; someone else may be able to write to %s", doc.ID().Host())
 }
 
-// printCurrent prints the document at the end of id's chain.
-func (u *group) printCurrent(c *cli.Context, r *resolver.Resolver, id did.DID, copies []*did.Document) error {
-	chain, err := r.FollowTrusting(c.Context, id, copies...)
-	result := chainResult{Requested: id, Assurance: chain.Assurance, Hops: append([]resolver.Hop{}, chain.Hops...)}
+type chainResult struct {
+	Requested did.DID            `json:"requested"`
+	Current   did.DID            `json:"current,omitzero"`
+	Assurance resolver.Assurance `json:"assurance"`
+	Hops      []resolver.Hop     `json:"hops"`
+	Document  *did.Document      `json:"document,omitempty"`
+	Error     string             `json:"error,omitempty"`
+}
 
-	if err := u.reportChain(id, chain, err); err != nil {
+// printCurrent prints the document at the end of id's chain.
+func (g *group) printCurrent(c *cli.Context, source *resolver.Resolver, id did.DID, trusted []*did.Document) error {
+	chain, chainErr := source.FollowTrusting(c.Context, id, trusted...)
+
+	result := chainResult{Requested: id, Assurance: chain.Assurance, Hops: chain.Hops}
+	if result.Hops == nil {
+		result.Hops = []resolver.Hop{} // printed as [], and not as null
+	}
+
+	if err := g.reportChain(id, chain, chainErr); err != nil {
 		result.Error = err.Error()
-		return u.failedResult(c, result, err)
+
+		return g.failWithResult(c, result, err)
 	}
 
 	result.Current = chain.Current.ID()
 	result.Document = chain.Current
 
-	return u.Result(c, result, string(chain.Current.JSON()))
+	return g.Result(c, result, string(chain.Current.JSON()))
 }
 
-// failedResult returns err. With --json it prints result first, which says why.
-func (u *group) failedResult(c *cli.Context, result any, err error) error {
-	if c.Bool("json") {
-		return errors.Join(err, u.JSON(result))
-	}
-	return err
-}
+// reportChain notes each hop of a walk from start, and then its outcome. It returns chainErr with a hint.
+func (g *group) reportChain(start did.DID, chain resolver.Chain, chainErr error) error {
+	last := start
 
-func (u *group) trustedCopies(c *cli.Context, id did.DID) (copies []*did.Document, err error) {
-	for _, path := range cmdline.RepeatedValues(c, "trusted") {
-		text, err := u.ReadInput(path, did.MaxDocumentSize)
-		if err != nil {
-			return nil, fmt.Errorf("--trusted: %w", err)
-		}
-		doc, err := did.ParseDocument(text)
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("--trusted: %s: %w", path, err)
-		case doc.Deactivated():
-			return nil, terminal.WithHint(fmt.Errorf("--trusted: %s is deactivated", path), "give a copy from when the DID was active")
-		case doc.ID() != id && !resolver.MaySucceed(id, doc.ID()):
-			return nil, fmt.Errorf("--trusted: %s is the document of %s, which cannot be on this chain", path, doc.ID())
-		}
-		copies = append(copies, doc)
-	}
-	return copies, nil
-}
-
-// reportChain notes each hop and the outcome of a walk from id, or explains its error.
-func (u *group) reportChain(id did.DID, chain resolver.Chain, err error) error {
 	for _, hop := range chain.Hops {
 		if hop.Assurance == resolver.Verified || hop.Assurance == resolver.RecoveryVerified {
-			u.Notef("superseded by %s (%s)", hop.To, hop.Assurance)
+			g.Notef("superseded by %s (%s)", hop.To, hop.Assurance)
 		} else {
-			u.Notef("said to be superseded by %s (%s: %s)", hop.To, hop.Assurance, advice.Meaning(hop.Assurance))
+			g.Notef("said to be superseded by %s (%s: %s)", hop.To, hop.Assurance, advice.Meaning(hop.Assurance))
 		}
 
-		id = hop.To
+		last = hop.To
 	}
 
-	if err != nil {
-		return terminal.WithHint(fmt.Errorf("the chain fails: %w", err), "%s", advice.ForChain(err, id))
+	if chainErr != nil {
+		err := fmt.Errorf("the chain fails: %w", chainErr)
+
+		return terminal.WithHint(err, "%s", advice.ForChain(chainErr, last))
 	}
 
 	if len(chain.Hops) > 0 {
-		u.Notef("the current DID is %s; assurance: %s (%s)", id, chain.Assurance, advice.Meaning(chain.Assurance))
+		g.Notef("the current DID is %s; assurance: %s (%s)", last, chain.Assurance, advice.Meaning(chain.Assurance))
 	}
 
 	return nil
 }
 
-type handleResult struct {
-	Handle     did.Handle         `json:"handle"`
-	DID        did.DID            `json:"did,omitzero"`
-	Status     did.HandleStatus   `json:"status,omitempty"`
-	Generation string             `json:"binding_generation,omitempty"`
-	Assurance  resolver.Assurance `json:"assurance"`
-	Document   *did.Document      `json:"document,omitempty"`
-	Error      string             `json:"error,omitempty"`
-}
-
-func (u *group) reportHandle(c *cli.Context, b resolver.Binding, err error) error {
-	result := handleResult{b.Handle, b.DID, b.Status, b.Generation, b.Assurance, b.Document, ""}
-	if errors.Is(err, context.Canceled) {
+// failWithResult returns err. With --json it first prints result, which says why.
+func (g *group) failWithResult(c *cli.Context, result any, err error) error {
+	if !c.Bool("json") {
 		return err
-	} else if err != nil {
-		result.Error = err.Error()
-		return u.failedResult(c, result, terminal.WithHint(fmt.Errorf("%s is %s: %w", b.Handle, b.Assurance, err), "%s", handleAdvice(err, b)))
 	}
-	u.Notef("%s is %s; assurance: %s (%s)", b.Handle, b.DID, b.Assurance, advice.Meaning(b.Assurance))
-	return u.Result(c, result, string(b.Document.JSON()))
-}
 
-func handleAdvice(err error, b resolver.Binding) string {
-	switch is := func(kind error) bool { return errors.Is(err, kind) }; {
-	case is(resolver.ErrUnconfirmed):
-		return "do not take this name for that DID; its owner can link the two with 'didwba publish --handle'"
-	case is(resolver.ErrRevoked), is(resolver.ErrSuspended):
-		return "do not use this name; ask its owner for their DID"
-	case is(resolver.ErrDeactivated):
-		return "look for a successor with 'didwba resolve --follow " + b.DID.String() + "'"
-	case !b.DID.IsZero():
-		return publish.Advice(err, b.DID)
-	case is(resolver.ErrNotFound), is(resolver.ErrRecord):
-		return "check the spelling; the owner publishes the record with 'didwba publish --handle'"
-	}
-	domain, _ := did.FromURL(b.Handle.Domain())
-	return publish.Advice(err, domain)
+	printErr := g.JSON(result)
+
+	return errors.Join(err, printErr)
 }

@@ -9,22 +9,25 @@ import (
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 )
 
-func showCommand(u *group) *cli.Command {
+func showCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:        "show",
 		Usage:       "print an identity's did.json",
 		ArgsUsage:   "[NAME]",
 		Description: "Example: didwba show alice > did.json",
 		Flags:       []cli.Flag{cmdline.IdentityFlag(), cmdline.JsonFlag()},
-		Action:      u.show,
+		Action:      g.show,
 	}
 }
 
-func (u *group) show(c *cli.Context) error {
-	_, identity, err := daemonconn.ChosenIdentity(u.UI, c)
+func (g *group) show(c *cli.Context) error {
+	_, identity, err := daemonconn.ChosenIdentity(g.UI, c)
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(u.Stdout, identity.Document)
+
+	// The bytes are written as they are, so that the output can be served as did.json.
+	_, err = io.WriteString(g.Stdout, identity.Document)
+
 	return err
 }

@@ -1,0 +1,116 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/didwba/didwba/agentd"
+)
+
+// Deactivate retires an identity for good, with no successor, and publishes that.
+//
+// The daemon stops signing even if the host cannot be read. After an [UnfinishedError] verifiers
+// may still accept the identity's keys.
+func (p *Publisher) Deactivate(ctx context.Context, name string) (Result, error) {
+	operation, err := p.begin(ctx, name)
+	if err != nil {
+		return Result{}, err
+	}
+	defer operation.unlock()
+
+	if err := operation.deactivate(ctx); err != nil {
+		return Result{}, err
+	}
+
+	result, err := operation.makeLive(ctx)
+
+	return result, unfinished(err)
+}
+
+// deactivate has the daemon retire the identity, in whichever version is live.
+func (op *operation) deactivate(ctx context.Context) error {
+	local, err := op.readLocal(ctx, op.identity.Name)
+	if err != nil {
+		return err
+	}
+
+	id := local.current.ID()
+	store := op.openStore()
+	seen := op.observe(ctx, store, id)
+
+	deactivated := seen.deactivated()
+	if deactivated != nil {
+		if _, superseded := deactivated.Successor(); superseded {
+			return seen.deactivatedError(deactivated)
+		}
+	}
+
+	err = op.edit(ctx, func(ctx context.Context) (agentd.Identity, error) {
+		return op.daemon.Deactivate(ctx, id)
+	})
+	if err != nil {
+		return err
+	}
+
+	// The deactivation must also end what other machines have published.
+	strays := store.straySuccessors(id, op.identity.Predecessors)
+	request := agentd.AdoptRequest{Abandoned: documentTexts(strays)}
+
+	foreign := seen.foreign(local.current, local)
+	if foreign != nil && deactivated == nil {
+		request.Document = string(foreign.JSON())
+	}
+
+	if request.Document == "" && len(strays) == 0 {
+		return nil
+	}
+
+	return op.adopt(ctx, request)
+}
+
+// Remove deletes an identity and its keys from the daemon, and changes nothing that is published.
+//
+// It fails with [agentd.CodeConflict] while a rotation or a deactivation is unfinished. Unlike
+// [agentd.Client.Remove], it first checks whether a deactivation has gone live since it was written.
+func (p *Publisher) Remove(ctx context.Context, identity agentd.Identity) (agentd.Removed, error) {
+	operation, err := p.newOperation(identity)
+	if err != nil {
+		return agentd.Removed{}, err
+	}
+
+	var notLive error
+	if identity.Deactivated {
+		notLive = operation.checkDeactivationLive(ctx)
+	}
+
+	remove := operation.daemon.Remove
+	if errors.Is(notLive, errUnpublished) {
+		remove = operation.daemon.Abandon // there is nothing to finish
+	}
+
+	removed, err := askDaemon(ctx, p, func(ctx context.Context) (agentd.Removed, error) {
+		return remove(ctx, identity.DID)
+	})
+	if agentd.CodeOf(err) == agentd.CodeConflict && notLive != nil {
+		return removed, fmt.Errorf("%w: %w", err, notLive)
+	}
+
+	return removed, err
+}
+
+// checkDeactivationLive uses the network only if the daemon has not seen the deactivation live.
+func (op *operation) checkDeactivationLive(ctx context.Context) error {
+	local, err := op.readLocal(ctx, op.identity.Name)
+	if err != nil {
+		return err
+	}
+
+	for _, held := range local.Documents {
+		if !held.Live && !held.Past {
+			return op.checkLive(ctx)
+		}
+	}
+
+	return nil
+}
