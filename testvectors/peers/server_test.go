@@ -18,6 +18,7 @@ import (
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/internal/testenv/peers"
+	a2aprotocol "github.com/didwba/didwba/protocol/a2a"
 )
 
 // An agent is one version and binding of one SDK's server.
@@ -25,7 +26,7 @@ type agent struct {
 	*a2a.Client
 	sdk      peers.SDK
 	endpoint string
-	card     *a2a.Card
+	card     *a2aprotocol.Card
 	key      crypto.PublicKey
 	action   *client.Action
 }
@@ -115,19 +116,19 @@ func (a agent) cancel(t *testing.T) {
 	if got, err := a.call(t, client.Call{Resume: id, Wait: 30 * time.Millisecond, OnText: func(string) {}}, ""); err != nil || got.State != client.Pending {
 		t.Fatalf("a bounded wait gave %+v, %v", got, err)
 	}
-	var followed a2a.Task
+	var followed a2aprotocol.Task
 	for e, err := range a.Subscribe(t.Context(), id) {
 		if err != nil {
 			t.Fatal(err)
 		}
 		if followed.ID == "" {
-			if task, err := a.Cancel(t.Context(), id); err != nil || task.Status.State != a2a.Canceled {
+			if task, err := a.Cancel(t.Context(), id); err != nil || task.Status.State != a2aprotocol.Canceled {
 				t.Fatalf("cancel gave %+v, %v", task, err)
 			}
 		}
 		testenv.Check(followed.Apply(e))
 	}
-	if task, err := a.Wait(t.Context(), id); err != nil || task.Status.State != a2a.Canceled || followed.Status.State != a2a.Canceled {
+	if task, err := a.Wait(t.Context(), id); err != nil || task.Status.State != a2aprotocol.Canceled || followed.Status.State != a2aprotocol.Canceled {
 		t.Errorf("polled %+v, %v; followed %+v", task, err, followed)
 	}
 	_, err := a.Task(t.Context(), "no/such:task")
@@ -137,18 +138,18 @@ func (a agent) cancel(t *testing.T) {
 }
 
 func (a agent) files(t *testing.T) {
-	parts := []a2a.Part{
+	parts := []a2aprotocol.Part{
 		{Text: "echo"},
 		{Data: json.RawMessage(`{"data":{"n":1}}`)},
-		{File: &a2a.File{MediaType: "image/png", Content: []byte{0xfb, 0xff, 0}}},
-		{File: &a2a.File{MediaType: "text/csv", URL: "https://files.test/a.csv"}},
+		{File: &a2aprotocol.File{MediaType: "image/png", Content: []byte{0xfb, 0xff, 0}}},
+		{File: &a2aprotocol.File{MediaType: "text/csv", URL: "https://files.test/a.csv"}},
 	}
 	if a.endpoint != "rest-0.3" { // its files have no name
 		parts[2].File.Name = "a.png"
 	} else if a.sdk == peers.Go { // which wants base64 inside the base64, against the proto file
 		parts[2].File.Content = base64.StdEncoding.AppendEncode(nil, parts[2].File.Content)
 	}
-	sent, err := a.Send(t.Context(), a2a.Message{Parts: parts})
+	sent, err := a.Send(t.Context(), a2aprotocol.Message{Parts: parts})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -159,14 +160,14 @@ func (a agent) files(t *testing.T) {
 }
 
 func (a agent) push(t *testing.T) {
-	id, want := a.hang(t), a2a.Push{ID: "p1", URL: "https://hook.test/a2a", Token: "t", Scheme: "Bearer", Credentials: "c"}
+	id, want := a.hang(t), a2aprotocol.Push{ID: "p1", URL: "https://hook.test/a2a", Token: "t", Scheme: "Bearer", Credentials: "c"}
 	if got, err := a.SetPush(t.Context(), id, want); err != nil || got != want {
 		t.Fatalf("set %+v, %v", got, err)
 	}
 	if got, err := a.Push(t.Context(), id, want.ID); err != nil || got != want {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if got, err := a.Pushes(t.Context(), id); err != nil || !slices.Equal(got, []a2a.Push{want}) {
+	if got, err := a.Pushes(t.Context(), id); err != nil || !slices.Equal(got, []a2aprotocol.Push{want}) {
 		t.Errorf("listed %+v, %v", got, err)
 	}
 	if err := a.DeletePush(t.Context(), id, want.ID); err != nil {
@@ -178,7 +179,7 @@ func (a agent) push(t *testing.T) {
 }
 
 func (a agent) list(t *testing.T) {
-	filter := a2a.Filter{State: a2a.Failed, PageSize: 1}
+	filter := a2aprotocol.Filter{State: a2aprotocol.Failed, PageSize: 1}
 	one, next, err := a.Tasks(t.Context(), filter)
 	if strings.HasSuffix(a.endpoint, "0.3") {
 		if !errors.Is(err, errors.ErrUnsupported) {
@@ -191,7 +192,7 @@ func (a agent) list(t *testing.T) {
 	}
 	filter.PageToken = next
 	two, _, err := a.Tasks(t.Context(), filter)
-	if err != nil || len(two) != 1 || two[0].ID == one[0].ID || two[0].Status.State != a2a.Failed {
+	if err != nil || len(two) != 1 || two[0].ID == one[0].ID || two[0].Status.State != a2aprotocol.Failed {
 		t.Errorf("the second page is %+v, %v", two, err)
 	}
 }
