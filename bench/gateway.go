@@ -1,9 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,205 +8,188 @@ import (
 	"os"
 	"regexp"
 	"strconv"
-	"sync/atomic"
 	"time"
-
-	"github.com/didwba/didwba/signer"
 )
 
-// connections is enough to keep a gateway busy.
-const connections = 32
+// busyConnections is enough to keep a gateway busy.
+const busyConnections = 32
 
-// A gateway is the real process, in front of a service that answers with its
-// caller's DID and the size of the body.
+const mebibyte = 1 << 20
+
+// A gateway is the real process, in front of a service that answers with [serviceReply].
 type gateway struct {
 	*site
-	address, metrics string
-	log              *os.File
+	address        string
+	metricsAddress string
+	log            *os.File
 }
 
-func (s *site) gateway(flags ...string) *gateway {
-	service, listener := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		size, _ := io.Copy(io.Discard, r.Body) // the caller checks it
-		w.Header().Set("Content-Type", "text/plain")
-		_, _ = io.WriteString(w, echo(r.Header.Get("X-Didwba-Did"), int(size))) //nolint:gosec // plain text, to our own client
-	})}, s.listen()
-	go service.Serve(listener) //nolint:errcheck // it ends with Close
-	s.cleanup(func() { service.Close() })
-
+// startGateway starts a gateway that admits the site's callers.
+func (s *site) startGateway(extraFlags ...string) *gateway {
+	serviceURL := s.startService()
 	binary := s.didwba()
-	g := &gateway{site: s, address: s.freeAddress(), metrics: s.freeAddress()}
-	g.log = s.serve(s.command(nil, binary, append([]string{
-		"gateway", "--origin", origin, "--listen", g.address, "--metrics-listen", g.metrics, "--upstream", "http://" + listener.Addr().String(),
-		"--policy", s.file("policy.yaml", policyFile(10)), "--allow-private", "localhost", "--ca-file", s.file("ca.pem", s.cert.PEM()),
+	gateway := &gateway{site: s, address: s.freeAddress(), metricsAddress: s.freeAddress()}
+
+	args := []string{
+		"gateway",
+		"--origin", publicOrigin,
+		"--listen", gateway.address,
+		"--metrics-listen", gateway.metricsAddress,
+		"--upstream", serviceURL,
+		"--policy", s.writeFile("policy.yaml", policyFile(10)),
+		"--allow-private", "localhost",
+		"--ca-file", s.writeFile("ca.pem", s.certificate.PEM()),
 		"--data", s.dir,
-	}, flags...)...), "tcp", g.address)
-	return g
-}
-
-func echo(caller string, size int) string { return caller + " " + strconv.Itoa(size) }
-
-// gauges returns the gateway's metrics of these names.
-func (g *gateway) gauges(names ...string) (values []float64) {
-	c := g.dial(g.metrics)
-	defer c.Close()
-	text := must(c.send(head("GET", "/metrics", nil, 0))).body
-	for _, name := range names {
-		match := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindStringSubmatch(text)
-		if match == nil {
-			failf("a system with the metric %s %w", name, errAbsent)
-		}
-		values = append(values, must(strconv.ParseFloat(match[1], 64)))
 	}
-	return values
+	command := s.command(nil, binary, append(args, extraFlags...)...)
+	gateway.log = s.startServer(command, "tcp", gateway.address)
+
+	return gateway
 }
 
-// A connection sends requests that were written out beforehand, so that making
-// load takes little of the machine.
-type connection struct {
-	net.Conn
-	reader *bufio.Reader
-}
+// startService starts the service behind a gateway, in this process, and returns its URL.
+func (l *lab) startService() string {
+	handler := func(w http.ResponseWriter, r *http.Request) {
+		size, _ := io.Copy(io.Discard, r.Body) // the caller checks the size
+		reply := serviceReply(r.Header.Get("X-Didwba-Did"), int(size))
 
-func (l *lab) dial(address string) connection {
-	conn := must(new(net.Dialer).DialContext(l.ctx, "tcp", address))
-	return connection{conn, bufio.NewReader(conn)}
-}
-
-func head(method, target string, h http.Header, size int) []byte {
-	text := bytes.NewBufferString(method + " " + target + " HTTP/1.1\r\nHost: " + publicHost + "\r\nContent-Length: " + strconv.Itoa(size) + "\r\n")
-	check(h.Write(text))
-	return append(text.Bytes(), "\r\n"...)
-}
-
-type answer struct {
-	status int
-	header http.Header
-	body   string
-}
-
-func (c connection) send(request ...[]byte) (answer, error) {
-	_ = c.SetDeadline(time.Now().Add(time.Minute)) // on a closed connection the rest fails too
-	_, errSend := (*net.Buffers)(&request).WriteTo(c.Conn)
-	resp, err := http.ReadResponse(c.reader, nil) // a refusal may come before the end of the request
-	if err != nil {
-		return answer{}, errors.Join(errSend, err)
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = io.WriteString(w, reply) //nolint:gosec // plain text, to our own client
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	return answer{resp.StatusCode, resp.Header, string(body)}, err
+
+	listener := l.listen()
+	server := &http.Server{Handler: http.HandlerFunc(handler), ReadHeaderTimeout: time.Minute}
+
+	go server.Serve(listener) //nolint:errcheck // it ends with Close
+	l.cleanup(func() { server.Close() })
+
+	return "http://" + listener.Addr().String()
 }
 
-// A call is a POST, with the DID that the service must be told.
-type call struct {
-	head, body []byte
-	from       string
+// serviceReply says who called the service, and how much of a body arrived.
+func serviceReply(callerDID string, bodySize int) string {
+	return callerDID + " " + strconv.Itoa(bodySize)
 }
 
-func newCall(target string, h http.Header, body []byte, from string) call {
-	return call{head(http.MethodPost, target, h, len(body)), body, from}
-}
+// metrics is the text of a gateway's /metrics page.
+type metrics string
 
-func (c caller) signedCall(body []byte) call {
-	return newCall(orders, c.sign(signer.Digest(body)), body, c.id.String())
-}
-
-func (c call) passed(a answer) bool {
-	return a.status == http.StatusOK && a.body == echo(c.from, len(c.body))
-}
-
-func (c call) mustPass(on connection) answer {
-	a := must(on.send(c.head, c.body))
-	if !c.passed(a) {
-		failf("the gateway answered %d %s", a.status, a.body)
-	}
-	return a
-}
-
-// A load is a side that keeps a gateway busy, and notes the gateway's own CPU time.
-type load struct {
-	*gateway
-	conns   []connection
-	next    func() call
-	calls   float64
-	started float64 // CPU seconds
-}
-
-func (g *gateway) load(next func() call) *load {
-	conns := repeat(connections, func() connection { return g.dial(g.address) })
-	for _, c := range conns {
-		g.cleanup(func() { c.Close() })
-	}
-	return &load{gateway: g, conns: conns, next: next, started: g.cpuSeconds()}
-}
-
-func (g *gateway) cpuSeconds() float64 { return g.gauges("process_cpu_seconds_total")[0] }
-
-func (l *load) side() (int, func()) {
-	calls := repeat(5*batch, l.next)
-	l.calls += float64(len(calls))
-	return len(calls), func() {
-		share(connections, len(calls), func(worker, i int) { calls[i].mustPass(l.conns[worker]) })
-	}
-}
-
-func (l *load) cpuPerCall() string { return duration((l.cpuSeconds() - l.started) / l.calls) }
-
-func compareLoads(a, b *load, target float64, rival string) result {
-	c := a.compare(a.side, b.side)
-	ratio := c[1].over(c[0])
-	return result{fmt.Sprintf("≥ %g of its rate %s", target, rival), fmt.Sprintf("%.2f", ratio), ratio >= target,
-		fmt.Sprintf("%s against %s; the gateway's CPU, %s a request against %s", c[0].rate(), c[1].rate(), a.cpuPerCall(), b.cpuPerCall())}
-}
-
-func gatewayTokensRow(l *lab) result {
-	s := l.newSite()
-	g, alice, body := s.gateway("--tokens"), s.caller(), kibibytes(1)
-	conn := l.dial(g.address)
+func (g *gateway) readMetrics() metrics {
+	conn := g.dial(g.metricsAddress)
 	defer conn.Close()
-	withToken := newCall(orders, bearer(alice.signedCall(nil).mustPass(conn).header), body, alice.id.String())
-	open := newCall("/public?page=1", nil, body, "")
-	return compareLoads(g.load(func() call { return withToken }), s.gateway().load(func() call { return open }), 0.85, "on an open route")
+
+	page := must(conn.exchange(requestHead(http.MethodGet, "/metrics", nil, 0)))
+
+	return metrics(page.body)
 }
 
-func gatewayRedisRow(l *lab) result {
-	redis := l.freeAddress()
-	host, port, err := net.SplitHostPort(redis)
+// value returns a metric that has no labels, or skips the row.
+func (m metrics) value(name string) float64 {
+	match := regexp.MustCompile(`(?m)^` + name + ` (\S+)`).FindStringSubmatch(string(m))
+	if match == nil {
+		skipFor("a system with the metric " + name)
+	}
+
+	return must(strconv.ParseFloat(match[1], 64))
+}
+
+func (m metrics) cpuSeconds() float64 { return m.value("process_cpu_seconds_total") }
+
+func (m metrics) residentMiB() float64 { return m.value("process_resident_memory_bytes") / mebibyte }
+
+// A gatewayLoad keeps a gateway busy, and counts the gateway's own CPU time.
+type gatewayLoad struct {
+	gateway  *gateway
+	conns    []connection
+	nextPost func() post
+
+	postsSent       int
+	startCPUSeconds float64
+}
+
+func (g *gateway) newLoad(nextPost func() post) *gatewayLoad {
+	conns := generate(busyConnections, func() connection { return g.dial(g.address) })
+	for _, conn := range conns {
+		g.cleanup(func() { conn.Close() })
+	}
+
+	return &gatewayLoad{gateway: g, conns: conns, nextPost: nextPost, startCPUSeconds: g.readMetrics().cpuSeconds()}
+}
+
+// prepareRound is a [workload].
+func (l *gatewayLoad) prepareRound() (int, func()) {
+	posts := generate(5*batchSize, l.nextPost)
+	l.postsSent += len(posts)
+
+	return len(posts), func() {
+		inParallel(len(l.conns), len(posts), func(worker, i int) { posts[i].mustPass(l.conns[worker]) })
+	}
+}
+
+func (l *gatewayLoad) cpuPerPost() string {
+	spent := l.gateway.readMetrics().cpuSeconds() - l.startCPUSeconds
+
+	return formatSeconds(spent / float64(l.postsSent))
+}
+
+// compareLoads holds if load reaches minShare of the baseline's rate. baselineName ends the target's sentence.
+func (l *lab) compareLoads(load, baseline *gatewayLoad, minShare float64, baselineName string) result {
+	loadCost, baselineCost := l.compare(load.prepareRound, baseline.prepareRound)
+	share := baselineCost.ratioTo(loadCost)
+
+	detail := fmt.Sprintf("%s against %s; the gateway's CPU, %s a request against %s",
+		loadCost.rate(), baselineCost.rate(), load.cpuPerPost(), baseline.cpuPerPost())
+
+	return result{
+		target:   fmt.Sprintf("≥ %g of its rate %s", minShare, baselineName),
+		measured: fmt.Sprintf("%.2f", share),
+		holds:    share >= minShare,
+		detail:   detail,
+	}
+}
+
+func gatewayTokensRow(lab *lab) result {
+	site := lab.newSite()
+	gateway := site.startGateway("--tokens")
+	alice := site.newCaller()
+	body := kibibytes(1)
+
+	conn := lab.dial(gateway.address)
+	defer conn.Close()
+
+	token := bearerHeader(alice.signedPost(nil).mustPass(conn).header)
+	tokenPost := newPost(ordersTarget, token, body, alice.id.String())
+	withTokens := gateway.newLoad(func() post { return tokenPost })
+
+	openPost := newPost("/public?page=1", nil, body, "")
+	onOpenRoute := site.startGateway().newLoad(func() post { return openPost })
+
+	return lab.compareLoads(withTokens, onOpenRoute, 0.85, "on an open route")
+}
+
+func gatewayRedisRow(lab *lab) result {
+	redisURL := lab.startRedis()
+
+	site := lab.newSite()
+	callers := site.newCallers(busyConnections)
+	body := kibibytes(1)
+	nextPost := func() post { return pickRandom(callers).signedPost(body) }
+
+	withRedis := site.startGateway("--redis", redisURL).newLoad(nextPost)
+	inMemory := site.startGateway().newLoad(nextPost)
+
+	return lab.compareLoads(withRedis, inMemory, 0.7, "with the in-memory store")
+}
+
+// startRedis starts a Redis server that saves nothing, and returns its URL.
+func (l *lab) startRedis() string {
+	address := l.freeAddress()
+
+	host, port, err := net.SplitHostPort(address)
 	check(err)
-	l.serve(l.command(nil, program("redis-server"), "--bind", host, "--port", port, "--dir", l.dir, "--save", ""), "tcp", redis)
-	s := l.newSite()
-	callers, body := s.callers(connections), kibibytes(1)
-	next := func() call { return pick(callers).signedCall(body) }
-	return compareLoads(s.gateway("--redis", "redis://"+redis).load(next), s.gateway().load(next), 0.7, "with the in-memory store")
-}
 
-// bodiesRow has every upload stop just short of its end, which is the worst case,
-// and sends small requests meanwhile.
-func bodiesRow(l *lab) result {
-	const uploads, small, bound = 200, 100, 1024
-	s := l.newSite()
-	g, alice, body := s.gateway(), s.caller(), kibibytes(10<<10)
-	conns, digest := repeat(uploads+1, func() connection { return l.dial(g.address) }), signer.Digest(body)
-	for _, c := range conns {
-		defer c.Close()
-	}
-	upload := call{body: body, from: alice.id.String()}
-	share(uploads, uploads, func(_, i int) {
-		most := net.Buffers{head(http.MethodPost, orders, alice.sign(digest), len(body)), body[1:]}
-		_, _ = most.WriteTo(conns[i].Conn) // a refused one is cut off
-	})
-	for range small {
-		alice.signedCall(kibibytes(1)).mustPass(conns[uploads])
-	}
-	peak := g.gauges("process_resident_memory_bytes")[0] / (1 << 20)
-	var passed atomic.Int64
-	share(uploads, uploads, func(_, i int) {
-		if a, err := conns[i].send(body[:1]); upload.passed(a) {
-			passed.Add(1)
-		} else if err == nil && a.status != http.StatusServiceUnavailable {
-			failf("an upload got %d %s", a.status, a.body)
-		}
-	})
-	return result{"< 1 GiB; small requests pass", fmt.Sprintf("%.0f MiB", peak), peak < bound,
-		fmt.Sprintf("%d passed and the rest were refused; all %d small requests passed while they stalled", passed.Load(), small)}
+	command := l.command(nil, findProgram("redis-server"), "--bind", host, "--port", port, "--dir", l.dir, "--save", "")
+	l.startServer(command, "tcp", address)
+
+	return "redis://" + address
 }

@@ -7,6 +7,9 @@
 //
 // It talks only to servers that it starts itself, on loopback. A row whose outside
 // program is absent says so. Timings vary, so only a wrong answer fails a run.
+//
+// To read it, start with the list in rows.go. Each row is a function that sets up two or more
+// workloads in a [lab], and has [lab.compare] time them.
 package main
 
 import (
@@ -27,44 +30,7 @@ import (
 	"time"
 )
 
-// A row is one comparison.
-type row struct {
-	name, path string
-	run        func(*lab) result
-}
-
-// A result is a row's cells.
-type result struct {
-	target, figure string
-	holds          bool
-	detail         string
-}
-
-func rows() []row {
-	return []row{
-		{"verify", "`Middleware`, document at hand, POST of 1 KiB", verifyRow},
-		{"nonces", "the same with a million live nonces", noncesRow},
-		{"dids", "the same over 10,000 cached DIDs", didsRow},
-		{"cores", "two cores against one", coresRow},
-		{"token", "a bearer token, with key and policy checked", tokenRow},
-		{"refuse", "refusing a malformed, stale or wrong-origin request", refuseRow},
-		{"cold", "first request from an unknown DID", coldRow},
-		{"sign", "signing in process", signRow},
-		{"daemon", "signing through the daemon, audit log on: one client", daemonRow(1)},
-		{"daemon-busy", "the same, with eight clients at once", daemonRow(8)},
-		{"process", "`didwba sign` as a whole process", processRow},
-		{"gateway-tokens", "gateway with tokens", gatewayTokensRow},
-		{"gateway-redis", "gateway with signatures and Redis", gatewayRedisRow},
-		{"scale-body", "a body of 1,000 KiB against 100 KiB", scaleBodyRow},
-		{"scale-document", "reading a document of 1,000 keys against 100", scaleDocumentRow},
-		{"scale-policy", "loading a policy of 10,000 DIDs and routes against 1,000", scalePolicyRow},
-		{"scale-decision", "a request under those two policies", scaleDecisionRow},
-		{"scale-callers", "resolving 10,000 callers against 1,000", scaleCallersRow},
-		{"scale-daemon", "signing with 100 identities in the daemon against 10", scaleDaemonRow},
-		{"bodies", "200 signed bodies of 10 MiB at once, at the gateway", bodiesRow},
-	}
-}
-
+// options are the command's flags.
 type options struct {
 	rows    *regexp.Regexp
 	rounds  int
@@ -74,94 +40,144 @@ type options struct {
 }
 
 func main() {
-	o := options{rows: regexp.MustCompile("")}
-	flag.TextVar(o.rows, "rows", o.rows, "run the rows whose names match `REGEXP`")
-	flag.IntVar(&o.rounds, "rounds", 41, "take the median of `N` rounds")
-	flag.DurationVar(&o.soak, "soak", 0, "in place of the rows, load the gateway for `DURATION`")
-	flag.StringVar(&o.binary, "didwba", "", "use the didwba at `PATH`, and build none")
-	flag.StringVar(&o.profile, "cpuprofile", "", "write this process's CPU profile to `FILE`")
+	opts := options{rows: regexp.MustCompile("")}
+	flag.TextVar(opts.rows, "rows", opts.rows, "run the rows whose names match `REGEXP`")
+	flag.IntVar(&opts.rounds, "rounds", 41, "take the median of `N` rounds")
+	flag.DurationVar(&opts.soak, "soak", 0, "in place of the rows, load the gateway for `DURATION`")
+	flag.StringVar(&opts.binary, "didwba", "", "use the didwba at `PATH`, and build none")
+	flag.StringVar(&opts.profile, "cpuprofile", "", "write this process's CPU profile to `FILE`")
 	flag.Parse()
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Stdout, o)
+	err := run(ctx, os.Stdout, opts)
 	stop()
+
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, out io.Writer, o options) error {
-	var picked []row
-	var names []string
-	for _, r := range rows() {
-		if names = append(names, r.name); o.rows.MatchString(r.name) {
-			picked = append(picked, r)
-		}
-	}
-	if picked == nil || o.rounds < 1 {
-		return fmt.Errorf("-rounds must be positive, and -rows must match one of: %s", strings.Join(names, " "))
-	}
-	var err error
-	if o.binary == "" {
-		dir, err := os.MkdirTemp("", "dwb")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		o.binary = filepath.Join(dir, "didwba")
-	} else if o.binary, err = exec.LookPath(o.binary); err != nil {
+func run(ctx context.Context, out io.Writer, opts options) error {
+	rows, err := pickRows(opts)
+	if err != nil {
 		return err
 	}
-	if o.profile != "" {
-		file, err := os.Create(o.profile)
+
+	binary, removeBinary, err := locateBinary(opts.binary)
+	if err != nil {
+		return err
+	}
+	defer removeBinary()
+	opts.binary = binary
+
+	if opts.profile != "" {
+		file, err := os.Create(opts.profile)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
+
 		if err := pprof.StartCPUProfile(file); err != nil {
 			return err
 		}
 		defer pprof.StopCPUProfile()
 	}
 
-	before := loadAverage()
-	if o.soak > 0 {
-		if err := inLab(ctx, o, func(l *lab) { soak(l, out) }); err != nil {
-			return err
-		}
-	} else if err := printTable(ctx, out, o, picked); err != nil {
+	loadBefore := loadAverage()
+
+	if opts.soak > 0 {
+		err = inLab(ctx, opts, func(lab *lab) { soak(lab, out) })
+	} else {
+		err = printTable(ctx, out, opts, rows)
+	}
+	if err != nil {
 		return err
 	}
+
 	fmt.Fprintf(out, "\n%s, %d cores, %s on %s/%s. Load average %s before, %s after.\n",
-		processor(), runtime.NumCPU(), runtime.Version(), runtime.GOOS, runtime.GOARCH, before, loadAverage())
+		processorName(), runtime.NumCPU(), runtime.Version(), runtime.GOOS, runtime.GOARCH, loadBefore, loadAverage())
+
 	return nil
 }
 
-func printTable(ctx context.Context, out io.Writer, o options, rows []row) error {
-	fmt.Fprint(out, "| Row | Path | Target | Measured | Holds | Behind the ratio |\n|---|---|---|---|---|---|\n")
-	for _, r := range rows {
-		var got result
-		err := inLab(ctx, o, func(l *lab) { got = r.run(l) })
-		verdict := map[bool]string{true: "yes", false: "**no**"}[got.holds]
-		if errors.Is(err, errAbsent) {
-			verdict, got.detail = "not run", err.Error()
-		} else if err != nil {
-			return fmt.Errorf("row %s: %w", r.name, err)
+func pickRows(opts options) ([]row, error) {
+	var picked []row
+	var names []string
+
+	for _, row := range allRows() {
+		names = append(names, row.name)
+
+		if opts.rows.MatchString(row.name) {
+			picked = append(picked, row)
 		}
-		fmt.Fprintf(out, "| %s | %s | %s | %s | %s | %s |\n", r.name, r.path, got.target, got.figure, verdict, got.detail)
 	}
+
+	if len(picked) == 0 || opts.rounds < 1 {
+		return nil, fmt.Errorf("-rounds must be positive, and -rows must match one of: %s", strings.Join(names, " "))
+	}
+
+	return picked, nil
+}
+
+// locateBinary returns the path of the didwba that was given. If none was, it returns a temporary
+// path at which [lab.didwba] will build one.
+func locateBinary(given string) (path string, remove func(), _ error) {
+	if given != "" {
+		path, err := exec.LookPath(given)
+
+		return path, func() {}, err
+	}
+
+	dir, err := os.MkdirTemp("", "dwb")
+	if err != nil {
+		return "", nil, err
+	}
+
+	return filepath.Join(dir, "didwba"), func() { os.RemoveAll(dir) }, nil
+}
+
+func printTable(ctx context.Context, out io.Writer, opts options, rows []row) error {
+	fmt.Fprintln(out, "| Row | Path | Target | Measured | Holds | Behind the ratio |")
+	fmt.Fprintln(out, "|---|---|---|---|---|---|")
+
+	for _, row := range rows {
+		var got result
+		err := inLab(ctx, opts, func(lab *lab) { got = row.run(lab) })
+
+		var verdict string
+
+		switch {
+		case errors.Is(err, errNeeded):
+			verdict = "not run"
+			got.detail = err.Error()
+		case err != nil:
+			return fmt.Errorf("row %s: %w", row.name, err)
+		case got.holds:
+			verdict = "yes"
+		default:
+			verdict = "**no**"
+		}
+
+		fmt.Fprintf(out, "| %s | %s | %s | %s | %s | %s |\n",
+			row.name, row.description, got.target, got.measured, verdict, got.detail)
+	}
+
 	return nil
 }
 
-func processor() string { return procField("cpuinfo", `model name\s*: (.*)`) }
+func processorName() string { return procField("cpuinfo", `model name\s*: (.*)`) }
 
 func loadAverage() string { return procField("loadavg", `(\S+)`) }
 
 // procField returns the first group of a pattern in one of Linux's /proc files.
 func procField(name, pattern string) string {
-	text, _ := os.ReadFile("/proc/" + name)
-	if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
-		return string(match[1])
+	text, _ := os.ReadFile("/proc/" + name) // other systems have none
+
+	match := regexp.MustCompile(pattern).FindSubmatch(text)
+	if match == nil {
+		return "unknown"
 	}
-	return "unknown"
+
+	return string(match[1])
 }

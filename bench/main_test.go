@@ -31,7 +31,7 @@ func TestUnknownRowListsTheNames(t *testing.T) {
 }
 
 func TestRatioIsOfPairedRounds(t *testing.T) {
-	if got := (series{2, 20, 900}).over(series{1, 10, 3}); got != 2 {
+	if got := (series{2, 20, 900}).ratioTo(series{1, 10, 3}); got != 2 {
 		t.Errorf("got %g", got)
 	}
 }

@@ -11,68 +11,109 @@ import (
 	"github.com/didwba/didwba/verifier/policy"
 )
 
-// Ten times the input may cost ten times as much. The fifth more allows for
-// noise, and for maps and slices that grow in steps.
-const linear = 12
+// Ten times the input may cost ten times as much. The limit is a fifth higher, to allow for noise
+// and for maps and slices that grow in steps.
+const (
+	growthTarget = "about 10 times or less"
+	growthLimit  = 12
+)
 
-func growth(time, memory float64, detail string) result {
-	return result{"about 10 times or less", fmt.Sprintf("time %.1f, memory %.1f times", time, memory), max(time, memory) <= linear, detail}
+// growthResult judges by how much ten times the input has multiplied time and memory.
+func growthResult(timeRatio, memoryRatio float64, detail string) result {
+	return result{
+		target:   growthTarget,
+		measured: fmt.Sprintf("time %.1f, memory %.1f times", timeRatio, memoryRatio),
+		holds:    max(timeRatio, memoryRatio) <= growthLimit,
+		detail:   detail,
+	}
 }
 
-// tenfold compares the sides for n and for ten times n. Memory is what they allocate.
-func (l *lab) tenfold(n int, at func(n int) side) result {
-	c := l.compare(at(10*n), at(n))
-	return growth(c[0].over(c[1]), c[0].bytes.over(c[1].bytes), fmt.Sprintf("%s against %s", c[0], c[1]))
+// compareTenfold compares the workloads for size and for ten times size. Memory is what they allocate.
+func (l *lab) compareTenfold(size int, ofSize func(size int) workload) result {
+	large, small := l.compare(ofSize(10*size), ofSize(size))
+	detail := fmt.Sprintf("%s against %s", large, small)
+
+	return growthResult(large.ratioTo(small), large.bytes.ratioTo(small.bytes), detail)
 }
 
-func scaleBodyRow(l *lab) result {
-	s := l.newSite()
-	alice, server := s.caller(), s.server(verifier.Config{})
-	return l.tenfold(100, func(n int) side {
-		body := kibibytes(n)
-		return server.answering(http.StatusOK, 10_000/n, func() *http.Request { return alice.signed(body) })
+func scaleBodyRow(lab *lab) result {
+	site := lab.newSite()
+	alice := site.newCaller()
+	server := site.newMiddleware(verifier.Config{})
+
+	return lab.compareTenfold(100, func(size int) workload {
+		body := kibibytes(size)
+
+		return server.workload(http.StatusOK, 10_000/size, func() *http.Request { return alice.signedRequest(body) })
 	})
 }
 
-func scaleDocumentRow(l *lab) result {
+func scaleDocumentRow(lab *lab) result {
 	identity := must(did.Create(did.Template{Location: "agents.test/alice"}))
-	return l.tenfold(100, func(n int) side {
-		keys := repeat(n, func() did.Method { return must(did.NewCredential(identity.Document.ID(), "request")).Method() })
-		text := must(identity.Document.Revise(did.Revision{Authentication: keys}, identity.Binding)).JSON()
-		return each(1000/n, func() { must(did.ParseDocument(text)) })
+
+	newMethod := func() did.Method {
+		return must(did.NewCredential(identity.Document.ID(), "request")).Method()
+	}
+
+	return lab.compareTenfold(100, func(keys int) workload {
+		revision := did.Revision{Authentication: generate(keys, newMethod)}
+		text := must(identity.Document.Revise(revision, identity.Binding)).JSON()
+
+		return sequential(1000/keys, func() { must(did.ParseDocument(text)) })
 	})
 }
 
-func scalePolicyRow(l *lab) result {
-	return l.tenfold(1000, func(n int) side {
-		file := policyFile(n)
-		return each(10_000/n, func() { must(policy.New(policy.Config{File: file})) })
+func scalePolicyRow(lab *lab) result {
+	return lab.compareTenfold(1000, func(size int) workload {
+		file := policyFile(size)
+
+		return sequential(10_000/size, func() { must(policy.New(policy.Config{File: file})) })
 	})
 }
 
-func scaleDecisionRow(l *lab) result { return l.tenfold(1000, l.newSite().bearing) }
+func scaleDecisionRow(lab *lab) result {
+	return lab.compareTenfold(1000, lab.newSite().tokenPosts)
+}
 
 // scaleCallersRow has one long round, and its memory is what the cache keeps.
-func scaleCallersRow(l *lab) result {
-	s := l.newSite()
-	callers := s.callers(10_000)
-	fill := func(n int) (seconds, bytes float64) {
-		r := s.resolver()
-		defer runtime.KeepAlive(r)
-		bytes = retained(func() {
+func scaleCallersRow(lab *lab) result {
+	const few = 1000
+	const many = 10 * few
+
+	site := lab.newSite()
+	callers := site.newCallers(many)
+
+	fillCache := func(count int) (seconds, bytes float64) {
+		cache := site.newResolver()
+		defer runtime.KeepAlive(cache)
+
+		bytes = retainedBytes(func() {
 			start := time.Now()
-			resolveAll(r, callers[:n])
+			resolveAll(cache, callers[:count])
 			seconds = time.Since(start).Seconds()
 		})
+
 		return seconds, bytes
 	}
-	fewSeconds, fewBytes := fill(1000)
-	seconds, bytes := fill(10_000)
-	return growth(seconds/fewSeconds, bytes/fewBytes, fmt.Sprintf("%s and %.1f KiB a caller; one round", duration(seconds/10_000), bytes/10_000/1024))
+
+	fewSeconds, fewBytes := fillCache(few)
+	manySeconds, manyBytes := fillCache(many)
+	detail := fmt.Sprintf("%s and %.1f KiB a caller; one round", formatSeconds(manySeconds/many), manyBytes/many/1024)
+
+	return growthResult(manySeconds/fewSeconds, manyBytes/fewBytes, detail)
 }
 
-func scaleDaemonRow(l *lab) result {
-	c := l.compare(l.signingThrough(l.daemon(100), 1), l.signingThrough(l.daemon(10), 1))
-	ratio := c[0].over(c[1])
-	return result{"about 10 times or less", fmt.Sprintf("time %.1f times", ratio), ratio <= linear, fmt.Sprintf("%s against %s", c[0], c[1])}
+func scaleDaemonRow(lab *lab) result {
+	withMany := lab.daemonSignatures(lab.startDaemon(100), 1)
+	withFew := lab.daemonSignatures(lab.startDaemon(10), 1)
+
+	many, few := lab.compare(withMany, withFew)
+	ratio := many.ratioTo(few)
+
+	return result{
+		target:   growthTarget,
+		measured: fmt.Sprintf("time %.1f times", ratio),
+		holds:    ratio <= growthLimit,
+		detail:   fmt.Sprintf("%s against %s", many, few),
+	}
 }

@@ -6,40 +6,37 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
-	"log/slog"
-	mathrand "math/rand/v2"
 	"net/http"
-	"os"
 	"regexp"
 	"runtime"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/wire"
-	"github.com/didwba/didwba/signer"
 	"github.com/didwba/didwba/verifier"
-	"github.com/didwba/didwba/verifier/policy"
 )
 
-// batch makes a round last some milliseconds: short, so that few are disturbed.
-const batch = 200
+// signatureBaseSize is about the length of the text that callers sign here.
+const signatureBaseSize = 448
 
-// baseSize is about that of the signature bases here.
-const baseSize = 448
-
-// bareVerify is V, the floor. Its time depends on the signature, so it has many.
-func bareVerify() side {
-	key, messages, signatures := newKey(), make([][]byte, batch), make([][]byte, batch)
+// bareVerify is one Ed25519 verification: the floor that the table calls V.
+// Its time depends on the signature, so each round has new ones.
+func bareVerify() workload {
+	key := newKey()
 	public := key.Public().(ed25519.PublicKey)
+
+	messages := make([][]byte, batchSize)
+	signatures := make([][]byte, batchSize)
+
 	return func() (int, func()) {
-		for i := range batch {
-			messages[i] = append(make([]byte, baseSize-26), rand.Text()...)
+		for i := range batchSize {
+			random := rand.Text()
+			messages[i] = append(make([]byte, signatureBaseSize-len(random)), random...)
 			signatures[i] = ed25519.Sign(key, messages[i])
 		}
-		return batch, func() {
-			for i := range batch {
+
+		return batchSize, func() {
+			for i := range batchSize {
 				if !ed25519.Verify(public, messages[i], signatures[i]) {
 					failf("crypto/ed25519 refused its own signature")
 				}
@@ -51,221 +48,212 @@ func bareVerify() side {
 func newKey() ed25519.PrivateKey {
 	_, key, err := ed25519.GenerateKey(nil)
 	check(err)
+
 	return key
 }
 
-// A server is the middleware around a handler that does nothing.
-type server struct{ http.Handler }
+func verifyRow(lab *lab) result {
+	site := lab.newSite()
+	server := site.newMiddleware(verifier.Config{})
 
-// server fills in what c leaves out. Refusals are logged to the null device.
-func (s *site) server(c verifier.Config) server {
-	null := must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))
-	s.cleanup(func() { null.Close() })
-	c.Origins, c.Logger = []string{origin}, slog.New(slog.NewTextHandler(null, nil))
-	if c.Authorize == nil {
-		c.Authorize = verifier.AnyCaller
-	}
-	if c.Resolver == nil {
-		c.Resolver = s.resolver()
-	}
-	return server{must(verifier.New(c)).Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(http.StatusOK)
-	}))}
-}
+	ours, floor := lab.compare(server.signedPosts(site.newCaller()), bareVerify())
+	ratio := ours.ratioTo(floor)
+	allocations := ours.allocations.median()
 
-// A sink is a response that costs next to nothing itself.
-type sink struct {
-	header http.Header
-	status int
-}
-
-func newSink() *sink { return &sink{header: http.Header{}} }
-
-func (s *sink) Header() http.Header         { return s.header }
-func (s *sink) WriteHeader(status int)      { s.status = status }
-func (s *sink) Write(p []byte) (int, error) { return len(p), nil }
-
-func (s server) expect(w *sink, r *http.Request, status int) {
-	clear(w.header)
-	w.status = 0
-	if s.ServeHTTP(w, r); w.status != status {
-		failf("got status %d, want %d: %v", w.status, status, w.header)
+	return result{
+		target:   "≤ 1.2 V, ≤ 40 allocations",
+		measured: fmt.Sprintf("%.2f V, %.0f allocations", ratio, allocations),
+		holds:    ratio <= 1.2 && allocations <= 40,
+		detail:   fmt.Sprintf("%s; V is %s", ours, floor),
 	}
 }
 
-// answering is a side of n new requests, which must all get this status.
-func (s server) answering(status, n int, next func() *http.Request) side {
-	return func() (int, func()) {
-		requests, w := repeat(n, next), newSink()
-		return n, func() {
-			for _, r := range requests {
-				s.expect(w, r, status)
-			}
-		}
-	}
-}
+// noncesRow fills the default store as a user would, with requests. That takes about a minute.
+func noncesRow(lab *lab) result {
+	const liveNonces = 1_000_000
 
-// admitting is the usual side: signed POSTs of 1 KiB, from callers at random.
-func (s server) admitting(callers ...caller) side {
-	body := kibibytes(1)
-	return s.answering(http.StatusOK, batch, func() *http.Request { return pick(callers).signed(body) })
-}
+	site := lab.newSite()
+	alice := site.newCaller()
 
-func repeat[T any](n int, next func() T) []T {
-	all := make([]T, n)
-	for i := range all {
-		all[i] = next()
-	}
-	return all
-}
+	// The first request caches the document, so that only nonces are counted below.
+	fullServer := site.newMiddleware(verifier.Config{})
+	fullServer.expect(newRecorder(), alice.signedRequest(nil), http.StatusOK)
 
-func pick[T any](from []T) T { return from[mathrand.IntN(len(from))] } //nolint:gosec // it spreads load
-
-func verifyRow(l *lab) result {
-	s := l.newSite()
-	c := l.compare(s.server(verifier.Config{}).admitting(s.caller()), bareVerify())
-	ratio, allocations := c[0].over(c[1]), c[0].allocations.median()
-	return result{"≤ 1.2 V, ≤ 40 allocations", fmt.Sprintf("%.2f V, %.0f allocations", ratio, allocations),
-		ratio <= 1.2 && allocations <= 40, fmt.Sprintf("%s; V is %s", c[0], c[1])}
-}
-
-// noncesRow fills the default store as a user would, with requests, which takes a minute.
-func noncesRow(l *lab) result {
-	const live = 1_000_000
-	s := l.newSite()
-	alice, full := s.caller(), s.server(verifier.Config{})
-	full.expect(newSink(), alice.signed(nil), http.StatusOK)
 	start := time.Now()
-	perNonce := retained(func() {
-		share(runtime.NumCPU(), live, func(int, int) {
-			check(l.ctx.Err())
-			full.expect(newSink(), alice.signed(nil), http.StatusOK)
+	storeSize := retainedBytes(func() {
+		inParallel(runtime.NumCPU(), liveNonces, func(int, int) {
+			check(lab.ctx.Err())
+			fullServer.expect(newRecorder(), alice.signedRequest(nil), http.StatusOK)
 		})
-	}) / live
-	c := l.compare(full.admitting(alice), s.server(verifier.Config{}).admitting(alice))
+	})
+
+	emptyServer := site.newMiddleware(verifier.Config{})
+	full, empty := lab.compare(fullServer.signedPosts(alice), emptyServer.signedPosts(alice))
+
 	if time.Since(start) > verifier.NonceLifetime {
-		failf("the first nonces expired before the end: a quieter machine %w", errAbsent)
+		skipFor("the first nonces expired before the end: a quieter machine")
 	}
-	ratio := c[0].over(c[1])
-	return result{"≤ 1.1 times, ≤ 64 bytes a nonce", fmt.Sprintf("%.2f times, %.0f bytes", ratio, perNonce),
-		ratio <= 1.1 && perNonce <= 64, fmt.Sprintf("%s against %s", c[0], c[1])}
+
+	ratio := full.ratioTo(empty)
+	bytesPerNonce := storeSize / liveNonces
+
+	return result{
+		target:   "≤ 1.1 times, ≤ 64 bytes a nonce",
+		measured: fmt.Sprintf("%.2f times, %.0f bytes", ratio, bytesPerNonce),
+		holds:    ratio <= 1.1 && bytesPerNonce <= 64,
+		detail:   fmt.Sprintf("%s against %s", full, empty),
+	}
 }
 
-func didsRow(l *lab) result {
-	s := l.newSite()
-	callers, r := s.callers(10_000), s.resolver()
-	resolveAll(r, callers)
-	s.documents.Clear() // a miss in the cache is now a wrong answer
-	many := s.server(verifier.Config{Resolver: r})
-	c := l.compare(many.admitting(callers...), s.server(verifier.Config{}).admitting(s.caller()))
-	ratio := c[0].over(c[1])
-	return result{"≤ 1.1 times", fmt.Sprintf("%.2f times", ratio), ratio <= 1.1, fmt.Sprintf("%s against %s", c[0], c[1])}
+func didsRow(lab *lab) result {
+	site := lab.newSite()
+	callers := site.newCallers(10_000)
+
+	cache := site.newResolver()
+	resolveAll(cache, callers)
+	site.documents.Clear() // a miss in the cache is now a wrong answer
+
+	manyCallers := site.newMiddleware(verifier.Config{Resolver: cache}).signedPosts(callers...)
+	oneCaller := site.newMiddleware(verifier.Config{}).signedPosts(site.newCaller())
+
+	many, one := lab.compare(manyCallers, oneCaller)
+	ratio := many.ratioTo(one)
+
+	return result{
+		target:   "≤ 1.1 times",
+		measured: fmt.Sprintf("%.2f times", ratio),
+		holds:    ratio <= 1.1,
+		detail:   fmt.Sprintf("%s against %s", many, one),
+	}
 }
 
-func coresRow(l *lab) result {
+func coresRow(lab *lab) result {
 	if runtime.NumCPU() < 2 {
-		failf("a second core %w", errAbsent)
+		skipFor("a second core")
 	}
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	s := l.newSite()
-	alice, server, body := s.caller(), s.server(verifier.Config{}), kibibytes(1)
-	on := func(cores int) side {
+
+	usualCores := runtime.GOMAXPROCS(0)
+	defer runtime.GOMAXPROCS(usualCores)
+
+	site := lab.newSite()
+	alice := site.newCaller()
+	server := site.newMiddleware(verifier.Config{})
+	body := kibibytes(1)
+
+	onCores := func(cores int) workload {
 		return func() (int, func()) {
 			runtime.GOMAXPROCS(cores)
-			requests, sinks := repeat(4*batch, func() *http.Request { return alice.signed(body) }), repeat(cores, newSink)
+			requests := generate(4*batchSize, func() *http.Request { return alice.signedRequest(body) })
+			recorders := generate(cores, newRecorder)
+
 			return len(requests), func() {
-				share(cores, len(requests), func(core, i int) { server.expect(sinks[core], requests[i], http.StatusOK) })
+				inParallel(cores, len(requests), func(worker, i int) {
+					server.expect(recorders[worker], requests[i], http.StatusOK)
+				})
 			}
 		}
 	}
-	c := l.compare(on(2), on(1))
-	ratio := c[1].over(c[0])
-	return result{"≥ 1.8 times the rate", fmt.Sprintf("%.2f times", ratio), ratio >= 1.8, c[0].rate() + " against " + c[1].rate()}
-}
 
-// policyFile lists n other DIDs and n other routes, beside those that are used.
-func policyFile(n int) []byte {
-	text := []byte("levels:\n  - name: partner\n    dids:\n")
-	for i := range n {
-		text = fmt.Appendf(text, "      - did:wba:partner%d.test:agent\n", i)
+	twoCores, oneCore := lab.compare(onCores(2), onCores(1))
+	speedup := oneCore.ratioTo(twoCores)
+
+	return result{
+		target:   "≥ 1.8 times the rate",
+		measured: fmt.Sprintf("%.2f times", speedup),
+		holds:    speedup >= 1.8,
+		detail:   twoCores.rate() + " against " + oneCore.rate(),
 	}
-	text = append(text, "  - {name: public, domains: [localhost]}\ndeny: {domains: [spam.test]}\n"+
-		"routes:\n  - {path: /orders, level: public}\n  - {path: /public, open: true}\n"...)
-	for i := range n {
-		text = fmt.Appendf(text, "  - {path: /partners/%d, level: partner}\n", i)
+}
+
+func tokenRow(lab *lab) result {
+	ours, floor := lab.compare(lab.newSite().tokenPosts(10), bareVerify())
+	ratio := ours.ratioTo(floor)
+
+	return result{
+		target:   "≤ 0.05 V",
+		measured: fmt.Sprintf("%.3f V", ratio),
+		holds:    ratio <= 0.05,
+		detail:   fmt.Sprintf("%s, %.0f allocations", ours, ours.allocations.median()),
 	}
-	return text
 }
 
-// bearing is a side of requests with a token, under a policy of a size.
-func (s *site) bearing(policySize int) side {
-	p := must(policy.New(policy.Config{File: policyFile(policySize)}))
-	alice, w := s.caller(), newSink()
-	server := s.server(verifier.Config{TokenLifetime: time.Hour, Authorize: p.Authorize, Open: p.Open})
-	server.expect(w, alice.signed(nil), http.StatusOK)
-	token, body := bearer(w.header), kibibytes(1)
-	return server.answering(http.StatusOK, 5*batch, func() *http.Request { return alice.post(token, body) })
-}
+func refuseRow(lab *lab) result {
+	site := lab.newSite()
+	alice := site.newCaller()
+	server := site.newMiddleware(verifier.Config{})
+	body := kibibytes(1)
 
-// bearer returns the header that presents a response's token.
-func bearer(response http.Header) http.Header {
-	info := must(wire.ParseAuth(response.Get(wire.HeaderAuthInfo)))
-	if len(info) == 0 {
-		failf("no token was issued")
-	}
-	return http.Header{wire.HeaderAuthorization: {"Bearer " + info[0].Params["access_token"]}}
-}
+	refusedAfter := func(spoil func(*http.Request)) workload {
+		return server.workload(http.StatusUnauthorized, 2*batchSize, func() *http.Request {
+			request := alice.signedRequest(body)
+			spoil(request)
 
-func tokenRow(l *lab) result {
-	c := l.compare(l.newSite().bearing(10), bareVerify())
-	ratio := c[0].over(c[1])
-	return result{"≤ 0.05 V", fmt.Sprintf("%.3f V", ratio), ratio <= 0.05, fmt.Sprintf("%s, %.0f allocations", c[0], c[0].allocations.median())}
-}
-
-func refuseRow(l *lab) result {
-	s := l.newSite()
-	alice, server, body := s.caller(), s.server(verifier.Config{}), kibibytes(1)
-	refusing := func(spoil func(r *http.Request, input []string)) side {
-		return server.answering(http.StatusUnauthorized, 2*batch, func() *http.Request {
-			r := alice.signed(body)
-			spoil(r, r.Header[wire.HeaderSignatureInput])
-			return r
+			return request
 		})
 	}
-	created, hourAgo := regexp.MustCompile(`created=\d+`), "created="+strconv.FormatInt(time.Now().Unix()-3600, 10)
-	c := l.compare(bareVerify(),
-		// The fault comes last, where it costs most to find.
-		refusing(func(_ *http.Request, input []string) { input[0] = strings.TrimSuffix(input[0], `"`) }),
-		refusing(func(_ *http.Request, input []string) { input[0] = created.ReplaceAllString(input[0], hourAgo) }),
-		refusing(func(r *http.Request, _ []string) { r.Host = "other.test" }))
-	malformed, stale, astray := c[1].over(c[0]), c[2].over(c[0]), c[3].over(c[0])
-	return result{"≤ 0.15 V", fmt.Sprintf("%.2f, %.2f and %.2f V", malformed, stale, astray),
-		max(malformed, stale, astray) <= 0.15, fmt.Sprintf("%s, %s and %s, with the answer and the log line", c[1], c[2], c[3])}
+
+	// The fault is at the header's end, where it costs most to find.
+	dropLastQuote := func(r *http.Request) {
+		input := r.Header[wire.HeaderSignatureInput]
+		input[0] = strings.TrimSuffix(input[0], `"`)
+	}
+
+	created := regexp.MustCompile(`created=\d+`)
+	hourAgo := fmt.Sprint("created=", time.Now().Add(-time.Hour).Unix())
+	backdate := func(r *http.Request) {
+		input := r.Header[wire.HeaderSignatureInput]
+		input[0] = created.ReplaceAllString(input[0], hourAgo)
+	}
+
+	changeHost := func(r *http.Request) { r.Host = "other.test" }
+
+	costs := lab.compareAll(bareVerify(), refusedAfter(dropLastQuote), refusedAfter(backdate), refusedAfter(changeHost))
+
+	floor := costs[0]
+	malformed := costs[1].ratioTo(floor)
+	stale := costs[2].ratioTo(floor)
+	wrongOrigin := costs[3].ratioTo(floor)
+
+	return result{
+		target:   "≤ 0.15 V",
+		measured: fmt.Sprintf("%.2f, %.2f and %.2f V", malformed, stale, wrongOrigin),
+		holds:    max(malformed, stale, wrongOrigin) <= 0.15,
+		detail:   fmt.Sprintf("%s, %s and %s, with the answer and the log line", costs[1], costs[2], costs[3]),
+	}
 }
 
-func coldRow(l *lab) result {
-	const strangers = 10
-	s := l.newSite()
+// coldRow compares a request whose document must be fetched with that fetch alone, on a new connection.
+func coldRow(lab *lab) result {
+	const callersPerRound = 10
+
+	site := lab.newSite()
+	server := site.newMiddleware(verifier.Config{})
 	body := kibibytes(1)
-	first := s.server(verifier.Config{}).answering(http.StatusOK, strangers, func() *http.Request { return s.caller().signed(body) })
-	plain := &http.Client{Transport: &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: s.cert.Pool(), MinVersion: tls.VersionTLS12}, DisableKeepAlives: true,
-	}}
-	get := must(http.NewRequestWithContext(s.ctx, http.MethodGet, s.caller().id.URL(), nil))
-	c := l.compare(first, each(strangers, func() {
-		resp := must(plain.Do(get)) //nolint:bodyclose // just below
-		defer resp.Body.Close()
-		must(io.Copy(io.Discard, resp.Body))
-	}))
-	ratio := c[0].over(c[1])
-	return result{"≤ 1.3 times a TLS GET", fmt.Sprintf("%.2f times", ratio), ratio <= 1.3, fmt.Sprintf("%s against %s, on loopback", c[0], c[1])}
-}
 
-func signRow(l *lab) result {
-	identity := must(did.Create(did.Template{Location: "agents.test/agents/alice"}))
-	alice, body := caller{lab: l, signer: must(signer.New(identity.Request))}, kibibytes(1)
-	key, base := newKey(), make([]byte, baseSize)
-	c := l.compare(each(batch, func() { alice.sign(signer.Digest(body)) }), each(batch, func() { ed25519.Sign(key, base) }))
-	ratio := c[0].over(c[1])
-	return result{"≤ 1.2 S", fmt.Sprintf("%.2f S", ratio), ratio <= 1.2, fmt.Sprintf("%s, with the digest of 1 KiB; S is %s", c[0], c[1])}
+	firstRequests := server.workload(http.StatusOK, callersPerRound, func() *http.Request {
+		return site.newCaller().signedRequest(body)
+	})
+
+	client := &http.Client{Transport: &http.Transport{
+		TLSClientConfig:   &tls.Config{RootCAs: site.certificate.Pool(), MinVersion: tls.VersionTLS12},
+		DisableKeepAlives: true,
+	}}
+	get := must(http.NewRequestWithContext(lab.ctx, http.MethodGet, site.newCaller().id.URL(), nil))
+
+	plainGets := sequential(callersPerRound, func() {
+		response := must(client.Do(get)) //nolint:bodyclose // on the next line
+		defer response.Body.Close()
+
+		must(io.Copy(io.Discard, response.Body))
+	})
+
+	ours, floor := lab.compare(firstRequests, plainGets)
+	ratio := ours.ratioTo(floor)
+
+	return result{
+		target:   "≤ 1.3 times a TLS GET",
+		measured: fmt.Sprintf("%.2f times", ratio),
+		holds:    ratio <= 1.3,
+		detail:   fmt.Sprintf("%s against %s, on loopback", ours, floor),
+	}
 }
