@@ -194,7 +194,8 @@ func TestServing(t *testing.T) {
 	}
 	got := [4]int{conditional(), r.do(http.MethodOptions, url, nil).Code, r.do(http.MethodPut, url, nil).Code}
 	r.want("", signed(changed(alice), alice.Binding, 1))
-	if got[3] = conditional(); got != [4]int{304, 204, 405, 200} {
+	got[3] = conditional()
+	if got != [4]int{304, 204, 405, 200} {
 		t.Errorf("statuses %v", got)
 	}
 }

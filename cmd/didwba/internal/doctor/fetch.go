@@ -112,7 +112,7 @@ func (c *checkup) fetch(ctx context.Context, id did.DID) *fetchResult {
 		return fetched
 	}
 
-	fetched.response = c.fetchHeaders(ctx, id)
+	fetched.response = c.fetchHeaders(ctx, id) //nolint:bodyclose // fetchHeaders has closed it
 
 	return fetched
 }
