@@ -2,6 +2,7 @@ package awas
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/didwba/didwba/internal/document"
@@ -63,7 +64,7 @@ func (l *loose[T]) UnmarshalJSON(raw []byte) error {
 	}
 
 	// The last member of a name wins, so a standard name wins over its synonym.
-	members := append(renamed, standard...)
+	members := slices.Concat(renamed, standard)
 
 	l.object = document.Lenient[T](members.JSON())
 	l.scalar = document.Lenient[scalar](raw)
