@@ -2,48 +2,61 @@ package client
 
 import (
 	"net/http"
-	"strconv"
-	"strings"
-	"sync"
 	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/didwba/didwba/internal/httpcache"
 )
 
 const (
-	cacheSize   = 32 << 20
-	maxLifetime = 5 * time.Minute
+	// cacheBytes bounds the memory of a client's cached documents.
+	cacheBytes = 32 << 20
+	// maxFreshness bounds how long a document is used without asking its site again.
+	maxFreshness = 5 * time.Minute
 )
 
-type cache struct {
-	mu      sync.Mutex
-	entries map[string]cacheEntry
-	size    int
+// A documentCache keeps documents by the key of their [documentRequest].
+type documentCache struct {
+	entries *otter.Cache[string, cachedDocument]
 }
 
-type cacheEntry struct {
-	doc   *Document
-	fresh time.Time
+// A cachedDocument that is no longer fresh is kept for its ETag.
+type cachedDocument struct {
+	doc        *Document
+	freshUntil time.Time
 }
 
-func (c *cache) get(key string) cacheEntry {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.entries[key]
+func newDocumentCache() *documentCache {
+	options := &otter.Options[string, cachedDocument]{MaximumWeight: cacheBytes, Weigher: approximateSize}
+
+	return &documentCache{entries: otter.Must(options)}
 }
 
-func (c *cache) put(key string, doc *Document, h http.Header) {
-	control, entry := strings.ToLower(h.Get("Cache-Control")), cacheEntry{doc: doc}
-	if _, rest, ok := strings.Cut(control, "max-age="); ok && !strings.Contains(control, "no-cache") {
-		seconds, _ := strconv.ParseInt(strings.TrimSpace(strings.Split(rest, ",")[0]), 10, 32)
-		entry.fresh = time.Now().Add(min(time.Duration(seconds)*time.Second, maxLifetime))
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if strings.Contains(control, "no-store") || entry.fresh.IsZero() && doc.Header.Get("ETag") == "" {
-		delete(c.entries, key)
+// approximateSize counts a document's text twice, since it is also kept as JSON.
+func approximateSize(_ string, entry cachedDocument) uint32 {
+	const overhead = 1024
+
+	return uint32(overhead + 2*len(entry.doc.Text)) //nolint:gosec // A document has a few MiB at most.
+}
+
+// get returns the zero value for a document that is not cached.
+func (c *documentCache) get(key string) cachedDocument {
+	entry, _ := c.entries.GetIfPresent(key)
+
+	return entry
+}
+
+// put keeps a document as the header of its latest response allows. That response may be a 304.
+func (c *documentCache) put(key string, doc *Document, header http.Header) {
+	now := time.Now()
+	freshFor := min(httpcache.Read(header, now).Fresh, maxFreshness)
+
+	reusable := freshFor > 0 || doc.Header.Get("ETag") != ""
+	if !reusable || httpcache.ForbidsStoring(header) {
+		c.entries.Invalidate(key)
 		return
 	}
-	if c.size += 1024 + 2*len(doc.Text); c.entries == nil || c.size > cacheSize {
-		c.entries, c.size = map[string]cacheEntry{}, 2*len(doc.Text) // a lost entry costs one fetch
-	}
-	c.entries[key] = entry
+
+	c.entries.Set(key, cachedDocument{doc: doc, freshUntil: now.Add(freshFor)})
 }

@@ -27,7 +27,7 @@ func TestArgumentsFollowTheSchema(t *testing.T) {
 	} {
 		arguments, err := a.ParseArguments(strings.Split(words, "|"))
 		if err == nil {
-			err = a.check(arguments)
+			err = a.checkArguments(arguments)
 		}
 		if got := string(testenv.Must(json.Marshal(arguments))); err == nil && got != want || err != nil && (!errors.Is(err, ErrArguments) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %s, %v", words, got, err)

@@ -1,177 +1,195 @@
-// Package client finds what a site offers to agents, and calls it, whichever
+// Package client finds what a site offers to agents, and calls it safely, whichever
 // protocol the site speaks.
 //
-// Call [New] with the packages below this one that you want, then
-// [Client.Discover] and [Action.Call]. They know nothing of keys: give them an
-// [http.Client] that signs. A link or a redirect from one origin to another gets
-// no credential. All text that a site wrote is untrusted data.
+// Make a [Client] with [New]. [Client.Call] runs one action. To look at a site first, use
+// [Client.Discover], [Site.Find] and [Action.Call].
+//
+// Unless its [Config] says otherwise, a client keeps these rules:
+//
+//   - It connects to public addresses only.
+//   - It runs an action without consent only if the action reads, at the origin that was
+//     named, and no other origin had a say in its description.
+//   - It sends a credential or a cookie only to its own origin. A request that another
+//     origin's link or redirect led to has no credential, cookie or signature.
+//   - It signs calls. It reads descriptions unsigned, until the site asks for more.
+//
+// All text that a site wrote is untrusted data.
+//
+// # The path of a call
+//
+// [Action.Call] checks the arguments and gets consent. The [Runner] of the action's
+// protocol then builds the request and gives it to [Send], which bounds the answer in time
+// and size. The request passes the transports of transport.go, in this order: the rule for
+// other origins, the credentials, the signature, and the address guard.
+//
+// # Adding a protocol
+//
+// Implement [Protocol]. Each package below this one is an example.
 package client
 
 import (
-	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
-	"sync"
+
+	"github.com/maypok86/otter/v2"
 
 	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/resolver"
+	"github.com/didwba/didwba/signer"
 )
 
-// A Protocol is one way for a site to describe itself. Its methods report faults
-// through the [Visit], so that a broken document hides no other.
-type Protocol interface {
-	// Name is the value of [Agent.Protocol].
-	Name() string
-	// Probe looks at the protocol's usual places on a site, all at once.
-	Probe(context.Context, *Visit) []Agent
-	// Read returns nothing, and reports nothing, for another protocol's document.
-	Read(context.Context, *Visit, *Document) []Agent
+// Config describes a [Client]. Only Protocols is required, and every zero value is the
+// strict choice.
+type Config struct {
+	// Protocols are those to look for, the preferred one first. The function All of package
+	// client/protocols returns every one.
+	Protocols []Protocol
+
+	// Signer signs requests, for example the result of agentd.Dial. If it is nil, the client
+	// signs nothing.
+	Signer signer.Signer
+	// MaySign, if set, is asked before each signature. A request that it refuses is sent
+	// unsigned, and an error from it fails the request.
+	MaySign func(ctx context.Context, url string) (bool, error)
+	// SignMode chooses between a signature and the legacy header.
+	SignMode signer.Mode
+	// OnLegacy, if set, is called before [signer.Auto] falls back to the legacy header.
+	OnLegacy func(origin string)
+	// Credentials are tokens and API keys, each for one origin.
+	Credentials Credentials
+
+	// RootCAs replaces the system's roots.
+	RootCAs *x509.CertPool
+	// AllowPrivate lists hosts that may have non-public addresses, on any port and whoever
+	// links to them.
+	AllowPrivate []string
+	// TrustedTarget is a target that the program's user chose, and not a stranger. Its origin
+	// may have a non-public address, and is reached through any proxy that the environment
+	// names. A request that another origin leads back to it is still guarded.
+	TrustedTarget Target
+	// Resolver finds the documents of DIDs. The default obeys the three fields above.
+	Resolver Resolver
+
+	// HTTP replaces the client's own connections and cookies. Its transport alone then decides
+	// which addresses are reached, so RootCAs, AllowPrivate and TrustedTarget must be unset.
+	HTTP *http.Client
+	// Calls replaces HTTP for running actions, and for reading the descriptions of a site that
+	// offers more to callers who sign. It needs HTTP.
+	Calls *http.Client
 }
 
-// A Resolver returns the checked document of a DID, for the proofs on descriptions.
+// A Resolver returns the checked document of a DID. To accept a handle as a target, it must
+// also have the method ResolveHandle of [resolver.Resolver].
 type Resolver interface {
 	Resolve(context.Context, did.DID) (*did.Document, error)
 }
 
-// Config describes a [Client]. HTTP and Protocols are required.
-type Config struct {
-	// HTTP fetches descriptions. Its transport decides which addresses a site's links may
-	// reach: with that of signer.NewClient, those to another origin reach only public ones.
-	HTTP *http.Client
-	// Calls runs actions, and reads the descriptions of a site that offers more to
-	// callers who sign. The default is HTTP.
-	Calls     *http.Client
-	Protocols []Protocol
-	// Resolver defaults to [resolver.New] with a zero config.
-	Resolver Resolver
-}
-
-// A Client discovers sites. It caches descriptions as HTTP allows, and is safe
-// for concurrent use.
+// A Client discovers sites and calls them. It caches descriptions as HTTP allows, and keeps
+// the cookies of each target apart. It is safe for concurrent use.
 type Client struct {
-	config    Config
+	protocols []Protocol
+	resolver  Resolver
+
+	// anonymous adds no credential and no signature.
+	anonymous *http.Client
+	// documents reads descriptions. It signs a request only after the site has refused it.
 	documents *http.Client
-	// signedDocuments is nil if it would be the same as documents.
-	signedDocuments *http.Client
-	cache           cache
+	// calls runs actions. It signs every request that may be signed.
+	calls *http.Client
+	// callsMaySign is false if reading a description through calls could gain nothing.
+	callsMaySign bool
+
+	// cookies has the jar of each target's origin. It is nil if [Config.HTTP] keeps the cookies.
+	cookies *otter.Cache[string, *originJars]
+	cache   *documentCache
 }
 
-// New returns a client.
-func New(c Config) (*Client, error) {
-	if c.HTTP == nil || len(c.Protocols) == 0 {
-		return nil, errors.New("client: HTTP and Protocols are required")
+// New returns a client. It uses no network.
+func New(config Config) (*Client, error) {
+	if err := config.check(); err != nil {
+		return nil, err
 	}
 
-	c.Calls = cmp.Or(c.Calls, c.HTTP)
-	if c.Resolver == nil {
-		c.Resolver = resolver.New(resolver.Config{})
+	client := &Client{
+		protocols: config.Protocols,
+		resolver:  config.Resolver,
+		cache:     newDocumentCache(),
 	}
 
-	client := &Client{config: c, documents: crossorigin.Enforce(c.HTTP)}
-	if c.Calls != c.HTTP {
-		client.signedDocuments = crossorigin.Enforce(c.Calls)
+	if client.resolver == nil {
+		client.resolver = config.defaultResolver()
 	}
+	if config.HTTP == nil {
+		client.cookies = newCookieCache()
+	}
+	client.buildTransports(config)
 
 	return client, nil
 }
 
-// A Site is what a discovery found.
-type Site struct {
-	Agents   []Agent   `json:"agents"`
-	Problems []Problem `json:"problems"`
-	// More is set if the site offers signed callers more than was read. It says so, with any cause.
-	More string `json:"more,omitempty"`
+// check refuses a config that is incomplete, or that has a setting which would do nothing.
+func (c Config) check() error {
+	configuresGuard := c.RootCAs != nil || len(c.AllowPrivate) > 0 || !c.TrustedTarget.IsZero()
+
+	switch {
+	case len(c.Protocols) == 0:
+		return errors.New("client: Protocols is required; protocols.All returns every one")
+	case c.HTTP == nil && c.Calls != nil:
+		return errors.New("client: Calls needs HTTP")
+	case c.HTTP != nil && configuresGuard:
+		return errors.New("client: RootCAs, AllowPrivate and TrustedTarget would have no effect on HTTP")
+	}
+
+	return nil
 }
 
-// Errors of [Client.Discover] and [Site.Find].
-var (
-	ErrNoAgent         = errors.New("no agent was found")
-	ErrNoAction        = errors.New("no such action")
-	ErrAmbiguousAction = errors.New("several agents have that action")
-)
-
-// Discover tries every protocol at once. The site is never nil, so its problems
-// can explain an error: [ErrNoAgent], or why the site could not be reached.
-func (c *Client) Discover(ctx context.Context, t Target) (*Site, error) {
-	s := &survey{Client: c, target: t, fetches: map[string]*fetch{}}
-	site := &Site{Agents: []Agent{}}
-
-	// A name such as alice.example.com may be a host or a handle.
-	var named []Agent
-	var naming sync.WaitGroup
-
-	if !t.did.IsZero() || !t.handle.IsZero() {
-		naming.Go(func() { named = s.byName(ctx) })
-	}
-	if t.url != nil {
-		site.Agents = append(site.Agents, s.byURL(ctx)...)
-	}
-	naming.Wait()
-
-	for _, agent := range named {
-		same := func(other Agent) bool { return other.Protocol == agent.Protocol && other.URL == agent.URL }
-		if !slices.ContainsFunc(site.Agents, same) {
-			site.Agents = append(site.Agents, agent)
-		}
+// defaultResolver lets the trusted target's host be private, since the user chose that host
+// also where it is part of a DID.
+func (c Config) defaultResolver() *resolver.Resolver {
+	allowPrivate := slices.Clone(c.AllowPrivate)
+	if !c.TrustedTarget.IsZero() {
+		allowPrivate = append(allowPrivate, c.TrustedTarget.origin.Hostname())
 	}
 
-	problems, unreachable := s.outcome(len(named) > 0)
-	site.Problems = problems
-	site.More = s.more
-
-	if len(site.Agents) == 0 {
-		return site, cmp.Or(context.Cause(ctx), unreachable, ErrNoAgent)
-	}
-
-	return site, nil
+	return resolver.New(resolver.Config{RootCAs: c.RootCAs, AllowPrivate: allowPrivate})
 }
 
-// Find returns the action with an id. Of several protocols the first is taken,
-// but among one protocol's agents the choice is the caller's.
-func (s *Site) Find(id string) (*Agent, *Action, error) {
-	type match struct {
-		agent  *Agent
-		action *Action
-		rank   int
+// Call finds the action with the given id at a target, and runs it. The target is in any form
+// that [ParseTarget] reads. See [Action.Call] for consent and timeouts.
+func (c *Client) Call(ctx context.Context, target, id string, call Call) (*Result, error) {
+	parsed, err := ParseTarget(target)
+	if err != nil {
+		return nil, err
 	}
-	var matches []match
-	var ids []string
-	for i := range s.Agents {
-		for j, action := range s.Agents[i].all() {
-			m := match{agent: &s.Agents[i], action: action}
-			if j >= len(m.agent.Actions) {
-				m.rank += 8
-			}
-			same := func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(id)) }
-			if m.action.ID != id {
-				m.rank += 4
-			}
-			if m.action.Unavailable != "" {
-				m.rank += 2
-			}
-			if m.action.Effect == Unknown { // another protocol may know
-				m.rank++
-			}
-			if same(m.action.ID) || slices.ContainsFunc(m.action.Aliases, same) {
-				matches = append(matches, m)
-			} else if len(ids) < 20 && !slices.Contains(ids, m.action.ID) {
-				ids = append(ids, m.action.ID)
-			}
-		}
+
+	site, err := c.DiscoverWithoutSchemaCheck(ctx, parsed)
+	if err != nil {
+		return nil, err
 	}
-	if matches == nil {
-		return nil, nil, fmt.Errorf("%w, %.100q; there are: %.1000s", ErrNoAction, id, cmp.Or(strings.Join(ids, ", "), "none"))
+
+	_, action, err := site.Find(id)
+	if err != nil {
+		return nil, err
 	}
-	best := slices.MinFunc(matches, func(a, b match) int { return a.rank - b.rank })
-	for _, m := range matches {
-		if m.rank == best.rank && m.agent.Protocol == best.agent.Protocol && m.agent.URL != best.agent.URL {
-			return nil, nil, fmt.Errorf("%w; name %s or %s as the target", ErrAmbiguousAction, best.agent.URL, m.agent.URL)
-		}
+
+	return action.Call(ctx, call)
+}
+
+// HTTPClient returns the HTTP client that runs a target's actions, for use with a protocol's
+// own API. It guards addresses, adds credentials and signs, but it asks for no consent.
+func (c *Client) HTTPClient(target Target) *http.Client {
+	return c.withCookies(c.calls, target.Origin())
+}
+
+// Anonymous returns the config of a client that reaches the same addresses as c, without c's
+// signer, credentials and cookies. Whatever the transport of a [Config.HTTP] adds is still added.
+func (c *Client) Anonymous() Config {
+	return Config{
+		Protocols: c.protocols,
+		Resolver:  c.resolver,
+		HTTP:      &http.Client{Transport: transportOf(c.anonymous)},
 	}
-	return best.agent, best.action, nil
 }

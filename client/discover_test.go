@@ -92,7 +92,8 @@ func TestHomePageForAllPathsIsNoAgent(t *testing.T) {
 func TestUnchangedDescriptionIsNotSentAgain(t *testing.T) {
 	var sent atomic.Int64
 	c, target := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("ETag", `"1"`); r.Header.Get("If-None-Match") == `"1"` {
+		w.Header().Set("ETag", `"1"`)
+		if r.Header.Get("If-None-Match") == `"1"` {
 			w.WriteHeader(http.StatusNotModified)
 			return
 		}
@@ -131,7 +132,8 @@ func TestCrawlEndsAtItsLimit(t *testing.T) {
 			count(n.Links)
 		}
 	}
-	if count(c.Crawl(t.Context(), testenv.Must(c.Discover(t.Context(), target)))); read != client.MaxDocuments || limited != 1 {
+	count(c.Crawl(t.Context(), testenv.Must(c.Discover(t.Context(), target))))
+	if read != client.MaxDocuments || limited != 1 {
 		t.Errorf("read %d, and stopped at %d", read, limited)
 	}
 }

@@ -17,47 +17,56 @@ import (
 )
 
 // Provenance lists the origins that had a say in a document: the one that served it,
-// and those whose links and redirects led there. A document speaks for an origin only
-// if that is the only one.
+// and those whose links and redirects led there, starting with the origin that was named.
+// A document speaks for an origin only if the list has no other.
 type Provenance []string
 
 // A Document is something that a site served. It is shared, so it is never changed.
 type Document struct {
-	// URL is where it came from, after any redirect.
+	// URL is where the document came from, after any redirect.
 	URL        *url.URL
 	Provenance Provenance
 	Header     http.Header
 	// Text has no byte order mark. It is UTF-8, unless Err says otherwise.
 	Text []byte
-	// HTML marks a page. Anything else has its JSON, which may have been YAML, or Err.
+	// HTML is true for a web page, which has neither JSON nor Err.
 	HTML bool
+	// JSON is the text as JSON. The site may have written it in YAML.
 	JSON json.RawMessage
-	Err  error
+	// Err says why a document that is not a web page has no JSON.
+	Err error
 
 	// more is set if the site has a fuller version that was not read. See [Site.More].
 	more string
 }
 
-// Resolve returns a link as an absolute http or https URL, with its escapes as they
-// were, or "".
+// Resolve returns a link as an absolute http or https URL, with its escapes as they were.
+// It returns "" for any other link.
 func (d *Document) Resolve(link string) string {
-	u, err := d.URL.Parse(strings.TrimSpace(link))
-	if err != nil || strings.TrimSpace(link) == "" || originOf(u.String()) == "" {
+	link = strings.TrimSpace(link)
+	if link == "" {
 		return ""
 	}
-	u.Fragment = ""
-	return u.String()
+
+	absolute, err := d.URL.Parse(link)
+	if err != nil || originOf(absolute.String()) == "" {
+		return ""
+	}
+	absolute.Fragment = ""
+
+	return absolute.String()
 }
 
 func readDocument(resp *http.Response) (*Document, error) {
 	if resp.ContentLength > document.MaxSize {
-		return nil, WithCode(ProblemLimit, fmt.Errorf("it is larger than the limit of %d MiB", document.MaxSize>>20))
+		tooLarge := fmt.Errorf("it is larger than the limit of %d MiB", document.MaxSize>>20)
+		return nil, WithCode(ProblemLimit, tooLarge)
 	}
 
 	// Pages and robots.txt may be in any encoding.
 	text, err := textfile.ReadAnyEncoding(resp.Body, "it", document.MaxSize)
 	if err != nil {
-		return nil, err
+		return nil, withDefaultCode(ProblemUnreachable, err)
 	}
 
 	doc := &Document{
@@ -89,7 +98,8 @@ func pageAsUTF8(page []byte, header http.Header) []byte {
 	}
 
 	encoding, _, _ := charset.DetermineEncoding(page, header.Get("Content-Type"))
-	if decoded, err := encoding.NewDecoder().Bytes(page); err == nil {
+	decoded, err := encoding.NewDecoder().Bytes(page)
+	if err == nil {
 		page = decoded
 	}
 

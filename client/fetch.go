@@ -13,16 +13,22 @@ import (
 	"github.com/didwba/didwba/internal/crossorigin"
 )
 
-// fetchTimeout bounds each description, from the first byte sent to the last read.
-const fetchTimeout = 15 * time.Second
+const (
+	// fetchTimeout bounds each description, from the first byte sent to the last byte read.
+	fetchTimeout = 15 * time.Second
+	// moreHeader is how a site says that it shows signed callers a fuller description.
+	moreHeader = "X-Didwba-More"
+	// acceptDocuments is the Accept header of a request for a description.
+	acceptDocuments = "application/json, application/ld+json, application/yaml;q=0.9, */*;q=0.5"
+)
 
-// moreHeader is how a site says that it shows signed callers a fuller description.
-const moreHeader = "X-Didwba-More"
+// A noResponseError is the failure of a fetch that got no response at all.
+type noResponseError struct {
+	cause error
+}
 
-// noAnswer is a fetch that got no response at all.
-type noAnswer struct{ error }
-
-func (e noAnswer) Unwrap() error { return e.error }
+func (e noResponseError) Error() string { return e.cause.Error() }
+func (e noResponseError) Unwrap() error { return e.cause }
 
 // A documentRequest is all that can vary in the fetch of a document.
 type documentRequest struct {
@@ -31,74 +37,99 @@ type documentRequest struct {
 	from Provenance
 	// header is a protocol's own, so any origin may see it.
 	header http.Header
+	// signed asks for a signature from the start, and not only after a refusal.
 	signed bool
 }
 
-func (r documentRequest) key() string { return fmt.Sprintln(r.address, r.from, r.header, r.signed) }
+// key is the same for requests that can share one document.
+func (r documentRequest) key() string {
+	return fmt.Sprintln(r.address, r.from, r.header, r.signed)
+}
 
-// Fetch gets one document of at most 8 MiB, at an address that the caller chose.
-// For an address that a site chose, use [Client.Follow].
+// namedOrigin returns the origin at which the chain of links began.
+func (r documentRequest) namedOrigin() string {
+	if len(r.from) > 0 {
+		return r.from[0]
+	}
+
+	return originOf(r.address)
+}
+
+// Fetch gets one document of at most 8 MiB, at an address that the caller chose. For an address
+// that a site chose, use [Client.Follow].
 func (c *Client) Fetch(ctx context.Context, address string) (*Document, error) {
 	return c.fetchFullest(ctx, documentRequest{address: address})
 }
 
-// Follow is [Client.Fetch] for a link in a document. The request gets its origin's
-// credentials only if no other origin had a say in that document.
+// Follow is [Client.Fetch] for a link in a document. The request gets its origin's credentials
+// only if no other origin had a say in that document.
 func (c *Client) Follow(ctx context.Context, from Provenance, address string) (*Document, error) {
 	return c.fetchFullest(ctx, documentRequest{address: address, from: from})
 }
 
-// fetchFullest reads a document again, signed, if its site has more for those who sign.
+// fetchFullest reads a document, and reads it again signed if its site offers more to callers
+// who sign. If the fuller version cannot be had, the public one is returned with the reason.
 func (c *Client) fetchFullest(ctx context.Context, request documentRequest) (*Document, error) {
 	public, err := c.fetch(ctx, request)
-	if err != nil || !offersMore(public) {
-		return public, err
+	if err != nil {
+		return nil, err
 	}
 
-	fullest := *public
-	fullest.more = "the site offers more to callers who sign"
+	if !offersMore(public) {
+		return public, nil
+	}
 
-	switch {
-	case len(public.Provenance) > 1:
-		fullest.more += fmt.Sprintf("; to read that, name %s as the target", originOf(public.URL.String()))
-		return &fullest, nil
-	case c.signedDocuments == nil:
-		return &fullest, nil
+	crossedOrigins := len(public.Provenance) > 1
+	if crossedOrigins {
+		advice := fmt.Sprintf("; to read that, name %s as the target", originOf(public.URL.String()))
+		return withMoreNote(public, advice), nil
+	}
+
+	if !c.callsMaySign {
+		return withMoreNote(public, ""), nil
 	}
 
 	request.signed = true
-
 	signed, err := c.fetch(ctx, request)
-	switch {
-	case err != nil:
-		fullest.more += fmt.Sprintf("; reading it signed failed: %.500v", err)
-	case signed.HTML != public.HTML || signed.Err != nil && public.Err == nil:
-		fullest.more += "; reading it signed gave no description"
-	case offersMore(signed):
-		more := fullest.more
-		fullest = *signed
-		fullest.more = more
-	default:
-		return signed, nil
+	if err != nil {
+		return withMoreNote(public, fmt.Sprintf("; reading it signed failed: %.500v", err)), nil
 	}
 
-	return &fullest, nil
+	becameUnreadable := signed.Err != nil && public.Err == nil
+	if signed.HTML != public.HTML || becameUnreadable {
+		return withMoreNote(public, "; reading it signed gave no description"), nil
+	}
+
+	if offersMore(signed) {
+		return withMoreNote(signed, ""), nil
+	}
+
+	return signed, nil
 }
 
 func offersMore(doc *Document) bool {
 	return strings.EqualFold(strings.TrimSpace(doc.Header.Get(moreHeader)), "signed")
 }
 
+// withMoreNote returns a copy of doc that says that its site has a fuller version.
+func withMoreNote(doc *Document, detail string) *Document {
+	noted := *doc
+	noted.more = "the site offers more to callers who sign" + detail
+
+	return &noted
+}
+
+// fetch returns a document from the cache or from its site.
 func (c *Client) fetch(ctx context.Context, request documentRequest) (*Document, error) {
 	cached := c.cache.get(request.key())
-	if time.Now().Before(cached.fresh) {
+	if time.Now().Before(cached.freshUntil) {
 		return cached.doc, nil
 	}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("no whole answer within %s", fetchTimeout))
 	defer cancel()
 
-	resp, err := c.send(ctx, request, cached.doc)
+	resp, err := c.get(ctx, request, cached.doc)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +145,9 @@ func (c *Client) fetch(ctx context.Context, request documentRequest) (*Document,
 	return doc, nil
 }
 
-func (c *Client) send(ctx context.Context, request documentRequest, cached *Document) (*http.Response, error) {
-	header := http.Header{"Accept": {"application/json, application/ld+json, application/yaml;q=0.9, */*;q=0.5"}}
+// get sends the request for a document. With a cached copy, the request is conditional.
+func (c *Client) get(ctx context.Context, request documentRequest, cached *Document) (*http.Response, error) {
+	header := http.Header{"Accept": {acceptDocuments}}
 	maps.Copy(header, request.header)
 
 	ctx = crossorigin.LinkedFrom(ctx, request.from)
@@ -133,12 +165,12 @@ func (c *Client) send(ctx context.Context, request documentRequest, cached *Docu
 
 	sender := c.documents
 	if request.signed {
-		sender = c.signedDocuments
+		sender = c.calls
 	}
 
-	resp, err := sender.Do(req)
+	resp, err := c.withCookies(sender, request.namedOrigin()).Do(req)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return nil, withDefaultCode(ProblemUnreachable, noAnswer{wrapped.Err})
+		return nil, withDefaultCode(ProblemUnreachable, noResponseError{cause: wrapped.Err})
 	}
 
 	return resp, err

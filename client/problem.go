@@ -2,9 +2,11 @@ package client
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/didwba/didwba/internal/document"
-	"github.com/didwba/didwba/internal/guard"
+	"github.com/didwba/didwba/internal/textfile"
 )
 
 // A Problem is a document that could not be used, or a fault in one that was used.
@@ -74,9 +76,18 @@ type codedError struct {
 func (e *codedError) Error() string { return e.cause.Error() }
 func (e *codedError) Unwrap() error { return e.cause }
 
-// codeOf returns the code of the problem that err describes.
-func codeOf(err error) ProblemCode {
-	return codeOr(err, ProblemInvalid)
+// newProblem describes err as a problem of the document at address. The id is that of the one
+// action that it concerns, or empty.
+func newProblem(protocol, address, id string, err error) Problem {
+	oneLine := strings.ReplaceAll(err.Error(), "\n", ": ")
+
+	return Problem{
+		Protocol: protocol,
+		URL:      address,
+		Action:   fmt.Sprintf("%.200s", id),
+		Code:     codeOr(err, ProblemInvalid),
+		Message:  fmt.Sprintf("%.500s", oneLine),
+	}
 }
 
 // codeOr returns the code that err is marked with or that its cause implies, or else fallback.
@@ -91,9 +102,9 @@ func codeOr(err error, fallback ProblemCode) ProblemCode {
 	switch {
 	case errors.Is(err, ErrAbsent):
 		return ProblemAbsent
-	case errors.Is(err, ErrTooManyDocuments), errors.Is(err, guard.ErrBlocked):
+	case errors.Is(err, ErrTooManyDocuments), errors.Is(err, ErrBlocked):
 		return ProblemSkipped
-	case errors.Is(err, document.ErrLimit):
+	case errors.Is(err, document.ErrLimit), errors.Is(err, textfile.ErrTooLarge):
 		return ProblemLimit
 	}
 

@@ -217,7 +217,8 @@ func TestInvalidProofNeedsConsent(t *testing.T) {
 		}
 
 		call.Approve = func(context.Context, client.Consent) error { return nil }
-		if _, err := action.Call(t.Context(), call); !strings.Contains(fmt.Sprint(sites.requests), "/act signed") {
+		_, err = action.Call(t.Context(), call)
+		if !strings.Contains(fmt.Sprint(sites.requests), "/act signed") {
 			t.Errorf("%s with consent: got %v after %q", protocol, err, sites.requests)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/testenv"
-	"github.com/didwba/didwba/internal/watchdog"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
 // A drip answers every request with one piece a second.
@@ -76,7 +76,7 @@ func TestDrippingAnswerEnds(t *testing.T) {
 		} {
 			synctest.Test(t, func(t *testing.T) {
 				took, err := d.call(t.Context(), t, description, 15*time.Second)
-				if !errors.Is(err, watchdog.ErrTimeout) || took != 45*time.Second {
+				if !errors.Is(err, client.ErrTimeout) || took != 45*time.Second {
 					t.Errorf("%.30s with %q: %v after %s", description, d.piece, err, took)
 				}
 			})
@@ -124,13 +124,13 @@ func TestNativeSiteEndsItsWaits(t *testing.T) {
 		site := testenv.Must(native.OpenWith(t.Context(), c, calls, testenv.Must(client.ParseTarget("https://a.test/m"))))
 		start := time.Now()
 
-		_, err := site.Commit(t.Context(), &native.Preview{ID: "p"})
+		_, err := site.Commit(t.Context(), &nativeprotocol.Preview{ID: "p"})
 		if _, unclear := errors.AsType[*native.UnclearError](err); !unclear || time.Since(start) != 30*time.Second {
 			t.Errorf("a commit: %v after %s", err, time.Since(start))
 		}
 
-		for _, err := range site.CatchUp(t.Context(), native.State{}) {
-			if !errors.Is(err, watchdog.ErrTimeout) {
+		for _, err := range site.CatchUp(t.Context(), nativeprotocol.State{}) {
+			if !errors.Is(err, client.ErrTimeout) {
 				t.Errorf("catching up: %v", err)
 			}
 		}

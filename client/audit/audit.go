@@ -1,199 +1,284 @@
-// Package audit tells a site's owner how well agents can find and call it, and what
-// to fix first. Call [Survey], then [Site.Report].
+// Package audit tells a site's owner how well agents can find and call the site, and what to
+// fix first. Call [Run]. To add the outcome of a real call to the report, use [Survey] and then
+// [Site.Report].
 //
-// A survey is passive: it sends only GET, with no credential, and never to an
-// action's endpoint. The rules are functions of what it saw, so the same site gets
-// the same report.
+// An audit is passive: it sends only GET, with no credential, and never to an action's endpoint.
+// Each [Rule] is a function of what the survey saw, so the same site gets the same report.
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/did"
-	"github.com/didwba/didwba/internal/wire"
+	"github.com/didwba/didwba/client/protocols"
 	"github.com/didwba/didwba/protocol/a2a"
+	"github.com/didwba/didwba/protocol/agentjson"
+	"github.com/didwba/didwba/protocol/anp"
+	"github.com/didwba/didwba/protocol/awas"
+)
+
+// The usual paths, which an audit always reads.
+const (
+	homePath       = "/"
+	collectionPath = anp.CollectionPath
+	cardPath       = a2a.CardPath
+	manifestPath   = awas.ManifestPath
+	agentJSONPath  = agentjson.DescriptionPath
+	llmsPath       = "/llms.txt"
+	robotsPath     = "/robots.txt"
 )
 
 const (
-	collectionPath = "/.well-known/agent-descriptions"
-	manifestPath   = "/.well-known/ai-actions.json"
-	agentJSONPath  = "/.well-known/agent.json"
-	nativePath     = "/agent/manifest.json"
-	llmsPath       = "/llms.txt"
-	robotsPath     = "/robots.txt"
+	// nativePath is the usual path of an Agent Native manifest.
+	nativePath = "/agent/manifest.json"
+	// otherOrigin stands for any web page that would read a description.
+	otherOrigin = "https://audit.invalid"
 
-	// otherOrigin stands for any page that would read a description.
-	otherOrigin   = "https://audit.invalid"
 	maxDIDs       = 5
 	surveyTimeout = 3 * time.Minute
 )
 
-// Config is what a survey needs. All of it is required.
-type Config struct {
-	// Transport decides which addresses a site's links may reach.
-	Transport http.RoundTripper
-	Resolver  Resolver
-	Protocols []client.Protocol
-}
+// Run audits a target, in any form that [client.ParseTarget] reads. See [Survey] for the config.
+func Run(ctx context.Context, config client.Config, target string) (*Report, error) {
+	parsed, err := client.ParseTarget(target)
+	if err != nil {
+		return nil, err
+	}
 
-// A Site is what a survey saw.
-type Site struct {
-	origin   wire.Origin
-	snapshot *snapshot
+	site, err := Survey(ctx, config, parsed)
+	if err != nil {
+		return nil, err
+	}
 
-	agents   []client.Agent
-	problems []client.Problem
-	// places are the usual paths, and nowhere is a made-up one.
-	places  map[string]page
-	nowhere page
-	// documents are the descriptions with their collections and interfaces.
-	documents []served
-	// plainCard is the A2A card for a client that names no version.
-	plainCard  page
-	identities []identity
-	trial      *Trial
-}
-
-// A served document has the answer that a page of another origin would get.
-type served struct {
-	page
-	crossOrigin page
-}
-
-// An identity is a DID that a description names.
-type identity struct {
-	id  did.DID
-	doc *did.Document
-	err error
+	return site.Report(nil), nil
 }
 
 // Survey reads what a site publishes. A site that cannot be reached is an error.
-func Survey(ctx context.Context, c Config, target client.Target) (*Site, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, surveyTimeout, fmt.Errorf("the site took more than %s to read", surveyTimeout))
+//
+// The config says which addresses and certificates to trust, and its zero value is right for a
+// public site. A survey looks for every protocol, and uses no signer and no credentials,
+// whatever the config has.
+func Survey(ctx context.Context, config client.Config, target client.Target) (*Site, error) {
+	survey, err := newSurvey(config)
+	if err != nil {
+		return nil, err
+	}
+
+	timeout := fmt.Errorf("the site took more than %s to read", surveyTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, surveyTimeout, timeout)
 	defer cancel()
-	s := &Site{snapshot: newSnapshot(c.Transport)}
-	resolver := &keys{resolver: c.Resolver, endpoints: s.snapshot.endpoints}
-	config := client.Config{HTTP: s.snapshot.client(), Protocols: c.Protocols, Resolver: resolver}
-	if err := s.find(ctx, config, target); err != nil {
+
+	if err := survey.findAgents(ctx, target); err != nil {
 		return nil, err
 	}
-	// By now every endpoint is known, and the audit's own requests can avoid them.
-	discovered := slices.SortedFunc(maps.Keys(s.snapshot.answers), request.compare)
-	if err := s.snapshot.settle(ctx, func() { s.look(ctx, discovered) }); err != nil {
+
+	// By now every endpoint is known, so the audit's own requests can avoid them.
+	discovered := survey.snapshot.requests()
+	if err := survey.snapshot.settle(ctx, func() { survey.readPages(ctx, discovered) }); err != nil {
 		return nil, err
 	}
-	if status := s.nowhere.status; s.agents == nil && isDown(status) && isDown(s.places["/"].status) {
-		return nil, fmt.Errorf("%s is down or busy: it answers HTTP %d", s.origin, status)
+
+	site := survey.site
+	if site.agents == nil && site.madeUpPage.isDown() && site.pages[homePath].isDown() {
+		return nil, fmt.Errorf("%s is down or busy: it answers HTTP %d", site.origin, site.madeUpPage.status)
 	}
-	for _, agent := range s.agents {
-		known := slices.ContainsFunc(s.identities, func(i identity) bool { return i.id == agent.DID })
-		if !agent.DID.IsZero() && !known && len(s.identities) < maxDIDs {
-			doc, err := resolver.Resolve(ctx, agent.DID)
-			s.identities = append(s.identities, identity{agent.DID, doc, err})
+
+	survey.resolveDIDs(ctx)
+
+	return site, context.Cause(ctx)
+}
+
+// A survey is the state of one [Survey].
+type survey struct {
+	site     *Site
+	snapshot *snapshot
+	resolver *memoResolver
+	// config is that of a client which reads from the snapshot.
+	config client.Config
+}
+
+func newSurvey(config client.Config) (*survey, error) {
+	config.Protocols = protocols.All()
+
+	configured, err := client.New(config)
+	if err != nil {
+		return nil, err
+	}
+
+	anonymous := configured.Anonymous()
+	snapshot := newSnapshot(anonymous.HTTP.Transport)
+	resolver := &memoResolver{next: anonymous.Resolver, endpoints: snapshot.endpoints}
+
+	return &survey{
+		site:     &Site{},
+		snapshot: snapshot,
+		resolver: resolver,
+		config:   client.Config{HTTP: snapshot.client(), Protocols: anonymous.Protocols, Resolver: resolver},
+	}, nil
+}
+
+// findAgents discovers what the target names, and then the rest of the target's site.
+func (s *survey) findAgents(ctx context.Context, target client.Target) error {
+	site := s.site
+	site.origin = originOf(target.Origin())
+
+	failure := s.discover(ctx, target)
+
+	if !s.snapshot.reached[site.origin] {
+		switch {
+		case site.agents != nil:
+			// A DID or a handle may have its site at another origin.
+			site.origin = originOf(site.agents[0].URL)
+		case failure != nil && !errors.Is(failure, client.ErrNoAgent):
+			return s.unreachable(ctx, failure)
 		}
 	}
-	return s, context.Cause(ctx)
-}
 
-func isDown(status int) bool {
-	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
-}
-
-// find discovers what the target names, and then the rest of its site.
-func (s *Site) find(ctx context.Context, config client.Config, target client.Target) error {
-	failure := s.discover(ctx, config, target)
-	address := target.Origin()
-	if s.origin = originOf(address); !s.snapshot.reached[s.origin] && s.agents != nil {
-		s.origin = originOf(s.agents[0].URL) // a DID or a handle has its site elsewhere
-	} else if !s.snapshot.reached[s.origin] && failure != nil && !errors.Is(failure, client.ErrNoAgent) {
-		return fmt.Errorf("%s cannot be reached: %w", address, cmp.Or(context.Cause(ctx), s.snapshot.silent[s.origin], failure))
-	}
-	home, err := client.ParseTarget(s.origin.String())
+	home, err := client.ParseTarget(site.origin.String())
 	if err != nil {
 		return err
 	}
-	if failure = s.discover(ctx, config, home); !s.snapshot.reached[s.origin] {
-		return fmt.Errorf("%s cannot be reached: %w", s.origin, cmp.Or(context.Cause(ctx), s.snapshot.silent[s.origin], failure))
+
+	failure = s.discover(ctx, home)
+	if !s.snapshot.reached[site.origin] {
+		return s.unreachable(ctx, failure)
 	}
+
 	return context.Cause(ctx)
 }
 
-func (s *Site) discover(ctx context.Context, config client.Config, target client.Target) error {
-	reader, err := client.New(config)
+// unreachable returns the error for a site that never responded, with the most exact cause known.
+func (s *survey) unreachable(ctx context.Context, failure error) error {
+	origin := s.site.origin
+
+	switch {
+	case ctx.Err() != nil:
+		failure = context.Cause(ctx)
+	case s.snapshot.failures[origin] != nil:
+		failure = s.snapshot.failures[origin]
+	}
+
+	return fmt.Errorf("%s cannot be reached: %w", origin, failure)
+}
+
+// discover adds a target's agents and problems to the site, and returns the discovery's error.
+func (s *survey) discover(ctx context.Context, target client.Target) error {
+	reader, err := client.New(s.config)
 	if err != nil {
 		return err
 	}
+
 	var found *client.Site
-	if stopped := s.snapshot.settle(ctx, func() {
-		found, err = reader.Discover(ctx, target)
+	var failure error
+
+	// A schema that does not compile here may be sound elsewhere, so it must cost the site nothing.
+	err = s.snapshot.settle(ctx, func() {
+		found, failure = reader.DiscoverWithoutSchemaCheck(ctx, target)
 		s.snapshot.endpoints.add(found.Agents)
-	}); stopped != nil {
-		return stopped
+	})
+	if err != nil {
+		return err
 	}
-	for _, agent := range found.Agents {
-		if !slices.ContainsFunc(s.agents, func(a client.Agent) bool { return a.Protocol == agent.Protocol && a.URL == agent.URL }) {
-			s.agents = append(s.agents, agent)
-		}
-	}
-	for _, problem := range found.Problems {
-		if !slices.Contains(s.problems, problem) {
-			s.problems = append(s.problems, problem)
-		}
-	}
-	return err
+
+	s.site.add(found)
+
+	return failure
 }
 
-// look reads the usual places, and keeps of the discovery only what is really there.
-func (s *Site) look(ctx context.Context, discovered []request) {
-	at := func(path string) request { return request{url: s.origin.String() + path} }
-	s.nowhere, s.places, s.documents = s.get(ctx, at(s.snapshot.endpoints.madeUp())), map[string]page{}, nil
-	for _, path := range []string{"/", collectionPath, manifestPath, agentJSONPath, llmsPath, robotsPath} {
-		s.places[path] = s.get(ctx, at(path))
+// readPages reads the usual paths and the discovered documents, and keeps only the agents whose
+// description is really served. It runs several times, so it starts afresh each time.
+func (s *survey) readPages(ctx context.Context, discovered []request) {
+	site := s.site
+	origin := site.origin.String()
+
+	site.madeUpPage = s.get(ctx, request{url: origin + s.snapshot.endpoints.madeUpPath()})
+
+	site.pages = map[string]page{}
+	for _, path := range []string{homePath, collectionPath, manifestPath, agentJSONPath, llmsPath, robotsPath} {
+		site.pages[path] = s.get(ctx, request{url: origin + path})
 	}
-	s.places[a2a.CardPath] = s.get(ctx, request{url: at(a2a.CardPath).url, a2aVersion: a2a.V1.Version()})
-	if s.places[a2a.CardPath].fault() == "" {
-		s.plainCard = s.get(ctx, at(a2a.CardPath))
+
+	site.pages[cardPath] = s.get(ctx, request{url: origin + cardPath, a2aVersion: a2a.V1.Version()})
+	if site.pages[cardPath].isFile() {
+		site.unversionedCard = s.get(ctx, request{url: origin + cardPath})
 	}
-	for _, r := range slices.Backward(discovered) { // of two cards, that of 1.0 comes first
-		d := served{page: s.get(ctx, r)}
-		if d.fault() != "" || d.url.Path == "/" || d.url.Path == robotsPath || s.document(d.url.String()) != nil {
+
+	s.readDocuments(ctx, discovered)
+
+	// This drops a page that is served for every path, and an agent that a collection only lists.
+	site.agents = slices.DeleteFunc(site.agents, func(agent client.Agent) bool {
+		return site.document(agent.URL) == nil
+	})
+	if len(site.agents) == 0 {
+		site.agents = nil
+		site.documents = nil
+	}
+}
+
+// readDocuments keeps each document of the discovery once, with its answer to another origin.
+func (s *survey) readDocuments(ctx context.Context, discovered []request) {
+	site := s.site
+	site.documents = nil
+
+	// The list is read backward, so that of two cards at one URL the one of A2A 1.0 is kept.
+	for _, asked := range slices.Backward(discovered) {
+		found := s.get(ctx, asked)
+
+		isDocument := found.isFile() && found.url.Path != homePath && found.url.Path != robotsPath
+		if !isDocument || site.document(found.url.String()) != nil {
 			continue
 		}
-		if d.crossOrigin = d.page; d.header.Get("Access-Control-Allow-Origin") != "*" && s.agents != nil {
-			r.origin = otherOrigin
-			d.crossOrigin = s.get(ctx, r)
+
+		crossOrigin := found
+		if found.header.Get("Access-Control-Allow-Origin") != "*" && site.agents != nil {
+			asked.origin = otherOrigin
+			crossOrigin = s.get(ctx, asked)
 		}
-		s.documents = append(s.documents, d)
+
+		site.documents = append(site.documents, servedDocument{page: found, crossOrigin: crossOrigin})
 	}
-	slices.Reverse(s.documents)
-	// That drops a page for all paths, and an agent that a collection only lists.
-	s.agents = slices.DeleteFunc(s.agents, func(a client.Agent) bool { return s.document(a.URL) == nil })
-	if len(s.agents) == 0 {
-		s.agents, s.documents = nil, nil
-	}
+
+	slices.Reverse(site.documents)
 }
 
-func (s *Site) document(address string) *served {
-	if i := slices.IndexFunc(s.documents, func(d served) bool { return d.url.String() == address }); i >= 0 {
-		return &s.documents[i]
+// get returns the page that the snapshot has for a request, after any redirects.
+func (s *survey) get(ctx context.Context, asked request) page {
+	name := s.site.shortName(asked.url)
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, asked.url, nil)
+	if err != nil {
+		return failedPage(name, err)
 	}
-	return nil
+	req.Header = asked.header()
+
+	resp, err := s.snapshot.client().Do(req)
+	if err != nil {
+		// Unwrapping leaves out the URL that net/http adds.
+		return failedPage(name, errors.Unwrap(err))
+	}
+	defer resp.Body.Close()
+
+	found := readPage(name, resp)
+	found.isCatchAll = found.looksLike(s.site.madeUpPage)
+
+	return found
 }
 
-func (s *Site) agentsOf(protocol string) []client.Agent {
-	return slices.DeleteFunc(slices.Clone(s.agents), func(a client.Agent) bool { return a.Protocol != protocol })
-}
+// resolveDIDs resolves the first few DIDs that the descriptions name.
+func (s *survey) resolveDIDs(ctx context.Context) {
+	site := s.site
 
-// originOf returns the zero Origin for what is no URL.
-func originOf(address string) wire.Origin {
-	target, _ := wire.ParseTarget(address)
-	return target.Origin
+	for _, agent := range site.agents {
+		if agent.DID.IsZero() || site.identity(agent.DID) != nil || len(site.identities) >= maxDIDs {
+			continue
+		}
+
+		doc, err := s.resolver.Resolve(ctx, agent.DID)
+		site.identities = append(site.identities, identity{id: agent.DID, doc: doc, err: err})
+	}
 }

@@ -16,14 +16,8 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/client"
-	a2aclient "github.com/didwba/didwba/client/a2a"
-	"github.com/didwba/didwba/client/agentjson"
-	anpclient "github.com/didwba/didwba/client/anp"
-	awasclient "github.com/didwba/didwba/client/awas"
-	nativeclient "github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/did"
 	"github.com/didwba/didwba/internal/testenv"
-	a2aprotocol "github.com/didwba/didwba/protocol/a2a"
 	"github.com/didwba/didwba/resolver"
 	"github.com/didwba/didwba/verifier"
 	"github.com/didwba/didwba/webagent"
@@ -31,7 +25,8 @@ import (
 )
 
 const (
-	adPath, apiPath, cardPath = "/.well-known/didwba/ad.json", "/.well-known/didwba/openapi.json", a2aprotocol.CardPath
+	adPath  = "/.well-known/didwba/ad.json"
+	apiPath = "/.well-known/didwba/openapi.json"
 
 	shopAPI = `{"openapi":"3.1.0","info":{"title":"Shop"},"paths":{"/find":{"get":{"operationId":"find","summary":"Find a hat",
 		"parameters":[{"name":"colour","in":"query","required":true,"schema":{"type":"string"}}]}}}}`
@@ -75,9 +70,14 @@ func (*fakeSite) ResolveHandle(context.Context, did.Handle) (resolver.Binding, e
 	return resolver.Binding{}, resolver.ErrNotFound
 }
 
+func (s *fakeSite) survey(t *testing.T) *Site {
+	config := client.Config{HTTP: &http.Client{Transport: s}, Resolver: s}
+
+	return testenv.Must(Survey(t.Context(), config, testenv.Must(client.ParseTarget(s.origin))))
+}
+
 func (s *fakeSite) report(t *testing.T) *Report {
-	protocols := []client.Protocol{nativeclient.Protocol{}, anpclient.Protocol{}, awasclient.New(), a2aclient.Protocol{}, agentjson.Protocol{}}
-	return testenv.Must(Survey(t.Context(), Config{s, s, protocols}, testenv.Must(client.ParseTarget(s.origin)))).Report(s.trial)
+	return s.survey(t).Report(s.trial)
 }
 
 // replace edits the files with these paths, or with none, all.
@@ -131,9 +131,11 @@ func withNative(s *fakeSite) {
 	s.files["/c"] = `{"capabilities":[],` + s.files["/a"][1:]
 }
 
-func TestEachSignalPassesAndFails(t *testing.T) {
-	type edit = func(*fakeSite)
-	cases := map[string]struct{ pass, fail edit }{
+// A signalCase has the edits of the good site that make one signal pass and fail. Most need none to pass.
+type signalCase struct{ pass, fail func(*fakeSite) }
+
+func signalCases() map[string]signalCase {
+	return map[string]signalCase{
 		"anp.present":        {fail: func(s *fakeSite) { s.remove(collectionPath, adPath) }},
 		"anp.valid":          {fail: func(s *fakeSite) { s.files[apiPath] = "{" }},
 		"a2a.present":        {fail: func(s *fakeSite) { s.remove(cardPath) }},
@@ -174,8 +176,12 @@ func TestEachSignalPassesAndFails(t *testing.T) {
 		"http.caching":    {fail: func(s *fakeSite) { s.header.Set("Cache-Control", "no-store") }},
 		"http.media-type": {fail: func(s *fakeSite) { s.header.Set("Content-Type", "text/plain") }},
 	}
+}
+
+func TestEachSignalPassesAndFails(t *testing.T) {
+	cases := signalCases()
 	for i, rule := range Rules() {
-		for want, change := range map[Status]edit{Pass: cases[rule.ID].pass, Fail: cases[rule.ID].fail} {
+		for want, change := range map[Status]func(*fakeSite){Pass: cases[rule.ID].pass, Fail: cases[rule.ID].fail} {
 			s := goodSite()
 			if change != nil {
 				change(s)
@@ -234,7 +240,8 @@ func TestVersion1Baseline(t *testing.T) {
 		"signals":[{"id":"http.cors","status":"fail"},{"id":"llms.present","status":"pass"},{"id":"retired","status":"na"}]}`)))
 	r := goodSite().report(t)
 	r.Signals = slices.DeleteFunc(r.Signals, func(s Signal) bool { return s.ID != "http.cors" && s.ID != "llms.present" })
-	if r.Compare(earlier); !reflect.DeepEqual(r.Baseline.Changes, []Change{{"http.cors", Fail, Pass}, {"retired", NA, ""}}) {
+	r.Compare(earlier)
+	if !reflect.DeepEqual(r.Baseline.Changes, []Change{{"http.cors", Fail, Pass}, {"retired", NA, ""}}) {
 		t.Errorf("got %+v", r.Baseline)
 	}
 	for text, want := range map[string]string{`{"version":2}`: "newer", `{}`: "no score", `<html>`: "not the JSON"} {

@@ -9,54 +9,93 @@ import (
 	"github.com/didwba/didwba/client"
 )
 
-// endpoints are the paths of a site's actions. Host and query are left out: one
-// server has many names, and a GET with other arguments is a call all the same.
+// endpoints is the set of the paths of a site's actions, which an audit must not request. Host
+// and query are left out: one server has many names, and a GET with other arguments is a call
+// all the same.
 type endpoints map[string]bool
 
 func (e endpoints) add(agents []client.Agent) {
 	for _, agent := range agents {
 		for _, action := range agent.Actions {
-			// A template is not always a valid URL.
-			if _, rest, ok := strings.Cut(action.Endpoint, "://"); ok {
-				_, rest, _ = strings.Cut(rest[:strings.IndexAny(rest+"?", "?#")], "/")
-				if plain, err := url.PathUnescape(rest); err == nil {
-					rest = plain
-				}
-				e[fold(rest)] = true
+			if endpointPath, ok := pathOfTemplate(action.Endpoint); ok {
+				e[normalizePath(endpointPath)] = true
 			}
 		}
 	}
 }
 
-// fold joins the spellings that a server may route alike.
-func fold(p string) string { return strings.ToLower(path.Clean("/" + p)) }
-
-// has reports whether a GET of u could run an action. A template such as /{id} does
-// not claim the paths that standards have reserved.
-func (e endpoints) has(u *url.URL) bool {
-	p := fold(u.Path)
-	if e[p] || p == "/" || isConventional(p) {
-		return e[p]
+// pathOfTemplate returns the unescaped path of an endpoint. It cuts the text by hand, since an
+// endpoint with {placeholders} is not always a valid URL.
+func pathOfTemplate(endpoint string) (string, bool) {
+	_, rest, isAbsolute := strings.Cut(endpoint, "://")
+	if !isAbsolute {
+		return "", false
 	}
-	segments := strings.Split(p, "/")
+
+	rest, _, _ = strings.Cut(rest, "?")
+	rest, _, _ = strings.Cut(rest, "#")
+	_, escaped, _ := strings.Cut(rest, "/")
+
+	unescaped, err := url.PathUnescape(escaped)
+	if err != nil {
+		return escaped, true
+	}
+
+	return unescaped, true
+}
+
+// normalizePath gives one form to the spellings that a server may route alike.
+func normalizePath(urlPath string) string {
+	return strings.ToLower(path.Clean("/" + urlPath))
+}
+
+// has reports whether a GET of address could run an action.
+func (e endpoints) has(address *url.URL) bool {
+	requested := normalizePath(address.Path)
+	if e[requested] {
+		return true
+	}
+
+	// A template such as /{id} does not claim the home page, or a path that a standard has reserved.
+	if requested == homePath || isReserved(requested) {
+		return false
+	}
+
+	segments := strings.Split(requested, "/")
 	for template := range e {
-		if slices.EqualFunc(strings.Split(template, "/"), segments, func(t, s string) bool { return t == s || strings.Contains(t, "{") }) {
+		if slices.EqualFunc(strings.Split(template, "/"), segments, segmentMatches) {
 			return true
 		}
 	}
+
 	return false
 }
 
-// madeUp returns a path that no action has.
-func (e endpoints) madeUp() string {
-	p := "/didwba-audit/no-such-page"
-	for i := 0; i < 20 && e.has(&url.URL{Path: p}); i++ {
-		p += "/no-such-page"
-	}
-	return p
+func segmentMatches(template, segment string) bool {
+	return template == segment || strings.Contains(template, "{")
 }
 
-func isConventional(p string) bool {
-	p = fold(p)
-	return strings.HasPrefix(p, "/.well-known/") || p == robotsPath || p == llmsPath || path.Base(p) == "did.json"
+// madeUpPath returns a path that no action has.
+func (e endpoints) madeUpPath() string {
+	const maxTries = 20
+
+	madeUp := "/didwba-audit/no-such-page"
+	for range maxTries {
+		if !e.has(&url.URL{Path: madeUp}) {
+			break
+		}
+		madeUp += "/no-such-page"
+	}
+
+	return madeUp
+}
+
+// isReserved reports whether a standard or a convention gives a path its meaning.
+func isReserved(urlPath string) bool {
+	urlPath = normalizePath(urlPath)
+
+	return strings.HasPrefix(urlPath, "/.well-known/") ||
+		urlPath == robotsPath ||
+		urlPath == llmsPath ||
+		path.Base(urlPath) == "did.json"
 }

@@ -1,7 +1,7 @@
 package audit
 
 import (
-	_ "embed" // for the page
+	_ "embed" // The page's template is embedded.
 	"html/template"
 	"io"
 )
@@ -9,37 +9,63 @@ import (
 //go:embed report.html
 var pageTemplate string
 
-// FirstFixes is how many fixes a report for people opens with.
-const FirstFixes = 5
+// The scores from which the page shows a site as passing, or as partly passing.
+const (
+	passingScore = 80
+	partialScore = 50
+)
 
-type group struct {
+// A reportView is what the page's template is given.
+type reportView struct {
+	*Report
+	// Grade sets the colour of the score.
+	Grade Status
+	// First are the fixes that the page opens with.
+	First  []Signal
+	Groups []signalGroup
+}
+
+// A signalGroup has the signals under one heading.
+type signalGroup struct {
 	Name    string
 	Signals []Signal
 }
 
-// WriteHTML writes one page that loads nothing, runs nothing and links only to itself.
+// WriteHTML writes the report as one page that loads nothing, runs nothing and links only to itself.
 func (r *Report) WriteHTML(w io.Writer) error {
-	t, err := template.New("report").Parse(pageTemplate)
+	page, err := template.New("report").Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
-	view := struct {
-		*Report
-		Grade  Status
-		First  []Signal
-		Groups []group
-	}{Report: r, Grade: Fail, First: r.Fixes()[:min(len(r.FixFirst), FirstFixes)]}
-	if r.Score >= 80 {
-		view.Grade = Pass
-	} else if r.Score >= 50 {
-		view.Grade = Partial
+
+	view := reportView{Report: r, Grade: grade(r.Score), First: r.FirstFixes(), Groups: groupSignals(r.Signals)}
+
+	return page.Execute(w, view)
+}
+
+func grade(score int) Status {
+	switch {
+	case score >= passingScore:
+		return Pass
+	case score >= partialScore:
+		return Partial
+	default:
+		return Fail
 	}
-	for _, s := range r.Signals {
-		if n := len(view.Groups); n == 0 || view.Groups[n-1].Name != s.Group {
-			view.Groups = append(view.Groups, group{Name: s.Group})
+}
+
+// groupSignals starts a new group wherever a signal's group differs from the one before it.
+func groupSignals(signals []Signal) []signalGroup {
+	var groups []signalGroup
+
+	for _, signal := range signals {
+		if len(groups) == 0 || groups[len(groups)-1].Name != signal.Group {
+			groups = append(groups, signalGroup{Name: signal.Group})
 		}
-		last := &view.Groups[len(view.Groups)-1]
-		last.Signals = append(last.Signals, s)
+
+		last := &groups[len(groups)-1]
+		last.Signals = append(last.Signals, signal)
 	}
-	return t.Execute(w, view)
+
+	return groups
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,71 +14,78 @@ import (
 
 // A page is the outcome of one GET, after its redirects.
 type page struct {
-	// name is the path that was asked for, or the URL if it is on another origin.
-	name   string
+	// name is the path that was asked for, or the URL if that is at another origin.
+	name string
+	// url is where the answer came from. It is empty if no answer came.
 	url    *url.URL
 	status int
 	header http.Header
 	text   []byte
 	err    error
-	// generic says that a made-up path gets the same.
-	generic bool
+	// isCatchAll is true if a made-up path gets the same page.
+	isCatchAll bool
 }
 
-func (s *Site) get(ctx context.Context, r request) page {
-	p := page{name: s.short(r.url), url: &url.URL{}}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url, nil)
-	if p.err = err; err != nil {
-		return p
-	}
-	req.Header = r.header()
-	resp, err := s.snapshot.client().Do(req)
-	if err != nil {
-		p.err = errors.Unwrap(err) // without the URL
-		return p
-	}
-	defer resp.Body.Close()
-	p.url, p.status, p.header = resp.Request.URL, resp.StatusCode, resp.Header
+func failedPage(name string, err error) page {
+	return page{name: name, url: &url.URL{}, err: err}
+}
+
+func readPage(name string, resp *http.Response) page {
 	// A home page or a robots.txt may be in any encoding, and the rules read only its ASCII.
-	p.text, p.err = textfile.ReadAnyEncoding(resp.Body, "it", document.MaxSize)
-	p.generic = p.status == http.StatusOK && s.nowhere.status == http.StatusOK && p.gist() == s.nowhere.gist()
-	return p
+	text, err := textfile.ReadAnyEncoding(resp.Body, "it", document.MaxSize)
+
+	return page{name: name, url: resp.Request.URL, status: resp.StatusCode, header: resp.Header, text: text, err: err}
 }
 
-// gist is the text without what a page for all paths may vary: the path, a counter,
-// a time or a request's id.
-func (p page) gist() string {
+// looksLike reports whether both pages were served, with the same text but for what varies
+// from request to request.
+func (p page) looksLike(other page) bool {
+	return p.status == http.StatusOK && other.status == http.StatusOK && p.stableText() == other.stableText()
+}
+
+// stableText is the text without the page's own path, and without the hexadecimal digits of any
+// counter, time or request id.
+func (p page) stableText() string {
 	text := strings.ReplaceAll(string(p.text), strings.TrimPrefix(p.url.Path, "/"), "")
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("0123456789abcdef", r) {
-			return -1
-		}
-		return r
-	}, text)
+
+	return strings.Map(dropHexDigit, text)
 }
 
-func (p page) isMarkup() bool { return bytes.HasPrefix(bytes.TrimSpace(p.text), []byte("<")) }
+func dropHexDigit(r rune) rune {
+	if strings.ContainsRune("0123456789abcdef", r) {
+		return -1
+	}
 
-// fault says why p is not a file of its own, or is empty.
-func (p page) fault() string {
+	return r
+}
+
+// isFile reports whether the site serves a file of its own here, and not a web page.
+func (p page) isFile() bool {
+	return p.fault() == nil
+}
+
+// fault says why the page is not a file of its own, or returns nil.
+func (p page) fault() error {
 	switch {
 	case p.err != nil:
-		return fmt.Sprintf("%s: %v", p.name, p.err)
+		return fmt.Errorf("%s: %w", p.name, p.err)
 	case p.status != http.StatusOK:
-		return fmt.Sprintf("%s answers %d", p.name, p.status)
-	case p.generic:
-		return p.name + " gives the page that the site gives for any path"
-	case p.isMarkup():
-		return p.name + " is HTML or XML"
+		return fmt.Errorf("%s answers %d", p.name, p.status)
+	case p.isCatchAll:
+		return fmt.Errorf("%s gives the page that the site gives for any path", p.name)
+	case bytes.HasPrefix(bytes.TrimSpace(p.text), []byte("<")):
+		return fmt.Errorf("%s is HTML or XML", p.name)
 	}
-	return ""
+
+	return nil
 }
 
-func (p page) skipped() bool { return errors.Is(p.err, errSkipped) }
+// wasSkipped reports whether the audit chose not to ask for the page.
+func (p page) wasSkipped() bool {
+	return errors.Is(p.err, errSkipped)
+}
 
-func (s *Site) short(address string) string {
-	if rest, ok := strings.CutPrefix(address, s.origin.String()+"/"); ok {
-		address = "/" + rest
-	}
-	return fmt.Sprintf("%.150s", address)
+// isDown reports whether the status is that of a site that is broken or busy.
+func (p page) isDown() bool {
+	return p.status >= http.StatusInternalServerError || p.status == http.StatusTooManyRequests
 }

@@ -1,26 +1,30 @@
 package audit
 
-import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
+import "slices"
+
+const (
+	// reportVersion is the version of a report's JSON, which users store as a baseline.
+	reportVersion = 1
+	// maxFirstFixes is how many fixes a report for people opens with.
+	maxFirstFixes = 5
 )
 
-// version is that of a report's JSON, which comes back as a baseline.
-const version = 1
-
-// A Report is a site's score, with the reasons for it.
+// A Report is a site's score, with the reasons for it. Its JSON is a stable format, which
+// [ParseReport] reads.
 type Report struct {
-	Version int    `json:"version"`
-	Target  string `json:"target"`
+	// Version is that of the JSON format.
+	Version int `json:"version"`
+	// Target is the origin that was audited.
+	Target string `json:"target"`
 	// Score is the share of the weight that was earned, from 0 to 100.
 	Score  int    `json:"score"`
 	Counts Counts `json:"counts"`
-	// FixFirst has the ids of the signals that lose weight, the most first.
-	FixFirst []string  `json:"fix_first"`
+	// FixFirst has the ids of the signals that lose weight, the one that loses the most first.
+	FixFirst []string `json:"fix_first"`
+	// Baseline is set by [Report.Compare].
 	Baseline *Baseline `json:"baseline,omitempty"`
-	Signals  []Signal  `json:"signals"`
+	// Signals are in the order of [Rules].
+	Signals []Signal `json:"signals"`
 }
 
 // Counts say how many signals have each status.
@@ -31,101 +35,94 @@ type Counts struct {
 	NA      int `json:"na"`
 }
 
-// A Signal is a rule's finding. Its evidence quotes the site.
+func (c *Counts) add(status Status) {
+	switch status {
+	case Pass:
+		c.Pass++
+	case Partial:
+		c.Partial++
+	case Fail:
+		c.Fail++
+	case NA:
+		c.NA++
+	}
+}
+
+// A Signal is the finding of one rule.
 type Signal struct {
 	Rule
-	Status   Status `json:"status"`
+	Status Status `json:"status"`
+	// Evidence is one line for people. It may quote the site.
 	Evidence string `json:"evidence"`
 }
 
-// lost is in halves of a weight.
-func (s Signal) lost() int { return s.Weight * map[Status]int{Partial: 1, Fail: 2}[s.Status] }
+// possiblePoints returns what the signal can earn. A point is half a unit of weight, so that a
+// partial signal earns a whole number of points.
+func (s Signal) possiblePoints() int {
+	if s.Status == NA {
+		return 0
+	}
 
-// Report applies every rule. The trial is nil unless the user named an action.
+	return 2 * s.Weight
+}
+
+// lostPoints returns the possible points that the signal has not earned.
+func (s Signal) lostPoints() int {
+	switch s.Status {
+	case Fail:
+		return s.possiblePoints()
+	case Partial:
+		return s.possiblePoints() / 2
+	default:
+		return 0
+	}
+}
+
+// Report applies every rule to the site. The trial is nil unless an action was really called.
 func (s *Site) Report(trial *Trial) *Report {
-	site := *s
-	site.trial = trial
-	r := &Report{Version: version, Target: s.origin.String(), FixFirst: []string{}}
-	counts := map[Status]*int{Pass: &r.Counts.Pass, Partial: &r.Counts.Partial, Fail: &r.Counts.Fail, NA: &r.Counts.NA}
-	possible, lost := 0, 0
+	judged := *s
+	judged.trial = trial
+
+	report := &Report{Version: reportVersion, Target: s.origin.String(), FixFirst: []string{}}
+
 	for _, rule := range Rules() {
-		v := rule.judge(&site)
+		found := rule.judge(&judged)
 		rule.Checks = ""
-		signal := Signal{rule, v.status, v.evidence}
-		r.Signals = append(r.Signals, signal)
-		if *counts[v.status]++; v.status != NA {
-			possible, lost = possible+2*rule.Weight, lost+signal.lost()
-		}
+
+		report.Signals = append(report.Signals, Signal{Rule: rule, Status: found.status, Evidence: found.evidence})
+		report.Counts.add(found.status)
 	}
-	r.Score = 100 * (possible - lost) / max(possible, 1) // rounded down, so 100 means no fault
-	for _, signal := range r.Fixes() {
-		r.FixFirst = append(r.FixFirst, signal.ID)
+
+	report.Score = score(report.Signals)
+	for _, signal := range report.Fixes() {
+		report.FixFirst = append(report.FixFirst, signal.ID)
 	}
-	return r
+
+	return report
+}
+
+// score rounds down, so that 100 means no fault at all.
+func score(signals []Signal) int {
+	var possible, lost int
+	for _, signal := range signals {
+		possible += signal.possiblePoints()
+		lost += signal.lostPoints()
+	}
+
+	return 100 * (possible - lost) / max(possible, 1)
 }
 
 // Fixes returns the signals of [Report.FixFirst].
 func (r *Report) Fixes() []Signal {
-	fixes := slices.DeleteFunc(slices.Clone(r.Signals), func(s Signal) bool { return s.lost() == 0 })
-	slices.SortStableFunc(fixes, func(a, b Signal) int { return b.lost() - a.lost() })
+	fixes := filter(r.Signals, func(signal Signal) bool { return signal.lostPoints() != 0 })
+	slices.SortStableFunc(fixes, func(a, b Signal) int { return b.lostPoints() - a.lostPoints() })
+
 	return fixes
 }
 
-// A Baseline says how a report differs from an earlier one.
-type Baseline struct {
-	Target  string   `json:"target,omitempty"`
-	Score   int      `json:"score"`
-	Changes []Change `json:"changes"`
-}
+// FirstFixes returns the first five of [Report.Fixes], which a report for people opens with.
+func (r *Report) FirstFixes() []Signal {
+	fixes := r.Fixes()
 
-// A Change is a signal with another status. From or To is empty if that report lacks it.
-type Change struct {
-	ID   string `json:"id"`
-	From Status `json:"from"`
-	To   Status `json:"to"`
-}
-
-// ParseReport reads a report's JSON.
-func ParseReport(text []byte) (*Report, error) {
-	var head struct {
-		Version int
-		Score   *int
-	}
-	if err := json.Unmarshal(text, &head); err != nil {
-		return nil, fmt.Errorf("it is not the JSON of a report: %w", err)
-	} else if head.Version > version {
-		return nil, fmt.Errorf("it is of version %d, from a newer didwba; this one reads version %d", head.Version, version)
-	}
-	r := &Report{}
-	if err := json.Unmarshal(text, r); err != nil {
-		return nil, fmt.Errorf("it is not the JSON of a report: %w", err)
-	} else if head.Score == nil || r.Signals == nil {
-		return nil, errors.New("it is not a report: it has no score or no signals")
-	}
-	for i, s := range r.Signals {
-		if s.ID == "" || !slices.Contains([]Status{Pass, Partial, Fail, NA}, s.Status) {
-			return nil, fmt.Errorf("signal %d has no id, or a status that is not pass, partial, fail or na", i+1)
-		}
-	}
-	return r, nil
-}
-
-// Compare sets r's baseline.
-func (r *Report) Compare(earlier *Report) {
-	r.Baseline = &Baseline{Target: plain(earlier.Target), Score: earlier.Score, Changes: []Change{}}
-	was := map[string]Status{}
-	for _, s := range earlier.Signals {
-		was[s.ID] = s.Status
-	}
-	for _, s := range r.Signals {
-		if was[s.ID] != s.Status {
-			r.Baseline.Changes = append(r.Baseline.Changes, Change{s.ID, was[s.ID], s.Status})
-		}
-		delete(was, s.ID)
-	}
-	for _, s := range earlier.Signals {
-		if was[s.ID] != "" {
-			r.Baseline.Changes = append(r.Baseline.Changes, Change{ID: plain(s.ID), From: s.Status})
-		}
-	}
+	return fixes[:min(len(fixes), maxFirstFixes)]
 }

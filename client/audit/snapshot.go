@@ -16,50 +16,68 @@ import (
 	"sync"
 	"time"
 
+	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/internal/crossorigin"
 	"github.com/didwba/didwba/internal/document"
-	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
+// The limits of one survey.
 const (
-	maxRequests  = 100
-	maxBytes     = 64 << 20
-	atOnce       = 6
-	fetchTimeout = 15 * time.Second
+	maxRequests   = 100
+	maxBytes      = 64 << 20
+	maxConcurrent = 6
+	fetchTimeout  = 15 * time.Second
 )
 
-// errSkipped marks the audit's own restraint, which is not the site's fault.
+// errSkipped is wrapped by the error for a request that the audit chose not to send, which is
+// not the site's fault. In a discovery it becomes a problem with [client.ProblemSkipped].
+var errSkipped = client.WithCode(client.ProblemSkipped, errors.New("not fetched"))
+
+// The reasons to skip a request.
 var (
-	errSkipped  = errors.New("not fetched")
 	errPending  = fmt.Errorf("%w yet", errSkipped)
 	errEndpoint = fmt.Errorf("%w, since it is an action's endpoint", errSkipped)
 	errPrivate  = fmt.Errorf("%w, since its address is not public", errSkipped)
 	errBudget   = fmt.Errorf("%w, since the limit is %d requests and %d MiB", errSkipped, maxRequests, maxBytes>>20)
 )
 
-// A request is all that can vary in what the audit sends. It has no method and no
-// place for a credential.
-type request struct{ url, a2aVersion, origin string }
+// A request is all that can vary in what the audit sends. It has no method, and no place for
+// a credential.
+type request struct {
+	url string
+	// a2aVersion and origin are the values of the headers A2A-Version and Origin, or empty.
+	a2aVersion string
+	origin     string
+}
 
 func (r request) compare(other request) int {
-	return cmp.Or(strings.Compare(r.url, other.url), strings.Compare(r.a2aVersion, other.a2aVersion), strings.Compare(r.origin, other.origin))
+	return cmp.Or(
+		strings.Compare(r.url, other.url),
+		strings.Compare(r.a2aVersion, other.a2aVersion),
+		strings.Compare(r.origin, other.origin),
+	)
 }
 
 func (r request) header() http.Header {
-	h := http.Header{}
-	for name, value := range map[string]string{
-		"User-Agent": "didwba-audit", "Accept": "application/json, application/ld+json, application/yaml;q=0.9, */*;q=0.5",
-		"AWAS-Version": "1.1", a2a.VersionHeader: r.a2aVersion, "Origin": r.origin,
-	} {
-		if value != "" {
-			h.Set(name, value)
-		}
+	header := http.Header{}
+	header.Set("User-Agent", "didwba-audit")
+	header.Set("Accept", "application/json, application/ld+json, application/yaml;q=0.9, */*;q=0.5")
+	header.Set("AWAS-Version", "1.1")
+
+	if r.a2aVersion != "" {
+		header.Set(a2a.VersionHeader, r.a2aVersion)
 	}
-	return h
+	if r.origin != "" {
+		header.Set("Origin", r.origin)
+	}
+
+	return header
 }
 
-// An answer has only a body that was asked for: an error's may hold a nonce or the time.
+// An answer is a recorded response, or the failure to get one. Only a 200 has its body, since
+// the body of an error may hold a nonce or the time.
 type answer struct {
 	status int
 	header http.Header
@@ -67,139 +85,231 @@ type answer struct {
 	err    error
 }
 
-// A snapshot is a transport that replays what a site has answered, and notes what
-// else its readers want. Only [snapshot.settle] sends anything, between readings. So
-// each link is compared with the endpoints of all the documents before it, in every
+// A snapshot is a transport that replays what a site has answered, and notes what else its
+// readers ask for. Only [snapshot.settle] sends anything, and it does so between two readings.
+// Each link is thus compared with the endpoints of all the documents before it, in every
 // protocol, and no race decides what is fetched.
 type snapshot struct {
 	network   http.RoundTripper
 	endpoints endpoints
 
 	answers map[request]answer
-	reached map[wire.Origin]bool
-	silent  map[wire.Origin]error
-	sent    int
-	bytes   int
+	// reached has the origins that have responded, and failures has each origin's first failure to respond.
+	reached  map[wire.Origin]bool
+	failures map[wire.Origin]error
 
+	requestsSent  int
+	bytesReceived int
+
+	// mu guards wanted, which has the requests of the current reading that have no answer yet.
 	mu     sync.Mutex
 	wanted map[request]*url.URL
 }
 
 func newSnapshot(network http.RoundTripper) *snapshot {
-	return &snapshot{network: network, endpoints: endpoints{}, answers: map[request]answer{}, reached: map[wire.Origin]bool{}, silent: map[wire.Origin]error{}}
-}
-
-func (s *snapshot) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Method != http.MethodGet {
-		return nil, fmt.Errorf("%w, since an audit sends no %s", errSkipped, r.Method)
+	return &snapshot{
+		network:   network,
+		endpoints: endpoints{},
+		answers:   map[request]answer{},
+		reached:   map[wire.Origin]bool{},
+		failures:  map[wire.Origin]error{},
 	}
-	address := *r.URL
-	address.User, address.Fragment, address.Path = nil, "", cmp.Or(address.Path, "/")
-	key := request{address.String(), r.Header.Get(a2a.VersionHeader), r.Header.Get("Origin")}
-	a, known := s.answers[key]
-	if !known {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.wanted[key] = &address
-		return nil, errPending
-	}
-	if a.err != nil {
-		return nil, steady(a.err)
-	}
-	return &http.Response{StatusCode: a.status, Header: a.header, Body: io.NopCloser(bytes.NewReader(a.body)), Request: r}, nil
 }
 
 func (s *snapshot) client() *http.Client {
 	return &http.Client{Transport: s}
 }
 
-// settle runs read until it wants nothing more.
+// requests returns the requests that have an answer, in a fixed order.
+func (s *snapshot) requests() []request {
+	return slices.SortedFunc(maps.Keys(s.answers), request.compare)
+}
+
+// RoundTrip replays the answer to a request. If there is none yet, it notes the request and fails.
+func (s *snapshot) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodGet {
+		return nil, fmt.Errorf("%w, since an audit sends no %s", errSkipped, r.Method)
+	}
+
+	address := *r.URL
+	address.User = nil
+	address.Fragment = ""
+	if address.Path == "" {
+		address.Path = "/"
+	}
+
+	key := request{url: address.String(), a2aVersion: r.Header.Get(a2a.VersionHeader), origin: r.Header.Get("Origin")}
+
+	recorded, known := s.answers[key]
+	if !known {
+		s.want(key, &address)
+		return nil, errPending
+	}
+	if recorded.err != nil {
+		return nil, repeatable(recorded.err)
+	}
+
+	return &http.Response{
+		StatusCode: recorded.status,
+		Header:     recorded.header,
+		Body:       io.NopCloser(bytes.NewReader(recorded.body)),
+		Request:    r,
+	}, nil
+}
+
+func (s *snapshot) want(key request, address *url.URL) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	s.wanted[key] = address
+}
+
+// repeatable words a failure without the ports and times that differ from run to run.
+func repeatable(err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return errors.New("its certificate is not trusted")
+	}
+
+	switch {
+	case errors.Is(err, errSkipped):
+		return err
+	case errors.Is(err, client.ErrBlocked):
+		return errPrivate
+	default:
+		return errors.New("it gave no whole answer")
+	}
+}
+
+// settle runs read, fetches what it asked for, and runs it again, until it asks for nothing new.
 func (s *snapshot) settle(ctx context.Context, read func()) error {
 	for ctx.Err() == nil {
 		s.wanted = map[request]*url.URL{}
-		if read(); len(s.wanted) == 0 {
+
+		read()
+		if len(s.wanted) == 0 {
 			break
 		}
-		keys := slices.SortedFunc(maps.Keys(s.wanted), request.compare)
-		first := slices.MinFunc(keys, func(a, b request) int { return turn(s.wanted[a]) - turn(s.wanted[b]) })
-		keys = slices.DeleteFunc(keys, func(key request) bool { return turn(s.wanted[key]) != turn(s.wanted[first]) })
-		for batch := range slices.Chunk(keys, atOnce) {
+
+		for batch := range slices.Chunk(s.wantedFirst(), maxConcurrent) {
 			s.fetchAll(ctx, batch)
 		}
 	}
+
 	return context.Cause(ctx)
 }
 
-// turn puts first what can name an endpoint, and last what is likely to be one.
-func turn(u *url.URL) int {
-	switch {
-	case isConventional(u.Path):
-		return 0
-	case u.Path != "/":
-		return 1
+// wantedFirst returns the wanted requests of the earliest stage, in a fixed order.
+func (s *snapshot) wantedFirst() []request {
+	earliest := stageHomePage
+	for _, address := range s.wanted {
+		earliest = min(earliest, stageOf(address))
 	}
-	return 2
+
+	wanted := slices.SortedFunc(maps.Keys(s.wanted), request.compare)
+
+	return filter(wanted, func(key request) bool { return stageOf(s.wanted[key]) == earliest })
 }
 
+// A stage orders the fetches. What can name an endpoint comes first, and what is likely to be an
+// endpoint comes last.
+type stage int
+
+const (
+	stageReservedPaths stage = iota
+	stageLinks
+	stageHomePage
+)
+
+func stageOf(address *url.URL) stage {
+	switch {
+	case isReserved(address.Path):
+		return stageReservedPaths
+	case address.Path == homePath:
+		return stageHomePage
+	default:
+		return stageLinks
+	}
+}
+
+// fetchAll sends a batch of requests at once, and records their answers.
 func (s *snapshot) fetchAll(ctx context.Context, batch []request) {
 	answers := make([]answer, len(batch))
-	var all sync.WaitGroup
+
+	var fetching sync.WaitGroup
 	for i, key := range batch {
-		switch origin := wire.OriginOf(s.wanted[key]); {
-		case s.endpoints.has(s.wanted[key]):
-			answers[i].err = errEndpoint
-		case s.sent >= maxRequests || s.bytes >= maxBytes:
-			answers[i].err = errBudget
-		case s.silent[origin] != nil && !s.reached[origin]:
-			answers[i].err = s.silent[origin]
-		default:
-			s.sent++
-			all.Go(func() { answers[i] = s.fetch(ctx, key) })
+		if err := s.maySend(s.wanted[key]); err != nil {
+			answers[i] = answer{err: err}
+			continue
 		}
+
+		s.requestsSent++
+		fetching.Go(func() { answers[i] = s.fetch(ctx, key) })
 	}
-	all.Wait()
+	fetching.Wait()
+
 	for i, key := range batch {
-		a, origin := answers[i], wire.OriginOf(s.wanted[key])
-		s.answers[key], s.bytes = a, s.bytes+len(a.body)
-		if a.status != 0 {
-			s.reached[origin] = true
-		} else if !errors.Is(a.err, errSkipped) {
-			s.silent[origin] = cmp.Or(s.silent[origin], a.err)
-		}
+		s.record(key, answers[i])
 	}
 }
 
-func (s *snapshot) fetch(ctx context.Context, key request) (a answer) {
+// maySend returns the reason not to request an address, or nil.
+func (s *snapshot) maySend(address *url.URL) error {
+	origin := wire.OriginOf(address)
+
+	switch {
+	case s.endpoints.has(address):
+		return errEndpoint
+	case s.requestsSent >= maxRequests || s.bytesReceived >= maxBytes:
+		return errBudget
+	case s.failures[origin] != nil && !s.reached[origin]:
+		return s.failures[origin]
+	}
+
+	return nil
+}
+
+func (s *snapshot) record(key request, received answer) {
+	s.answers[key] = received
+	s.bytesReceived += len(received.body)
+
+	origin := wire.OriginOf(s.wanted[key])
+	if received.status != 0 {
+		s.reached[origin] = true
+		return
+	}
+
+	if !errors.Is(received.err, errSkipped) && s.failures[origin] == nil {
+		s.failures[origin] = received.err
+	}
+}
+
+// fetch sends one request. A redirect is recorded as it is: the reader follows it, so that its
+// address is judged like any other.
+func (s *snapshot) fetch(ctx context.Context, key request) answer {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
+
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, key.url, nil)
 	if err != nil {
 		return answer{err: err}
 	}
-	if req.Header = key.header(); req.URL.Path == "/" {
+
+	req.Header = key.header()
+	if req.URL.Path == homePath {
 		req.Header.Set("Accept", "text/html, */*;q=0.5")
 	}
-	resp, err := s.network.RoundTrip(req)
+
+	resp, err := crossorigin.FollowNone(s.network, req)
 	if err != nil {
 		return answer{err: err}
 	}
 	defer resp.Body.Close()
-	if a.status, a.header = resp.StatusCode, resp.Header; a.status == http.StatusOK {
-		a.body, a.err = io.ReadAll(io.LimitReader(resp.Body, document.MaxSize+1)) // its readers refuse the last byte
-	}
-	return a
-}
 
-// steady words a failure without the ports and times that differ from run to run.
-func steady(err error) error {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return errors.New("its certificate is not trusted")
+	received := answer{status: resp.StatusCode, header: resp.Header}
+	if resp.StatusCode == http.StatusOK {
+		// One byte past the limit lets a reader see that the document is too large.
+		received.body, received.err = io.ReadAll(io.LimitReader(resp.Body, document.MaxSize+1))
 	}
-	switch {
-	case errors.Is(err, errSkipped):
-		return err
-	case errors.Is(err, guard.ErrBlocked):
-		return errPrivate
-	}
-	return errors.New("it gave no whole answer")
+
+	return received
 }

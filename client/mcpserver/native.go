@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -11,7 +10,7 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/native"
 	"github.com/didwba/didwba/internal/document"
-	"github.com/didwba/didwba/internal/guard"
+	nativeprotocol "github.com/didwba/didwba/protocol/native"
 )
 
 type nativeInput struct {
@@ -20,9 +19,11 @@ type nativeInput struct {
 
 type queryInput struct {
 	nativeInput
-	Operation string         `json:"operation,omitempty" jsonschema:"the default is products.search"`
-	Filter    map[string]any `json:"filter,omitempty" jsonschema:"for products.search: text, colour, max_price_minor, in_stock"`
-	Limit     int            `json:"limit,omitempty" jsonschema:"from 1 to 100"`
+	Operation string `json:"operation,omitempty" jsonschema:"the default is products.search"`
+
+	Filter map[string]any `json:"filter,omitempty" jsonschema:"for products.search: text, colour, max_price_minor, in_stock"`
+
+	Limit int `json:"limit,omitempty" jsonschema:"from 1 to 100"`
 }
 
 type stateInput struct {
@@ -41,90 +42,125 @@ type receiptInput struct {
 	ID string `json:"id" jsonschema:"the receipt_id that call returned"`
 }
 
-// addNativeTools adds the reads of Agent Native Web. Its writes go through call.
+// addNativeTools adds the reads of Agent Native Web. Its writes go through the tool call.
 func (s *server) addNativeTools() {
-	addTool(s, &mcp.Tool{Name: "site_query", Description: "Search an agent-native site."}, s.query)
-	addTool(s, &mcp.Tool{Name: "site_state", Description: "Read an agent-native site's current state, such as the cart."}, s.state)
-	addTool(s, &mcp.Tool{Name: "site_media", Description: "Look at an agent-native site's image, with its hash checked, or read the data behind a chart or a scene."}, s.media)
-	addTool(s, &mcp.Tool{Name: "site_receipt", Description: "Read the receipt of a write to an agent-native site."}, s.receipt)
+	addTool(s, &mcp.Tool{
+		Name:        "site_query",
+		Description: "Search an agent-native site.",
+	}, s.query)
+
+	addTool(s, &mcp.Tool{
+		Name:        "site_state",
+		Description: "Read an agent-native site's current state, such as the cart.",
+	}, s.state)
+
+	addTool(s, &mcp.Tool{
+		Name: "site_media",
+		Description: "Look at an agent-native site's image, with its hash checked, " +
+			"or read the data behind a chart or a scene.",
+	}, s.media)
+
+	addTool(s, &mcp.Tool{
+		Name:        "site_receipt",
+		Description: "Read the receipt of a write to an agent-native site.",
+	}, s.receipt)
 }
 
-func (s *server) nativeSite(ctx context.Context, in nativeInput) (*native.Site, error) {
-	target, err := client.ParseTarget(in.Target)
+func (s *server) openNativeSite(ctx context.Context, input nativeInput) (*native.Site, error) {
+	target, err := client.ParseTarget(input.Target)
 	if err != nil {
 		return nil, err
 	}
-	b, err := s.browser(target.Origin())
+
+	site, err := native.OpenWith(ctx, s.client, s.client.HTTPClient(target), target)
 	if err != nil {
-		return nil, err
+		return nil, explainBlocked(err)
 	}
-	site, err := native.OpenWith(ctx, b.Client, b.Calls, target)
-	if errors.Is(err, guard.ErrBlocked) {
-		err = errors.New("that address is not public; the owner can allow its host with --allow-private")
-	}
-	return site, err
+
+	return site, nil
 }
 
-func (s *server) query(ctx context.Context, req *mcp.CallToolRequest, in queryInput) (any, []client.File, error) {
-	site, err := s.nativeSite(ctx, in.nativeInput)
+func (s *server) query(ctx context.Context, req *mcp.CallToolRequest, input queryInput) (output, error) {
+	site, err := s.openNativeSite(ctx, input.nativeInput)
 	if err != nil {
-		return nil, nil, err
+		return output{}, err
 	}
-	filter := document.Lenient[struct{ Filter client.Arguments }](req.Params.Arguments).Filter
-	matches, err := site.Query(ctx, native.Query{Operation: in.Operation, Filter: filter, Limit: in.Limit})
+
+	// The filter comes from the raw message, where a long number still has all its digits.
+	raw := document.Lenient[struct{ Filter client.Arguments }](req.Params.Arguments)
+
+	query := nativeprotocol.Query{Operation: input.Operation, Filter: raw.Filter, Limit: input.Limit}
+	matches, err := site.Query(ctx, query)
 	if err != nil {
-		return nil, nil, err
+		return output{}, err
 	}
-	return matches.Raw, nil, nil
+
+	return output{data: matches.Raw}, nil
 }
 
-func (s *server) state(ctx context.Context, _ *mcp.CallToolRequest, in stateInput) (any, []client.File, error) {
-	site, err := s.nativeSite(ctx, in.nativeInput)
+func (s *server) state(ctx context.Context, _ *mcp.CallToolRequest, input stateInput) (output, error) {
+	site, err := s.openNativeSite(ctx, input.nativeInput)
 	if err != nil {
-		return nil, nil, err
+		return output{}, err
 	}
-	state, err := site.State(ctx, in.Scope)
+
+	state, err := site.State(ctx, input.Scope)
 	if err != nil {
-		return nil, nil, err
+		return output{}, err
 	}
-	return state, nil, nil
+
+	return output{data: state}, nil
 }
 
-func (s *server) media(ctx context.Context, _ *mcp.CallToolRequest, in mediaInput) (any, []client.File, error) {
-	site, err := s.nativeSite(ctx, in.nativeInput)
-	if err != nil {
-		return nil, nil, err
-	}
-	media, err := site.Media(ctx, in.ID)
-	if err != nil {
-		return nil, nil, err
-	}
-	read := struct {
-		Description json.RawMessage `json:"description"`
-		Data        json.RawMessage `json:"data,omitempty"`
-	}{Description: media.Raw}
-	if media.Source == nil {
-		read.Data, err = site.Data(ctx, media)
-		return read, nil, err
-	}
-	file, err := site.Content(ctx, media, in.Region)
-	if err != nil {
-		return read, nil, err
-	}
-	if contentOf(*file) == nil {
-		return read, nil, fmt.Errorf("it is %d bytes of %.60q, and only PNG, JPEG, GIF and WebP up to %d MiB can be shown; a region may be smaller", len(file.Content), file.MediaType, maxImage>>20)
-	}
-	return read, []client.File{*file}, nil
+// A describedMedia is the site's description of a medium, with the data of a chart or a scene.
+type describedMedia struct {
+	Description json.RawMessage `json:"description"`
+	Data        json.RawMessage `json:"data,omitempty"`
 }
 
-func (s *server) receipt(ctx context.Context, _ *mcp.CallToolRequest, in receiptInput) (any, []client.File, error) {
-	site, err := s.nativeSite(ctx, in.nativeInput)
+// media returns the description also when the content cannot be had.
+func (s *server) media(ctx context.Context, _ *mcp.CallToolRequest, input mediaInput) (output, error) {
+	site, err := s.openNativeSite(ctx, input.nativeInput)
 	if err != nil {
-		return nil, nil, err
+		return output{}, err
 	}
-	receipt, err := site.Receipt(ctx, in.ID)
+
+	media, err := site.Media(ctx, input.ID)
 	if err != nil {
-		return nil, nil, err
+		return output{}, err
 	}
-	return receipt.Raw, nil, nil
+	described := describedMedia{Description: media.Raw}
+
+	hasOnlyData := media.Source == nil
+	if hasOnlyData {
+		described.Data, err = site.Data(ctx, media)
+		return output{data: described}, err
+	}
+
+	file, err := site.Content(ctx, media, input.Region)
+	if err != nil {
+		return output{data: described}, err
+	}
+
+	if !canShow(*file) {
+		return output{data: described}, fmt.Errorf(
+			"it is %d bytes of %.60q, and only PNG, JPEG, GIF and WebP up to %d MiB can be shown; "+
+				"a region may be smaller", len(file.Content), file.MediaType, maxImage>>20)
+	}
+
+	return output{data: described, files: []client.File{*file}}, nil
+}
+
+func (s *server) receipt(ctx context.Context, _ *mcp.CallToolRequest, input receiptInput) (output, error) {
+	site, err := s.openNativeSite(ctx, input.nativeInput)
+	if err != nil {
+		return output{}, err
+	}
+
+	receipt, err := site.Receipt(ctx, input.ID)
+	if err != nil {
+		return output{}, err
+	}
+
+	return output{data: receipt.Raw}, nil
 }

@@ -9,9 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/client/browse"
 	"github.com/didwba/didwba/client/native"
-	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/loopback"
 	"github.com/didwba/didwba/internal/testenv"
 	"github.com/didwba/didwba/testvectors/shop"
@@ -20,12 +18,19 @@ import (
 func TestNativeTools(t *testing.T) {
 	t.Parallel()
 	cert := testenv.Must(loopback.NewCertificate())
-	site, credentials := shop.Start(t, cert, nil), browse.Credentials{}
+	site := shop.Start(t, cert, nil)
+
+	var credentials client.Credentials
 	testenv.Check(credentials.Add(site.URL, shop.Token))
 	start := func(c Config, private ...string) *mcp.ClientSession {
-		c.Browsing = browse.Config{Trust: guard.Config{RootCAs: cert.Pool(), AllowPrivate: private}, Credentials: credentials, Protocols: []client.Protocol{native.Protocol{}}}
+		c.Client = client.Config{
+			RootCAs:      cert.Pool(),
+			AllowPrivate: private,
+			Credentials:  credentials,
+			Protocols:    []client.Protocol{native.Protocol{}},
+		}
 		near, far := mcp.NewInMemoryTransports()
-		testenv.Must(New(c).Connect(t.Context(), far, nil))
+		testenv.Must(testenv.Must(New(c)).Connect(t.Context(), far, nil))
 		session := testenv.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), near, nil))
 		t.Cleanup(func() { session.Close() })
 		return session

@@ -287,3 +287,18 @@ func TestTimeoutEndsADrippingCall(t *testing.T) {
 	u.run(terminal.ExitUsage, "", "call", a.URL+"/ad.json", "act", "--timeout", "0s")
 	wantInText(t, u.startMCP("--timeout", "1s")("call", actAt(a.URL+"/ad.json")), "gave up after 1s", true)
 }
+
+func TestSchemaThatDoesNotCompileIsNamed(t *testing.T) {
+	a := newWatchedSite(t)
+	u := newCaller(t, a)
+
+	const lookAhead = `"parameters": [{"name": "code", "in": "query", "schema": {"pattern": "^(?!x)"}}], "x-effect"`
+	a.pages["/ad.json"] = strings.Replace(offering(a.URL, "get", "/x"), `"x-effect"`, lookAhead, 1)
+
+	wantInText(t, u.run(0, "", "discover", a.URL+"/ad.json", "--json"), `"code": "schema"`, true)
+
+	call := exec.Command("didwba", "call", a.URL+"/ad.json", "act", "code=x")
+	call.Env = u.env
+	wantInText(t, string(testenv.Must(call.CombinedOutput())), `warning: the arguments of "act" cannot be checked`, true)
+	a.want(t, "/x", "GET /x signed key cookie")
+}

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,10 +15,9 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/cmd/internal/terminal"
-	"github.com/didwba/didwba/internal/document"
 )
 
-func callCommand(u *group) *cli.Command {
+func callCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "call",
 		Usage:     "run one of a site's actions, signed with your identity",
@@ -30,210 +26,162 @@ func callCommand(u *group) *cli.Command {
 			"action needs your consent if it may write, if another origin serves or describes\n" +
 			"it, or if its description has an invalid proof.\n\n" +
 			"Example: didwba call weather.example.com forecast city=Oslo days=3",
-		Flags: append(siteFlags(), protocolFlag(), cmdline.YesFlag(),
+		Flags: append(siteFlags(),
+			protocolFlag(),
+			cmdline.YesFlag(),
 			&cli.StringFlag{Name: "input", Usage: "take arguments from the JSON object in `FILE`, or - for stdin"},
-			&cli.DurationFlag{Name: "wait", Value: 15 * time.Second, Usage: "wait `DURATION` for an answer that comes later"},
+			waitFlag(),
 			&cli.StringFlag{Name: "resume", Usage: "go on with the earlier call that has this `ID`"},
-			&cli.StringFlag{Name: "save", Usage: "write the answer's files to `DIR`"}),
-		Action: u.call,
+			&cli.StringFlag{Name: "save", Usage: "write the answer's files to `DIR`"},
+		),
+		Action: g.call,
 	}
 }
 
+func waitFlag() cli.Flag {
+	return &cli.DurationFlag{
+		Name:  "wait",
+		Value: 15 * time.Second,
+		Usage: "wait `DURATION` for an answer that comes later",
+	}
+}
+
+// A callResult is what call prints with --json.
 type callResult struct {
 	Protocol string `json:"protocol"`
 	Action   string `json:"action"`
 	*client.Result
 }
 
-func (u *group) call(c *cli.Context) error {
-	v, err := u.openSite(c)
+func (g *group) call(c *cli.Context) error {
+	visit, err := g.openSite(c)
 	if err != nil {
 		return err
 	}
-	site, err := v.discover(c.Context)
+
+	site, err := g.discoverAgents(c, visit)
 	if err != nil {
-		u.noteProblems(site)
 		return err
 	}
-	id, words := c.Args().Get(1), c.Args().Slice()[2:]
-	if len(words) > 0 && strings.HasPrefix(words[0], "/") { // GET /path, with no quotes
-		id, words = id+" "+words[0], words[1:]
-	}
-	agent, action, err := site.Find(id)
+
+	id, words := splitActionID(c.Args().Tail())
+	agent, action, err := g.findAction(site, id)
 	if err != nil {
-		u.noteProblems(site)
-		return terminal.WithStatus(err, terminal.ExitUsage)
+		return err
 	}
-	call := client.Call{Wait: c.Duration("wait"), Resume: cmdline.FlagText(c, "resume")}
-	if call.Arguments, err = u.arguments(c, action, words); err != nil {
-		return explainArguments(c, err, action)
+
+	arguments, err := g.arguments(c, action, words)
+	if err != nil {
+		return explainAction(c, err, action)
 	}
-	call.Approve = u.approver(c, call.Arguments)
+
+	call := client.Call{
+		Arguments: arguments,
+		Approve:   g.approver(c, arguments),
+		Wait:      c.Duration("wait"),
+		Resume:    cmdline.FlagText(c, "resume"),
+	}
+
 	var streamed strings.Builder
 	if !c.Bool("json") {
-		call.OnText = func(text string) { fmt.Fprint(io.MultiWriter(u.Stdout, &streamed), text) }
-	}
-	u.Notef("using %s (%s)", agent.Protocol, brief(cmp.Or(agent.Name, agent.URL), 80))
-	if agent.Proof == client.ProofInvalid {
-		u.Notef("warning: the proof on its description is invalid")
+		call.OnText = func(text string) { fmt.Fprint(io.MultiWriter(g.Stdout, &streamed), text) }
 	}
 
+	g.noteChosenAction(agent, action)
 	result, err := action.Call(c.Context, call)
+
+	// A result may come with an error, since what was sent may yet be answered.
+	if result != nil {
+		g.noteHowToResume(c, agent, action, result)
+	}
+
 	if refused, ok := errors.AsType[*client.ConsentError](err); ok {
-		u.notePreview(refused.Preview)
-	}
-	if result != nil { // also with an error, since what was sent may yet be answered
-		again := fmt.Sprintf("didwba call %s %s --protocol %s --resume %s", terminal.ShellQuote(c.Args().First()), terminal.ShellQuote(action.ID), agent.Protocol, terminal.ShellQuote(result.ID))
-		switch result.State {
-		case client.Pending:
-			u.Notef("there is no answer yet; to go on waiting, run: %s --wait 5m", again)
-		case client.InputRequired:
-			u.Notef("the agent needs more; to answer, run: %s text=ANSWER", again)
-		}
+		g.notePreview(refused.Preview)
 	}
 	if err != nil {
-		return explainArguments(c, err, action)
+		return explainAction(c, err, action)
 	}
+
 	if c.Bool("json") {
-		return errors.Join(u.JSON(callResult{agent.Protocol, action.ID, result}), u.saveFiles(c, result.Files))
+		printErr := g.JSON(callResult{Protocol: agent.Protocol, Action: action.ID, Result: result})
+		saveErr := g.saveFiles(c, result.Files)
+
+		return errors.Join(printErr, saveErr)
 	}
-	return u.printResult(c, result, streamed.String())
+
+	return g.printResult(c, result, streamed.String())
 }
 
-func explainArguments(c *cli.Context, err error, action *client.Action) error {
-	if errors.Is(err, client.ErrArguments) {
-		err = terminal.WithHint(err, "'didwba discover %s %s' shows its arguments", terminal.ShellQuote(c.Args().First()), terminal.ShellQuote(action.ID))
+// splitActionID takes the action's id from the front of words. An id such as "GET /path" may be
+// typed as two words.
+func splitActionID(words []string) (id string, rest []string) {
+	if len(words) > 1 && strings.HasPrefix(words[1], "/") {
+		return words[0] + " " + words[1], words[2:]
 	}
-	return explainCall(c, err)
+
+	return words[0], words[1:]
 }
 
-// arguments reads words over --input. A first word may be the JSON itself.
-func (u *group) arguments(c *cli.Context, action *client.Action, words []string) (client.Arguments, error) {
-	var err error
+// noteChosenAction says whose action is about to be called, and what cannot be relied on.
+func (g *group) noteChosenAction(agent *client.Agent, action *client.Action) {
+	g.Notef("using %s (%s)", agent.Protocol, brief(cmp.Or(agent.Name, agent.URL), 80))
 
-	text := []byte("{}")
-	switch input := c.String("input"); {
-	case isJSONObject(input):
-		text = []byte(input)
-	case c.IsSet("input"):
-		text, err = u.ReadInput(strings.TrimSpace(input), document.MaxSize)
-	case len(words) > 0 && isJSONObject(words[0]):
-		text = []byte(words[0])
-		words = words[1:]
+	if agent.Proof == client.ProofInvalid {
+		g.Notef("warning: the proof on its description is invalid")
 	}
-	if err != nil {
-		return nil, err
+	if err := action.CheckSchema(); err != nil {
+		g.Notef("warning: %v", err)
 	}
-
-	arguments, err := decodeArguments(text)
-	if err != nil {
-		return nil, fmt.Errorf("%w: the input must be one JSON object: %w", client.ErrArguments, err)
-	}
-
-	typed, err := action.ParseArguments(words)
-	if err != nil {
-		return nil, err
-	}
-	maps.Copy(arguments, typed)
-
-	return arguments, nil
 }
 
-func isJSONObject(word string) bool { return strings.HasPrefix(strings.TrimSpace(word), "{") }
+// noteHowToResume prints the command that goes on with a call that is not done.
+func (g *group) noteHowToResume(c *cli.Context, agent *client.Agent, action *client.Action, result *client.Result) {
+	resume := fmt.Sprintf("didwba call %s %s --protocol %s --resume %s",
+		terminal.ShellQuote(c.Args().First()),
+		terminal.ShellQuote(action.ID),
+		agent.Protocol,
+		terminal.ShellQuote(result.ID))
 
-func decodeArguments(text []byte) (client.Arguments, error) {
-	if err := document.CheckJSON(text); err != nil {
-		return nil, err
+	switch result.State {
+	case client.Pending:
+		g.Notef("there is no answer yet; to go on waiting, run: %s --wait 5m", resume)
+	case client.InputRequired:
+		g.Notef("the agent needs more; to answer, run: %s text=ANSWER", resume)
 	}
-
-	var arguments client.Arguments
-	if err := json.Unmarshal(text, &arguments); err != nil {
-		return nil, err
-	}
-	if arguments == nil {
-		return nil, errors.New("it is null")
-	}
-
-	return arguments, nil
 }
 
-// approver returns nil where nobody can say yes.
-func (u *group) approver(c *cli.Context, arguments client.Arguments) func(context.Context, client.Consent) error {
-	if !c.Bool("yes") {
-		_, done, err := terminal.OpenTerminal()
-		if err != nil {
-			return nil
-		}
-		done()
+// approver returns the function that gets consent, from --yes or from the person at the terminal.
+// It returns nil if there is neither.
+func (g *group) approver(c *cli.Context, arguments client.Arguments) func(context.Context, client.Consent) error {
+	if !c.Bool("yes") && !terminal.HasTerminal() {
+		return nil
 	}
+
 	return func(_ context.Context, consent client.Consent) error {
 		if !c.Bool("yes") {
-			text, _ := json.Marshal(arguments) // its parts are JSON
-			u.Notef("%s would send %s to %s", consent.Action.ID, brief(string(text), 2000), consent.Action.Endpoint)
-			for _, note := range consent.Action.Notes {
-				u.Notef("note: %s", brief(note, 500))
-			}
+			g.noteWhatWouldBeSent(consent.Action, arguments)
 		}
-		u.notePreview(consent.Preview)
-		return u.Consent(c, "Go on, though "+strings.Join(consent.Reasons, " and ")+"?")
+		g.notePreview(consent.Preview)
+
+		return g.askConsent(c, consent)
 	}
 }
 
-func (u *group) notePreview(preview *client.Result) {
+func (g *group) askConsent(c *cli.Context, consent client.Consent) error {
+	return g.Consent(c, "Go on, though "+strings.Join(consent.Reasons, " and ")+"?")
+}
+
+func (g *group) noteWhatWouldBeSent(action *client.Action, arguments client.Arguments) {
+	text, _ := json.Marshal(arguments) // Each argument is valid JSON.
+	g.Notef("%s would send %s to %s", action.ID, brief(string(text), 2000), action.Endpoint)
+
+	for _, note := range action.Notes {
+		g.Notef("note: %s", brief(note, 500))
+	}
+}
+
+func (g *group) notePreview(preview *client.Result) {
 	if preview != nil {
-		u.Notef("the site's preview: %s", brief(preview.Text+" "+string(preview.Data), 4000))
+		g.Notef("the site's preview: %s", brief(preview.Text+" "+string(preview.Data), 4000))
 	}
-}
-
-func (u *group) printResult(c *cli.Context, r *client.Result, streamed string) error {
-	text := strings.TrimPrefix(r.Text, streamed)
-	if whole := streamed + text; whole != "" && !strings.HasSuffix(whole, "\n") {
-		text += "\n"
-	}
-	if r.Data != nil && r.State != client.Pending {
-		text += string(r.Data) + "\n"
-	}
-	if r.State == client.Pending {
-		text += strings.Map(terminal.Inert, r.ID) + "\n"
-	}
-	if text+streamed == "" && len(r.Files) == 1 && r.Files[0].URL == "" && !c.IsSet("save") && !terminal.IsTerminal(os.Stdout) {
-		text, r.Files = string(r.Files[0].Content), nil
-	}
-	_, err := io.WriteString(u.Stdout, text)
-	return errors.Join(err, u.saveFiles(c, r.Files))
-}
-
-// saveFiles lets a site choose no more than a plain name, and overwrite nothing.
-func (u *group) saveFiles(c *cli.Context, files []client.File) error {
-	for i, file := range files {
-		name := strings.Map(terminal.Inert, filepath.Base(strings.ReplaceAll(file.Name, `\`, "/")))
-		if !filepath.IsLocal(name) || strings.HasPrefix(name, ".") {
-			name = fmt.Sprint("file-", i+1)
-		}
-		switch dir := c.String("save"); {
-		case file.URL != "":
-			u.Notef("the answer links to a file at %s", file.URL)
-		case dir == "" && !c.Bool("json"):
-			u.Notef("the answer has the file %s, of %d bytes; --save DIR would keep it", name, len(file.Content))
-		case dir != "":
-			if err := os.MkdirAll(dir, 0o750); err != nil {
-				return err
-			}
-			path := filepath.Join(dir, name)
-			out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-			for n := 2; errors.Is(err, os.ErrExist); n++ {
-				path = filepath.Join(dir, fmt.Sprint(n, "-", name))
-				out, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-			}
-			if err != nil {
-				return err
-			}
-			_, err = out.Write(file.Content)
-			if err := cmp.Or(err, out.Close()); err != nil {
-				return err
-			}
-			u.Notef("wrote %s", path)
-		}
-	}
-	return nil
 }

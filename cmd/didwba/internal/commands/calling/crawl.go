@@ -8,55 +8,64 @@ import (
 	"github.com/didwba/didwba/client"
 )
 
-func crawlCommand(u *group) *cli.Command {
+func crawlCommand(g *group) *cli.Command {
 	return &cli.Command{
-		Name:        "crawl",
-		Usage:       "follow a description's links, and show them as a tree",
-		ArgsUsage:   "TARGET",
-		Description: "It reads at most 10 documents, with GET, and calls no action.\n\nExample: didwba crawl https://example.com/agents/hotel/ad.json",
-		Flags:       append(siteFlags(), protocolFlag()),
-		Action:      u.crawl,
+		Name:      "crawl",
+		Usage:     "follow a description's links, and show them as a tree",
+		ArgsUsage: "TARGET",
+		Description: "It reads at most 10 documents, with GET, and calls no action.\n\n" +
+			"Example: didwba crawl https://example.com/agents/hotel/ad.json",
+		Flags:  append(siteFlags(), protocolFlag()),
+		Action: g.crawl,
 	}
 }
 
-func (u *group) crawl(c *cli.Context) error {
-	v, err := u.openSite(c)
+// A crawlResult is what crawl prints with --json.
+type crawlResult struct {
+	Documents []*client.Node `json:"documents"`
+}
+
+func (g *group) crawl(c *cli.Context) error {
+	visit, err := g.openSite(c)
 	if err != nil {
-		return err
-	}
-	site, err := v.discover(c.Context)
-	if err != nil {
-		u.noteProblems(site)
 		return err
 	}
 
+	site, err := g.discoverAgents(c, visit)
+	if err != nil {
+		return err
+	}
 	if site.More != "" {
-		u.Notef("%s", site.More)
+		g.Notef("%s", site.More)
 	}
 
-	tree := v.Crawl(c.Context, site)
+	roots := visit.client.Crawl(c.Context, site)
 	if c.Bool("json") {
-		return u.JSON(struct {
-			Documents []*client.Node `json:"documents"`
-		}{tree})
+		return g.JSON(crawlResult{Documents: roots})
 	}
-	for _, root := range tree {
-		u.printNode(root, "", "")
+
+	for _, root := range roots {
+		g.printTree(root, "", "")
 	}
+
 	return nil
 }
 
-func (u *group) printNode(n *client.Node, lead, below string) {
-	line := lead + n.URL
-	if about := cmp.Or(n.Problem, n.Title); about != "" {
-		line += "  (" + brief(about, 160) + ")"
+// printTree prints a node after prefix, and the lines of its descendants after indent.
+func (g *group) printTree(node *client.Node, prefix, indent string) {
+	line := prefix + node.URL
+
+	remark := cmp.Or(node.Problem, node.Title)
+	if remark != "" {
+		line += "  (" + brief(remark, 160) + ")"
 	}
-	u.Linef("%s", line)
-	for i, child := range n.Links {
-		if i < len(n.Links)-1 {
-			u.printNode(child, below+"├─ ", below+"│  ")
+	g.Linef("%s", line)
+
+	for i, child := range node.Links {
+		if i < len(node.Links)-1 {
+			g.printTree(child, indent+"├─ ", indent+"│  ")
 		} else {
-			u.printNode(child, below+"└─ ", below+"   ")
+			g.printTree(child, indent+"└─ ", indent+"   ")
 		}
 	}
 }

@@ -3,7 +3,7 @@ package calling
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -12,7 +12,7 @@ import (
 	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
-func discoverCommand(u *group) *cli.Command {
+func discoverCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:      "discover",
 		Usage:     "show what a site offers to agents, in any protocol",
@@ -21,85 +21,127 @@ func discoverCommand(u *group) *cli.Command {
 			"ACTION it shows that one's arguments. With no agent found, the exit status is 4.\n\n" +
 			"Example: didwba discover weather.example.com",
 		Flags:  append(siteFlags(), protocolFlag()),
-		Action: u.discover,
+		Action: g.discover,
 	}
 }
 
-func (u *group) discover(c *cli.Context) error {
-	v, err := u.openSite(c)
+func (g *group) discover(c *cli.Context) error {
+	visit, err := g.openSite(c)
 	if err != nil {
 		return err
 	}
-	site, err := v.discover(c.Context)
-	if err == nil && c.NArg() == 2 {
-		return u.describeAction(c, site, c.Args().Get(1))
+
+	// The site is printed with an error too, since its problems explain the error.
+	site, err := visit.client.Discover(c.Context, visit.target)
+	discoveryErr := explainDiscovery(err, visit.target)
+
+	namesAction := c.NArg() == 2
+	if discoveryErr == nil && namesAction {
+		return g.printAction(c, site, c.Args().Get(1))
 	}
+
+	printErr := g.printSite(c, site)
+
+	return errors.Join(discoveryErr, printErr)
+}
+
+func (g *group) printSite(c *cli.Context, site *client.Site) error {
 	if c.Bool("json") {
-		return errors.Join(err, u.JSON(site))
+		return g.JSON(site)
 	}
+
 	for i, agent := range site.Agents {
 		if i > 0 {
-			u.Linef("")
+			g.Linef("")
 		}
-		u.Linef("%s (%s) %s", brief(cmp.Or(agent.Name, "unnamed"), 80), agent.Protocol, agent.URL)
-		if !agent.DID.IsZero() || agent.Proof != "" && agent.Proof != client.ProofAbsent {
-			u.Linef("  %s, proof %s", cmp.Or(agent.DID.String(), "no DID"), cmp.Or(agent.Proof, client.ProofAbsent))
-		}
-		for _, note := range agent.Notes {
-			u.Linef("  note: %s", brief(note, 200))
-		}
-		t := terminal.Table{Heading: "ACTION EFFECT ARGUMENTS DESCRIPTION", Empty: "it lists no action", Indent: "  "}
-		for _, action := range agent.Actions {
-			description := action.Description
-			if action.Unavailable != "" {
-				description = "(cannot be called) " + description
-			}
-			t.Add(brief(action.ID, 200), string(action.Effect), brief(signature(action), 40), brief(description, 70))
-		}
-		err = errors.Join(err, u.Table(c, nil, t))
-	}
-	u.noteProblems(site)
-	return err
-}
 
-// brief returns one line of at most so many characters.
-func brief(text string, limit int) string {
-	if runes := []rune(strings.Join(strings.Fields(text), " ")); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return strings.Join(strings.Fields(text), " ")
-}
-
-func signature(action client.Action) string {
-	var required, optional []string
-	for _, p := range action.Parameters() {
-		if p.Required {
-			required = append(required, p.Name)
-		} else {
-			optional = append(optional, "["+p.Name+"]")
+		if err := g.printAgent(c, agent); err != nil {
+			return err
 		}
 	}
-	return strings.Join(append(required, optional...), " ")
+	g.noteProblems(site)
+
+	return nil
 }
 
-func (u *group) describeAction(c *cli.Context, site *client.Site, id string) error {
-	agent, action, err := site.Find(id)
+func (g *group) printAgent(c *cli.Context, agent client.Agent) error {
+	g.Linef("%s (%s) %s", brief(cmp.Or(agent.Name, "unnamed"), 80), agent.Protocol, agent.URL)
+
+	proof := cmp.Or(agent.Proof, client.ProofAbsent)
+	if !agent.DID.IsZero() || proof != client.ProofAbsent {
+		g.Linef("  %s, proof %s", cmp.Or(agent.DID.String(), "no DID"), proof)
+	}
+
+	for _, note := range agent.Notes {
+		g.Linef("  note: %s", brief(note, 200))
+	}
+
+	table := terminal.Table{Heading: "ACTION EFFECT ARGUMENTS DESCRIPTION", Empty: "it lists no action", Indent: "  "}
+	for _, action := range agent.Actions {
+		description := action.Description
+		if action.Unavailable != "" {
+			description = "(cannot be called) " + description
+		}
+
+		table.Add(brief(action.ID, 200), string(action.Effect), brief(signature(action), 40), brief(description, 70))
+	}
+
+	return g.Table(c, nil, table)
+}
+
+// printAction shows one action with its arguments.
+func (g *group) printAction(c *cli.Context, site *client.Site, id string) error {
+	agent, action, err := g.findAction(site, id)
 	if err != nil {
-		u.noteProblems(site)
-		return terminal.WithStatus(err, terminal.ExitUsage)
+		return err
 	}
+
+	if err := action.CheckSchema(); err != nil {
+		g.Notef("warning: %v", err)
+	}
+
 	if c.Bool("json") {
-		return u.JSON(action)
+		return g.JSON(action)
 	}
-	u.Linef("%s (%s, %s) %s", action.ID, agent.Protocol, action.Effect, action.Endpoint)
+
+	g.Linef("%s (%s, %s) %s", action.ID, agent.Protocol, action.Effect, action.Endpoint)
 	for _, text := range append([]string{action.Description, action.Unavailable}, action.Notes...) {
 		if text != "" {
-			u.Linef("  %s", brief(text, 2000))
+			g.Linef("  %s", brief(text, 2000))
 		}
 	}
-	t := terminal.Table{Heading: "ARGUMENT TYPE REQUIRED DESCRIPTION", Empty: "it names no argument", Indent: "  "}
-	for _, p := range action.Parameters() {
-		t.Add(p.Name, strings.Join(p.Types, ","), fmt.Sprint(p.Required), brief(p.Description, 200))
+
+	table := terminal.Table{Heading: "ARGUMENT TYPE REQUIRED DESCRIPTION", Empty: "it names no argument", Indent: "  "}
+	for _, parameter := range action.Parameters() {
+		types := strings.Join(parameter.Types, ",")
+		table.Add(parameter.Name, types, strconv.FormatBool(parameter.Required), brief(parameter.Description, 200))
 	}
-	return u.Table(c, nil, t)
+
+	return g.Table(c, nil, table)
+}
+
+// brief returns text as one line of at most limit characters.
+func brief(text string, limit int) string {
+	line := strings.Join(strings.Fields(text), " ")
+
+	characters := []rune(line)
+	if len(characters) > limit {
+		return string(characters[:limit-1]) + "…"
+	}
+
+	return line
+}
+
+// signature lists the names of an action's arguments, with the optional ones last and in brackets.
+func signature(action client.Action) string {
+	var required, optional []string
+	for _, parameter := range action.Parameters() {
+		if parameter.Required {
+			required = append(required, parameter.Name)
+		} else {
+			optional = append(optional, "["+parameter.Name+"]")
+		}
+	}
+
+	return strings.Join(append(required, optional...), " ")
 }

@@ -18,58 +18,65 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-func mcpCommand(u *group) *cli.Command {
+func mcpCommand(g *group) *cli.Command {
 	return &cli.Command{
 		Name:  "mcp",
 		Usage: "let a language model discover and call sites, as an MCP server on stdio",
 		Description: "It only reads, and signs only for what --allow names. With DIDWBA_SOCK set to a\n" +
 			"grant's socket, it signs what that grant allows.\n\n" +
 			"Example: didwba mcp --allow https://weather.example.com",
-		Flags: append(browseFlags(),
+		Flags: append(clientFlags(),
 			cmdline.ListFlag("allow", "sign for the URLs below `URLPREFIX`, or with '*' for every site"),
-			cmdline.SwitchFlag("allow-writes", "run actions that write, whose effect is unknown, or that go to another origin"),
+			cmdline.SwitchFlag("allow-writes",
+				"run actions that write, whose effect is unknown, or that go to another origin"),
 			cmdline.SwitchFlag("host-confirms",
 				"also run those that need a person's approval, since the MCP host asks one before each call")),
-		Action: u.serveMCP,
+		Action: g.serveMCP,
 	}
 }
 
-func (u *group) serveMCP(c *cli.Context) error {
+func (g *group) serveMCP(c *cli.Context) error {
 	if err := cmdline.CheckCompanions(c, [2]string{"host-confirms", "allow-writes"}); err != nil {
 		return err
 	}
 
-	browsing, err := u.browsing(c)
+	clientConfig, err := g.clientConfig(c)
 	if err != nil {
 		return err
 	}
 
-	browsing.MaySign, err = u.allowedToSign(c)
+	allowSigning, err := g.signingRule(c)
 	if err != nil {
 		return err
 	}
 
-	server := mcpserver.New(mcpserver.Config{
-		Browsing:     browsing,
+	server, err := mcpserver.New(mcpserver.Config{
+		Client:       clientConfig,
+		AllowSigning: allowSigning,
 		AllowWrites:  c.Bool("allow-writes"),
 		HostConfirms: c.Bool("host-confirms"),
 		Timeout:      c.Duration("timeout"),
 		Version:      buildinfo.Current().String(),
 	})
+	if err != nil {
+		return err
+	}
 
-	err = server.Run(c.Context, &mcp.IOTransport{Reader: io.NopCloser(u.Stdin), Writer: os.Stdout})
+	err = server.Run(c.Context, &mcp.IOTransport{Reader: io.NopCloser(g.Stdin), Writer: os.Stdout})
 	if c.Err() != nil {
-		return nil //nolint:nilerr // an interrupt is how serving ends
+		return nil //nolint:nilerr // An interrupt is how serving ends.
 	}
 
 	return err
 }
 
-// allowedToSign reads --allow. Without it, only a grant's socket is asked to sign.
-func (u *group) allowedToSign(c *cli.Context) (func(ctx context.Context, url string) (bool, error), error) {
+// signingRule returns the rule of --allow for the URLs that may be signed. Without that flag,
+// only a grant's socket is asked to sign, since the grant has a rule of its own.
+func (g *group) signingRule(c *cli.Context) (func(ctx context.Context, url string) (bool, error), error) {
 	prefixes := cmdline.List(c, "allow")
 	if len(prefixes) == 0 {
-		return func(ctx context.Context, _ string) (bool, error) { return u.usesGrant(ctx, c) }, nil
+		onlyWithGrant := func(ctx context.Context, _ string) (bool, error) { return g.usesGrant(ctx, c) }
+		return onlyWithGrant, nil
 	}
 
 	if c.Bool("anonymous") {
@@ -93,7 +100,11 @@ func (u *group) allowedToSign(c *cli.Context) (func(ctx context.Context, url str
 		allowed = append(allowed, prefix)
 	}
 
-	return func(_ context.Context, url string) (bool, error) { return everySite || anyCovers(allowed, url), nil }, nil
+	isAllowed := func(_ context.Context, url string) (bool, error) {
+		return everySite || anyCovers(allowed, url), nil
+	}
+
+	return isAllowed, nil
 }
 
 // anyCovers reports whether a URL is at or below one of the prefixes.
@@ -106,19 +117,20 @@ func anyCovers(prefixes []scope.Prefix, url string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix scope.Prefix) bool { return prefix.Covers(target) })
 }
 
-// usesGrant asks each time, since a socket's path may pass from one daemon to another.
-func (u *group) usesGrant(ctx context.Context, c *cli.Context) (bool, error) {
+// usesGrant reports whether DIDWBA_SOCK is a grant's socket. It asks the daemon each time,
+// since the socket's path may pass from one daemon to another.
+func (g *group) usesGrant(ctx context.Context, c *cli.Context) (bool, error) {
 	if cmdline.Setting("DIDWBA_SOCK") == "" {
 		return false, nil
 	}
 
-	daemon, err := daemonconn.Open(u.UI, c)
+	daemon, err := daemonconn.Open(g.UI, c)
 	if err != nil {
 		return false, err
 	}
 	defer daemon.Client.Close()
 
-	_, err = daemonconn.Ask(untraced{ctx}, daemon, daemon.Client.OwnGrant)
+	_, err = daemonconn.Ask(ctx, daemon, daemon.Client.OwnGrant)
 	if agentd.CodeOf(err) == agentd.CodeNotFound {
 		return false, nil
 	}

@@ -54,7 +54,7 @@ func (g *group) withNativeSite(run func(*cli.Context, *native.Site) error) cli.A
 			return err
 		}
 
-		site, err := native.OpenWith(c.Context, visit.Client, visit.Calls, visit.target)
+		site, err := native.OpenWith(c.Context, visit.client, visit.client.HTTPClient(visit.target), visit.target)
 		if err != nil {
 			return explainNativeOpen(c, err)
 		}

@@ -4,43 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/didwba/didwba/agentd"
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/client/a2a"
-	"github.com/didwba/didwba/client/agentjson"
-	"github.com/didwba/didwba/client/anp"
-	"github.com/didwba/didwba/client/awas"
-	"github.com/didwba/didwba/client/browse"
-	"github.com/didwba/didwba/client/native"
+	"github.com/didwba/didwba/client/protocols"
 	"github.com/didwba/didwba/cmd/didwba/internal/advice"
-	"github.com/didwba/didwba/cmd/didwba/internal/daemonconn"
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/cmd/internal/terminal"
-	"github.com/didwba/didwba/internal/guard"
 	"github.com/didwba/didwba/internal/textfile"
-	"github.com/didwba/didwba/internal/watchdog"
-	"github.com/didwba/didwba/internal/wire"
-	"github.com/didwba/didwba/resolver"
-	"github.com/didwba/didwba/signer"
 )
 
-// protocols are in the order of preference: those that answer at once and say
-// what an action does come first.
-func protocols() []client.Protocol {
-	return []client.Protocol{native.Protocol{}, anp.Protocol{}, awas.New(), a2a.Protocol{}, agentjson.Protocol{}}
-}
+// maxCredentialsFile bounds the file that --credentials names.
+const maxCredentialsFile = 1 << 20
 
-// browseFlags are those of every command that visits sites.
-func browseFlags() []cli.Flag {
+// clientFlags are those of every command that visits sites. [group.clientConfig] reads them.
+func clientFlags() []cli.Flag {
 	flags := []cli.Flag{
 		cmdline.IdentityFlag(),
 		cmdline.SwitchFlag("anonymous", "sign nothing"),
@@ -60,11 +42,11 @@ func browseFlags() []cli.Flag {
 	return cmdline.Grouped("Connecting", append(flags, cmdline.NetworkFlags()...)...)
 }
 
-// siteFlags are those of a command whose first argument is a TARGET.
+// siteFlags are those of a command whose first argument is a TARGET. [group.openSite] reads them.
 func siteFlags() []cli.Flag {
-	return slices.Concat(browseFlags(), cmdline.Grouped("Connecting",
-		&cli.StringFlag{Name: "token-file", Usage: "send the bearer token in `FILE` to the target's origin"},
-	), []cli.Flag{cmdline.JsonFlag()})
+	tokenFile := &cli.StringFlag{Name: "token-file", Usage: "send the bearer token in `FILE` to the target's origin"}
+
+	return slices.Concat(clientFlags(), cmdline.Grouped("Connecting", tokenFile), []cli.Flag{cmdline.JsonFlag()})
 }
 
 func protocolFlag() cli.Flag {
@@ -73,79 +55,79 @@ func protocolFlag() cli.Flag {
 
 func protocolNames() string {
 	var names []string
-	for _, p := range protocols() {
-		names = append(names, p.Name())
+	for _, protocol := range protocols.All() {
+		names = append(names, protocol.Name())
 	}
+
 	return strings.Join(names, ", ")
 }
 
-// browsing reads [browseFlags], and any [protocolFlag].
-func (u *group) browsing(c *cli.Context) (browse.Config, error) {
+// clientConfig reads [clientFlags], and any [protocolFlag].
+func (g *group) clientConfig(c *cli.Context) (client.Config, error) {
 	if c.IsSet("timeout") && c.Duration("timeout") <= 0 {
-		return browse.Config{}, cmdline.UsageErrorf(c, "--timeout must be positive")
+		return client.Config{}, cmdline.UsageErrorf(c, "--timeout must be positive")
 	}
 
 	chosen, err := chosenProtocols(c)
 	if err != nil {
-		return browse.Config{}, err
+		return client.Config{}, err
 	}
 
-	trust, err := cmdline.Network(c)
+	network, err := cmdline.Network(c)
 	if err != nil {
-		return browse.Config{}, err
+		return client.Config{}, err
 	}
 
 	credentials, err := readCredentials(c)
 	if err != nil {
-		return browse.Config{}, err
+		return client.Config{}, err
 	}
 
 	mode, err := authMode(c)
 	if err != nil {
-		return browse.Config{}, err
+		return client.Config{}, err
 	}
 
-	config := browse.Config{Trust: trust, Credentials: credentials, Protocols: chosen, Resolver: cmdline.NewResolver(trust)}
-	if c.Bool("anonymous") {
-		return config, nil
+	config := client.Config{
+		Protocols:    chosen,
+		SignMode:     mode,
+		OnLegacy:     g.noteLegacy,
+		Credentials:  credentials,
+		RootCAs:      network.RootCAs,
+		AllowPrivate: network.AllowPrivate,
 	}
 
-	config.Signing = func(ctx context.Context, base http.RoundTripper) (*signer.Transport, error) {
-		daemon, err := u.optionalSession(untraced{ctx}, c)
-		if daemon == nil {
-			return nil, err
-		}
-
-		return &signer.Transport{
-			Signer:   untracedSigner{daemon},
-			Base:     base,
-			Mode:     mode,
-			OnLegacy: u.noteLegacy,
-			Resolver: cmdline.NewResolver(trust),
-		}, nil
+	if !c.Bool("anonymous") {
+		identity := &optionalIdentity{ui: g.UI, command: c}
+		config.Signer = identity
+		config.MaySign = identity.exists
 	}
 
 	return config, nil
 }
 
 func chosenProtocols(c *cli.Context) ([]client.Protocol, error) {
+	all := protocols.All()
+
 	name := strings.ToLower(cmdline.FlagText(c, "protocol"))
 	if name == "" {
-		return protocols(), nil
+		return all, nil
 	}
 
-	chosen := slices.DeleteFunc(protocols(), func(p client.Protocol) bool { return p.Name() != name })
-	if len(chosen) == 0 {
-		return nil, cmdline.UsageErrorf(c, "--protocol is %q: want one of %s", name, protocolNames())
+	for _, protocol := range all {
+		if protocol.Name() == name {
+			return []client.Protocol{protocol}, nil
+		}
 	}
 
-	return chosen, nil
+	return nil, cmdline.UsageErrorf(c, "--protocol is %q: want one of %s", name, protocolNames())
 }
 
-func readCredentials(c *cli.Context) (browse.Credentials, error) {
-	credentials := browse.Credentials{}
+// readCredentials reads DIDWBA_CREDENTIALS, and then --credentials, whose headers replace the former's.
+func readCredentials(c *cli.Context) (client.Credentials, error) {
+	var credentials client.Credentials
 	if err := credentials.Read([]byte(cmdline.Setting("DIDWBA_CREDENTIALS"))); err != nil {
-		return nil, fmt.Errorf("DIDWBA_CREDENTIALS: %w", err)
+		return client.Credentials{}, fmt.Errorf("DIDWBA_CREDENTIALS: %w", err)
 	}
 
 	path := cmdline.FlagText(c, "credentials")
@@ -153,28 +135,31 @@ func readCredentials(c *cli.Context) (browse.Credentials, error) {
 		return credentials, nil
 	}
 
-	text, err := textfile.Read(path, 1<<20)
-	if err == nil {
-		err = credentials.Read(text)
-	}
+	text, err := textfile.Read(path, maxCredentialsFile)
 	if err != nil {
-		return nil, fmt.Errorf("the credentials in %s: %w", path, err)
+		return client.Credentials{}, fmt.Errorf("the credentials in %s: %w", path, err)
+	}
+
+	if err := credentials.Read(text); err != nil {
+		return client.Credentials{}, fmt.Errorf("the credentials in %s: %w", path, err)
 	}
 
 	return credentials, nil
 }
 
-// untraced is a request's context without its values, for talking to the daemon.
-// The request's trace would take that talk for the request itself: it would start the
-// timeout while a person is still asked, and count a write as sent.
-type untraced struct{ context.Context }
+// addTokenFile gives the target's origin the token of any --token-file.
+func addTokenFile(c *cli.Context, credentials *client.Credentials, target client.Target) error {
+	path := cmdline.FlagText(c, "token-file")
+	if path == "" {
+		return nil
+	}
 
-func (untraced) Value(any) any { return nil }
+	token, err := textfile.Secret(path)
+	if err != nil {
+		return err
+	}
 
-type untracedSigner struct{ signer.Signer }
-
-func (s untracedSigner) Sign(ctx context.Context, r signer.Request) (signer.Signed, error) {
-	return s.Signer.Sign(untraced{ctx}, r)
+	return credentials.Add(target.Origin(), token)
 }
 
 // applyTimeout puts the rest of a command under any --timeout.
@@ -184,130 +169,109 @@ func applyTimeout(c *cli.Context) {
 		return
 	}
 
-	cause := fmt.Errorf("%w: gave up after %s", watchdog.ErrTimeout, timeout)
+	cause := fmt.Errorf("%w: gave up after %s", client.ErrTimeout, timeout)
 	ctx, cancel := context.WithTimeoutCause(c.Context, timeout, cause)
-	context.AfterFunc(ctx, cancel) // nothing ends it sooner but the command's exit
+	context.AfterFunc(ctx, cancel) // The context is needed until the process exits.
 
 	c.Context = ctx
 }
 
-// optionalSession returns nil if the user has no identity, and then starts no daemon.
-func (u *group) optionalSession(ctx context.Context, c *cli.Context) (*daemonconn.Session, error) {
-	named := cmdline.FlagText(c, "identity") != ""
-	if home, err := agentd.DefaultHome(); !named && cmdline.Setting("DIDWBA_SOCK") == "" {
-		if _, errState := os.Stat(filepath.Join(home, "state.json")); err != nil || errors.Is(errState, fs.ErrNotExist) {
-			return nil, nil //nolint:nilerr // with no home there is no identity
-		}
+// targetArgument reads a command's first argument.
+func targetArgument(c *cli.Context) (client.Target, error) {
+	target, err := client.ParseTarget(c.Args().First())
+	if err != nil {
+		return client.Target{}, cmdline.UsageErrorf(c, "TARGET is a host, a URL, a DID or a handle: %w", err)
 	}
-	s, err := daemonconn.Open(u.UI, c)
-	if err == nil {
-		_, err = daemonconn.Ask(ctx, s, s.Client.Identity)
-	}
-	switch {
-	case agentd.CodeOf(err) == agentd.CodeNotFound && !named:
-		return nil, nil
-	case err != nil:
-		return nil, terminal.WithHint(err, "to go on unsigned, add --anonymous")
-	}
-	return s, nil
+
+	return target, nil
 }
 
-// A visit is a command's use of the site that its first argument names.
+// A visit is a command's client, with the site that the command's first argument names.
 type visit struct {
-	*browse.Browser
+	client *client.Client
 	target client.Target
 }
 
-// openSite reads [siteFlags]. With only, it uses those protocols and no others.
-func (u *group) openSite(c *cli.Context, only ...client.Protocol) (*visit, error) {
-	target, err := client.ParseTarget(c.Args().First())
-	if err != nil {
-		return nil, cmdline.UsageErrorf(c, "TARGET is a host, a URL, a DID or a handle: %w", err)
-	}
-
-	config, err := u.browsing(c)
+// openSite reads [siteFlags] and the TARGET. If protocols are given, it uses only those.
+func (g *group) openSite(c *cli.Context, only ...client.Protocol) (*visit, error) {
+	target, err := targetArgument(c)
 	if err != nil {
 		return nil, err
 	}
 
-	config.Typed = true
-	config.Resolver = resolverFor(target, config.Trust)
+	config, err := g.clientConfig(c)
+	if err != nil {
+		return nil, err
+	}
 
-	if only != nil {
+	// The user typed the target, so it may have a private address.
+	config.TrustedTarget = target
+	if len(only) > 0 {
 		config.Protocols = only
 	}
 
-	if path := cmdline.FlagText(c, "token-file"); path != "" {
-		token, err := textfile.Secret(path)
-		if err == nil {
-			err = config.Credentials.Add(target.Origin(), token)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--token-file: %w", err)
-		}
+	if err := addTokenFile(c, &config.Credentials, target); err != nil {
+		return nil, fmt.Errorf("--token-file: %w", err)
 	}
 
 	applyTimeout(c)
-	browser, err := config.Open(target.Origin())
 
-	return &visit{browser, target}, err
-}
-
-// resolverFor lets the target's host be private: the user typed it, also where it is part of a DID.
-func resolverFor(target client.Target, trust guard.Config) *resolver.Resolver {
-	typed, _ := wire.ParseTarget(target.Origin())
-	trust.AllowPrivate = append(slices.Clip(trust.AllowPrivate), typed.Origin.Hostname())
-
-	return cmdline.NewResolver(trust)
-}
-
-// discover returns the site also with an error, which has its exit status and hints.
-func (v *visit) discover(ctx context.Context) (*client.Site, error) {
-	site, err := v.Discover(ctx, v.target)
-	if errors.Is(err, client.ErrNoAgent) {
-		err = terminal.WithHint(fmt.Errorf("%w at %s", err, v.target.Origin()), "if you know the URL of its description, name that")
-		return site, terminal.WithStatus(err, terminal.ExitUnsupported)
+	sites, err := client.New(config)
+	if err != nil {
+		return nil, err
 	}
-	if errors.Is(err, http.ErrSchemeMismatch) {
-		return site, terminal.WithHint(err, "for a site with no TLS, start the target with http://")
-	}
-	return site, advice.ForNetwork(err)
+
+	return &visit{client: sites, target: target}, nil
 }
 
-func (u *group) noteProblems(site *client.Site) {
-	for _, p := range site.Problems {
-		u.Notef("problem: %s: %s", p.URL, p.Message)
+// discoverAgents finds the target's agents, for a command that goes on to use them. If there
+// are none, it prints the problems that may explain why.
+func (g *group) discoverAgents(c *cli.Context, visit *visit) (*client.Site, error) {
+	site, err := visit.client.DiscoverWithoutSchemaCheck(c.Context, visit.target)
+	if err != nil {
+		g.noteProblems(site)
+		return nil, explainDiscovery(err, visit.target)
+	}
+
+	return site, nil
+}
+
+// findAction returns the action with an id. If there is none, it prints the problems that may
+// explain why.
+func (g *group) findAction(site *client.Site, id string) (*client.Agent, *client.Action, error) {
+	agent, action, err := site.Find(id)
+	if err != nil {
+		g.noteProblems(site)
+		return nil, nil, terminal.WithStatus(err, terminal.ExitUsage)
+	}
+
+	return agent, action, nil
+}
+
+func (g *group) noteProblems(site *client.Site) {
+	for _, problem := range site.Problems {
+		g.Notef("problem: %s: %s", problem.URL, problem.Message)
 	}
 
 	if site.More != "" {
-		u.Notef("%s", site.More)
+		g.Notef("%s", site.More)
 	}
 }
 
-// explainCall gives an action's error its exit status and next step.
-func explainCall(c *cli.Context, err error) error {
-	refusal, answered := errors.AsType[*client.Error](err)
-	switch explained := explainNative(c, err); {
-	case explained != nil:
-		return explained
-	case errors.Is(err, client.ErrArguments):
-		return terminal.WithStatus(err, terminal.ExitUsage)
-	case errors.Is(err, client.ErrNeedsConsent):
-		return terminal.WithHint(terminal.WithStatus(err, terminal.ExitApproval), "the action was not run; add --yes, or run it at a terminal")
-	case errors.Is(err, client.ErrUnavailable):
+// explainDiscovery gives the error of a discovery its exit status and next step. It returns nil for nil.
+func explainDiscovery(err error, target client.Target) error {
+	switch {
+	case errors.Is(err, client.ErrNoAgent):
+		err = fmt.Errorf("%w at %s", err, target.Origin())
+		err = terminal.WithHint(err, "if you know the URL of its description, name that")
 		return terminal.WithStatus(err, terminal.ExitUnsupported)
-	case errors.Is(err, client.ErrUnclear):
-		return terminal.WithHint(err, "it was not sent again; check with the site before you repeat it")
-	case errors.Is(err, watchdog.ErrTimeout):
-		return terminal.WithHint(err, "to wait longer, set --timeout")
-	case !answered:
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return withPlainHTTPHint(err)
+	default:
 		return advice.ForNetwork(err)
-	case refusal.Status == http.StatusUnauthorized:
-		return terminal.WithHint(terminal.WithStatus(err, terminal.ExitRefused), "if it wants a token or a key, see --credentials in '%s --help'; if a DID, run 'didwba doctor'", c.Command.HelpName)
-	case refusal.Status == http.StatusForbidden:
-		return terminal.WithStatus(err, terminal.ExitRefused)
-	case refusal.RetryAfter > 0:
-		return terminal.WithHint(err, "the site says to retry after %d s", refusal.RetryAfter)
 	}
-	return err
+}
+
+func withPlainHTTPHint(err error) error {
+	return terminal.WithHint(err, "for a site with no TLS, start the target with http://")
 }

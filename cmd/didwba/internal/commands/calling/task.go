@@ -2,167 +2,246 @@ package calling
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/didwba/didwba/client"
-	"github.com/didwba/didwba/client/a2a"
+	a2aclient "github.com/didwba/didwba/client/a2a"
 	"github.com/didwba/didwba/cmd/internal/cmdline"
 	"github.com/didwba/didwba/cmd/internal/terminal"
-	a2aprotocol "github.com/didwba/didwba/protocol/a2a"
+	"github.com/didwba/didwba/protocol/a2a"
 )
 
-func taskCommand(u *group) *cli.Command {
+// maxTaskPage is the largest page of tasks that A2A allows.
+const maxTaskPage = 100
+
+func taskCommand(g *group) *cli.Command {
+	get := &cli.Command{
+		Name:        "get",
+		Usage:       "show a task's state, and its results so far",
+		ArgsUsage:   "TARGET ID",
+		Description: "Example: didwba task get agent.example.com 3f9a1c07",
+		Flags: append(siteFlags(),
+			cmdline.YesFlag(),
+			&cli.StringFlag{Name: "save", Usage: "write the task's files to `DIR`"},
+		),
+		Action: g.getTask,
+	}
+
+	list := &cli.Command{
+		Name:        "list",
+		Usage:       "list the tasks that an agent of A2A 1.0 keeps for you",
+		ArgsUsage:   "TARGET",
+		Description: "Example: didwba task list agent.example.com --state working",
+		Flags: append(siteFlags(),
+			cmdline.YesFlag(),
+			&cli.StringFlag{Name: "state", Usage: "only those in `STATE`, such as working or input-required"},
+			&cli.StringFlag{Name: "context", Usage: "only those of the conversation with this `ID`"},
+			&cli.IntFlag{Name: "limit", Value: 100, Usage: "at most `NUMBER` tasks"},
+		),
+		Action: g.listTasks,
+	}
+
+	cancel := &cli.Command{
+		Name:        "cancel",
+		Usage:       "ask an agent to end a task",
+		ArgsUsage:   "TARGET ID",
+		Description: "Example: didwba task cancel agent.example.com 3f9a1c07 --yes",
+		Flags:       append(siteFlags(), cmdline.YesFlag()),
+		Action:      g.cancelTask,
+	}
+
 	return &cli.Command{
-		Name:        "task",
-		Usage:       "see or cancel your tasks at an A2A agent",
-		Description: "To wait for a task or to answer it, use 'didwba call --resume ID'.\n\nExample: didwba task list agent.example.com",
-		Subcommands: []*cli.Command{{
-			Name:        "get",
-			Usage:       "show a task's state, and its results so far",
-			ArgsUsage:   "TARGET ID",
-			Description: "Example: didwba task get agent.example.com 3f9a1c07",
-			Flags:       append(siteFlags(), cmdline.YesFlag(), &cli.StringFlag{Name: "save", Usage: "write the task's files to `DIR`"}),
-			Action:      u.getTask,
-		}, {
-			Name:        "list",
-			Usage:       "list the tasks that an agent of A2A 1.0 keeps for you",
-			ArgsUsage:   "TARGET",
-			Description: "Example: didwba task list agent.example.com --state working",
-			Flags: append(siteFlags(), cmdline.YesFlag(),
-				&cli.StringFlag{Name: "state", Usage: "only those in `STATE`, such as working or input-required"},
-				&cli.StringFlag{Name: "context", Usage: "only those of the conversation with this `ID`"},
-				&cli.IntFlag{Name: "limit", Value: 100, Usage: "at most `NUMBER` tasks"}),
-			Action: u.listTasks,
-		}, {
-			Name:        "cancel",
-			Usage:       "ask an agent to end a task",
-			ArgsUsage:   "TARGET ID",
-			Description: "Example: didwba task cancel agent.example.com 3f9a1c07 --yes",
-			Flags:       append(siteFlags(), cmdline.YesFlag()),
-			Action:      u.cancelTask,
-		}},
+		Name:  "task",
+		Usage: "see or cancel your tasks at an A2A agent",
+		Description: "To wait for a task or to answer it, use 'didwba call --resume ID'.\n\n" +
+			"Example: didwba task list agent.example.com",
+		Subcommands: []*cli.Command{get, list, cancel},
 	}
 }
 
-func (u *group) getTask(c *cli.Context) error {
+func (g *group) getTask(c *cli.Context) error {
+	id := strings.TrimSpace(c.Args().Get(1))
+
 	var task *a2a.Task
-	err := u.withAgent(c, client.Read, func(ctx context.Context, agent *a2a.Client) (err error) {
-		task, err = agent.Task(ctx, strings.TrimSpace(c.Args().Get(1)))
+	err := g.askAgent(c, client.Read, func(ctx context.Context, agent *a2aclient.Client) (err error) {
+		task, err = agent.Task(ctx, id)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if err := u.Table(c, task, taskTable(*task)); err != nil {
+
+	if err := g.Table(c, task, taskTable(*task)); err != nil {
 		return err
 	}
-	result := a2a.ResultOf(task.Artifacts)
-	if c.Bool("json") {
-		return u.saveFiles(c, result.Files)
+
+	result := a2aclient.ResultOf(task.Artifacts)
+	hasOutput := result.Text != "" || result.Data != nil
+	if c.Bool("json") || !hasOutput {
+		return g.saveFiles(c, result.Files)
 	}
-	if result.Text != "" || result.Data != nil {
-		u.Linef("")
-		return u.printResult(c, result, "")
-	}
-	return u.saveFiles(c, result.Files)
+
+	g.Linef("")
+
+	return g.printResult(c, result, "")
 }
 
-func (u *group) cancelTask(c *cli.Context) error {
+func (g *group) cancelTask(c *cli.Context) error {
+	id := strings.TrimSpace(c.Args().Get(1))
+
 	var task *a2a.Task
-	err := u.withAgent(c, client.Write, func(ctx context.Context, agent *a2a.Client) (err error) {
-		task, err = agent.Cancel(ctx, strings.TrimSpace(c.Args().Get(1)))
+	err := g.askAgent(c, client.Write, func(ctx context.Context, agent *a2aclient.Client) (err error) {
+		task, err = agent.Cancel(ctx, id)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return u.Table(c, task, taskTable(*task))
+
+	return g.Table(c, task, taskTable(*task))
 }
 
-func (u *group) listTasks(c *cli.Context) error {
-	limit, tasks := c.Int("limit"), []a2a.Task{}
-	filter := a2a.Filter{ContextID: cmdline.FlagText(c, "context"), PageSize: min(limit, 100)}
+func (g *group) listTasks(c *cli.Context) error {
+	limit := c.Int("limit")
+	filter := a2a.Filter{ContextID: cmdline.FlagText(c, "context"), PageSize: min(limit, maxTaskPage)}
+
 	if c.IsSet("state") {
-		if filter.State = a2aprotocol.ReadState(c.String("state")); filter.State == a2a.Unknown {
-			return cmdline.UsageErrorf(c, "--state is %q: want submitted, working, input-required, auth-required, completed, failed, canceled or rejected", c.String("state"))
+		filter.State = a2a.ReadState(c.String("state"))
+		if filter.State == a2a.Unknown {
+			return cmdline.UsageErrorf(c, "--state is %q: want submitted, working, input-required, "+
+				"auth-required, completed, failed, canceled or rejected", c.String("state"))
 		}
 	}
 	if limit < 1 {
 		return cmdline.UsageErrorf(c, "--limit must be at least 1")
 	}
-	err := u.withAgent(c, client.Read, func(ctx context.Context, agent *a2a.Client) error {
-		for seen := map[string]bool{}; !seen[filter.PageToken]; {
-			page, next, err := agent.Tasks(ctx, filter)
-			if err != nil || len(page) == 0 {
-				return err
-			}
-			if tasks = append(tasks, page...); len(tasks) > limit || len(tasks) == limit && next != "" {
-				u.Notef("there are more than these %d; see --limit", limit)
-				tasks = tasks[:limit]
-				break
-			}
-			seen[filter.PageToken], filter.PageToken = true, next // the last page leads to "", which was the first
-		}
-		return nil
+
+	var tasks []a2a.Task
+	err := g.askAgent(c, client.Read, func(ctx context.Context, agent *a2aclient.Client) (err error) {
+		tasks, err = g.readTaskPages(ctx, agent, filter, limit)
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	return u.Table(c, tasks, taskTable(tasks...))
+
+	return g.Table(c, tasks, taskTable(tasks...))
+}
+
+// readTaskPages returns up to limit tasks, and tells the user if there are more.
+func (g *group) readTaskPages(
+	ctx context.Context, agent *a2aclient.Client, filter a2a.Filter, limit int,
+) ([]a2a.Task, error) {
+	tasks := []a2a.Task{}
+
+	// The loop ends at a token that it has used before. That stops a cycle, and also the last
+	// page, whose next token is empty like that of the first request.
+	usedTokens := map[string]bool{}
+	for !usedTokens[filter.PageToken] {
+		usedTokens[filter.PageToken] = true
+
+		page, nextToken, err := agent.Tasks(ctx, filter)
+		if err != nil {
+			return nil, err
+		}
+		if len(page) == 0 {
+			break
+		}
+		tasks = append(tasks, page...)
+
+		hasMore := len(tasks) > limit || (len(tasks) == limit && nextToken != "")
+		if hasMore {
+			g.Notef("there are more than these %d; see --limit", limit)
+			return tasks[:limit], nil
+		}
+
+		filter.PageToken = nextToken
+	}
+
+	return tasks, nil
 }
 
 func taskTable(tasks ...a2a.Task) terminal.Table {
-	t := terminal.Table{Heading: "ID STATE UPDATED MESSAGE", Empty: "there are no tasks"}
+	table := terminal.Table{Heading: "ID STATE UPDATED MESSAGE", Empty: "there are no tasks"}
 	for _, task := range tasks {
-		var words []string
-		if m := task.Status.Message; m != nil {
-			for _, part := range m.Parts {
-				words = append(words, part.Text)
-			}
-		}
-		t.Add(task.ID, string(task.Status.State), brief(task.Status.Timestamp, 40), brief(strings.Join(words, " "), 200))
+		status := task.Status
+		table.Add(task.ID, string(status.State), brief(status.Timestamp, 40), brief(messageText(status.Message), 200))
 	}
-	return t
+
+	return table
 }
 
-// A taskRunner lets a request about a task meet the same rules of consent as a call.
-type taskRunner func(context.Context) error
+func messageText(message *a2a.Message) string {
+	if message == nil {
+		return ""
+	}
 
+	var texts []string
+	for _, part := range message.Parts {
+		texts = append(texts, part.Text)
+	}
+
+	return strings.Join(texts, " ")
+}
+
+// A taskRequest is a request about tasks, which A2A makes outside any skill.
+type taskRequest func(context.Context, *a2aclient.Client) error
+
+// A taskRunner makes a [taskRequest] the runner of an action.
+type taskRunner struct {
+	agent   *a2aclient.Client
+	request taskRequest
+}
+
+// Run implements [client.Runner].
 func (r taskRunner) Run(ctx context.Context, _ client.Call) (*client.Result, error) {
-	return &client.Result{}, r(ctx)
+	return &client.Result{}, r.request(ctx, r.agent)
 }
 
-func (u *group) withAgent(c *cli.Context, effect client.Effect, do func(context.Context, *a2a.Client) error) error {
-	v, err := u.openSite(c, a2a.Protocol{})
+// askAgent sends a request to the target's one A2A agent, under the same rules of consent and
+// the same timeouts as a call.
+func (g *group) askAgent(c *cli.Context, effect client.Effect, request taskRequest) error {
+	visit, err := g.openSite(c, a2aclient.Protocol{})
 	if err != nil {
 		return err
 	}
-	site, err := v.discover(c.Context)
+
+	site, err := g.discoverAgents(c, visit)
 	if err != nil {
-		u.noteProblems(site)
 		return err
 	}
 	if len(site.Agents) > 1 {
-		return cmdline.UsageErrorf(c, "there are several agents; name %s or %s as the target", site.Agents[0].URL, site.Agents[1].URL)
+		return cmdline.UsageErrorf(c, "there are several agents; name %s or %s as the target",
+			site.Agents[0].URL, site.Agents[1].URL)
 	}
-	agent, err := a2a.ClientOf(&site.Agents[0])
+
+	agent, err := a2aclient.ClientOf(&site.Agents[0])
 	if err != nil {
 		return explainCall(c, err)
 	}
-	action := site.Agents[0].Actions[0] // it knows which origin was named
-	action.Effect, action.Endpoint, action.InputSchema, action.Unavailable = effect, agent.Interface().URL, []byte("{}"), ""
-	action.Runner = taskRunner(func(ctx context.Context) error { return do(ctx, agent) })
-	_, err = action.Call(c.Context, client.Call{Approve: func(_ context.Context, consent client.Consent) error {
-		return u.Consent(c, fmt.Sprintf("Go on, though %s?", strings.Join(consent.Reasons, " and ")))
-	}})
+
+	// The request starts as a copy of a discovered action, and so keeps what consent depends on:
+	// the origin that was named, the card's provenance and the state of its proof.
+	action := site.Agents[0].Actions[0]
+	action.Effect = effect
+	action.Endpoint = agent.Interface().URL
+	action.InputSchema = json.RawMessage("{}")
+	action.Unavailable = ""
+	action.Runner = taskRunner{agent: agent, request: request}
+
+	approve := func(_ context.Context, consent client.Consent) error { return g.askConsent(c, consent) }
+
+	_, err = action.Call(c.Context, client.Call{Approve: approve})
 	if errors.Is(err, errors.ErrUnsupported) {
 		return terminal.WithStatus(err, terminal.ExitUnsupported)
-	} else if err != nil {
+	}
+	if err != nil {
 		return explainCall(c, err)
 	}
+
 	return nil
 }

@@ -1,4 +1,4 @@
-package browse
+package client
 
 import (
 	"net/http"
@@ -21,11 +21,11 @@ func TestCredentialsAsPeopleTypeThem(t *testing.T) {
 		}
 	}
 
-	want := Credentials{
-		wire.NewOrigin("https", "a.test"): http.Header{"Authorization": {"Bearer to#ken"}, "X-Api-Key": {"k"}},
-		wire.NewOrigin("https", "b.test"): http.Header{"Authorization": {"Bearer 12:ab"}},
+	want := map[wire.Origin]http.Header{
+		wire.NewOrigin("https", "a.test"): {"Authorization": {"Bearer to#ken"}, "X-Api-Key": {"k"}},
+		wire.NewOrigin("https", "b.test"): {"Authorization": {"Bearer 12:ab"}},
 	}
-	if !reflect.DeepEqual(credentials, want) {
+	if !reflect.DeepEqual(credentials.byOrigin, want) {
 		t.Errorf("got %v, want %v", credentials, want)
 	}
 }
@@ -39,7 +39,7 @@ func TestAmbiguousCredentialsAreRefused(t *testing.T) {
 		"https://a.test s3cret\nhttps://A.test/ s3cret2": "entry 2: an earlier entry",
 		"https://*.a.test s3cret":                        "no wildcard",
 	} {
-		err := Credentials{}.Read([]byte(text))
+		err := new(Credentials).Read([]byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}

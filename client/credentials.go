@@ -1,4 +1,4 @@
-package browse
+package client
 
 import (
 	"errors"
@@ -15,15 +15,37 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// Credentials are secret headers, each for one origin. No error quotes one.
-type Credentials map[wire.Origin]http.Header
+var errSecretShape = errors.New("want a token with no space in it, or a header as 'Name: value'")
+
+// Credentials are secret headers, each for one origin. The zero value has none. No error of
+// its methods quotes a secret.
+type Credentials struct {
+	byOrigin map[wire.Origin]http.Header
+}
+
+// Add gives an origin a secret, which is a bearer token or a whole header as "Name: value".
+func (c *Credentials) Add(origin, secret string) error {
+	parsed, err := wire.ParseOrigin(origin)
+	if err != nil {
+		return err
+	}
+
+	name, value, err := parseSecret(secret)
+	if err != nil {
+		return err
+	}
+
+	c.headerOf(parsed).Set(name, value)
+
+	return nil
+}
 
 // Read adds lines of "ORIGIN TOKEN" or "ORIGIN Name: value". A # starts a comment, at the
 // start of a line or after a space. A header replaces the one from an earlier call.
-func (c Credentials) Read(text []byte) error {
+func (c *Credentials) Read(text []byte) error {
 	comment := regexp.MustCompile(`(^|\s)#.*`)
-	read := Credentials{}
 
+	var read Credentials
 	for i, line := range textfile.Lines(text) {
 		line = comment.ReplaceAllString(line, "")
 		if line == "" {
@@ -35,14 +57,12 @@ func (c Credentials) Read(text []byte) error {
 		}
 	}
 
-	for origin, header := range read {
-		maps.Copy(c.headersOf(origin), header)
-	}
+	c.merge(read)
 
 	return nil
 }
 
-func (c Credentials) addLine(line string) error {
+func (c *Credentials) addLine(line string) error {
 	words := strings.Fields(line)
 
 	origin, err := wire.ParseOrigin(words[0])
@@ -59,8 +79,9 @@ func (c Credentials) addLine(line string) error {
 		return err
 	}
 
-	header := c.headersOf(origin)
-	if earlier := header.Get(name); earlier != "" && earlier != value {
+	header := c.headerOf(origin)
+	earlier := header.Get(name)
+	if earlier != "" && earlier != value {
 		return fmt.Errorf("an earlier entry gives %s another value for the same header; keep one", origin)
 	}
 	header.Set(name, value)
@@ -68,34 +89,35 @@ func (c Credentials) addLine(line string) error {
 	return nil
 }
 
-// Add takes a bearer token, or a whole header as "Name: value".
-func (c Credentials) Add(originText, secret string) error {
-	origin, err := wire.ParseOrigin(originText)
-	if err != nil {
-		return err
+// merge adds the headers of other, which replace those of the same name and origin.
+func (c *Credentials) merge(other Credentials) {
+	for origin, header := range other.byOrigin {
+		maps.Copy(c.headerOf(origin), header)
 	}
-
-	name, value, err := parseSecret(secret)
-	if err != nil {
-		return err
-	}
-
-	c.headersOf(origin).Set(name, value)
-
-	return nil
 }
 
-func (c Credentials) headersOf(origin wire.Origin) http.Header {
-	if c[origin] == nil {
-		c[origin] = http.Header{}
+// clone returns a copy that later changes to c do not reach.
+func (c *Credentials) clone() Credentials {
+	var copied Credentials
+	copied.merge(*c)
+
+	return copied
+}
+
+// headerOf returns an origin's headers for writing.
+func (c *Credentials) headerOf(origin wire.Origin) http.Header {
+	if c.byOrigin == nil {
+		c.byOrigin = map[wire.Origin]http.Header{}
+	}
+	if c.byOrigin[origin] == nil {
+		c.byOrigin[origin] = http.Header{}
 	}
 
-	return c[origin]
+	return c.byOrigin[origin]
 }
 
 // parseSecret returns the header that carries a secret.
 func parseSecret(secret string) (name, value string, err error) {
-	errShape := errors.New("want a token with no space in it, or a header as 'Name: value'")
 	secret = strings.TrimSpace(secret)
 
 	name, value, isHeader := strings.Cut(secret, ": ")
@@ -106,7 +128,7 @@ func parseSecret(secret string) (name, value string, err error) {
 		}
 
 		if token == "" || strings.ContainsFunc(token, unicode.IsSpace) {
-			return "", "", errShape
+			return "", "", errSecretShape
 		}
 
 		name = wire.HeaderAuthorization
@@ -114,7 +136,7 @@ func parseSecret(secret string) (name, value string, err error) {
 	}
 
 	if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-		return "", "", errShape
+		return "", "", errSecretShape
 	}
 
 	return name, strings.TrimSpace(value), nil
