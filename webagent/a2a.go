@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -131,18 +132,20 @@ func (e *exchange) runForPart(action *servedAction, arguments map[string]json.Ra
 	return a2a.Part{Text: text, Data: data}, nil
 }
 
-func unsupportedMethod(id json.RawMessage, d a2a.Dialect, method string) response {
+func unsupportedMethod(id json.RawMessage, dialect a2a.Dialect, method string) response {
 	switch method {
-	case d.Name(a2a.GetTask), d.Name(a2a.CancelTask):
+	case dialect.Name(a2a.GetTask), dialect.Name(a2a.CancelTask):
 		return rpcError(id, a2a.CodeTaskNotFound, "this agent answers at once, and keeps no tasks")
-	case d.Name(a2a.StreamMessage), d.Name(a2a.SubscribeToTask), d.Name(a2a.ListTasks):
+	case dialect.Name(a2a.StreamMessage), dialect.Name(a2a.SubscribeToTask), dialect.Name(a2a.ListTasks):
 		return rpcError(id, a2a.CodeUnsupportedOperation, "this agent neither streams nor keeps tasks")
-	case d.Name(a2a.SetPush), d.Name(a2a.GetPush), d.Name(a2a.ListPushes), d.Name(a2a.DeletePush):
+	case dialect.Name(a2a.SetPush), dialect.Name(a2a.GetPush),
+		dialect.Name(a2a.ListPushes), dialect.Name(a2a.DeletePush):
 		return rpcError(id, a2a.CodePushNotSupported, "this agent sends no push notifications")
-	case d.Name(a2a.GetExtendedCard):
+	case dialect.Name(a2a.GetExtendedCard):
 		return rpcError(id, a2a.CodeNoExtendedCard, "this agent has no extended card")
 	default:
-		message := "there is no such method in version " + d.Version() + ", which the A2A-Version header selects"
+		message := fmt.Sprintf("there is no such method in version %s, which the A2A-Version header selects",
+			dialect.Version())
 		return rpcError(id, jsonrpc.CodeMethodNotFound, message)
 	}
 }

@@ -125,15 +125,18 @@ func TestARepeatedMemberCannotDodgeTheSchema(t *testing.T) {
 }
 
 func TestAnUnexpectedErrorRevealsNothing(t *testing.T) {
+	type secret chan int
+
+	fixed := func(result any, err error) func() (any, error) {
+		return func() (any, error) { return result, err }
+	}
+
 	for name, function := range map[string]func() (any, error){
-		"an error":                func() (any, error) { return nil, errors.New("secret") },
-		"a panic":                 func() (any, error) { panic("secret") },
-		"a refusal of no status":  func() (any, error) { return nil, &webagent.Refusal{Message: "secret"} },
-		"a refusal that succeeds": func() (any, error) { return nil, webagent.Refuse(200, "secret") },
-		"a result that is no JSON": func() (any, error) {
-			type secret chan int
-			return make(secret), nil
-		},
+		"an error":                 fixed(nil, errors.New("secret")),
+		"a refusal of no status":   fixed(nil, &webagent.Refusal{Message: "secret"}),
+		"a refusal that succeeds":  fixed(nil, webagent.Refuse(200, "secret")),
+		"a result that is no JSON": fixed(make(secret), nil),
+		"a panic":                  func() (any, error) { panic("secret") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, returning("act", function))
@@ -193,12 +196,14 @@ func TestALevelIsEnforcedAndHidesItsActions(t *testing.T) {
 	r.send(r.member, "POST", inboxPath, `{"action":"none"}`, 400, `"available_actions":["act"]`)
 
 	for _, path := range listingPaths() {
-		if text := r.send(r.staff, "GET", path, "", 200, "reserved").Body.String(); strings.Contains(text, "unlisted") {
+		text := r.send(r.staff, "GET", path, "", 200, "reserved").Body.String()
+		if strings.Contains(text, "unlisted") {
 			t.Errorf("%s: got %s", path, text)
 		}
 
 		for _, reader := range []*verifiertest.Agent{nil, r.member, r.denied} {
-			if text := r.send(reader, "GET", path, "", 200, "act").Body.String(); strings.Contains(text, "reserved") {
+			text := r.send(reader, "GET", path, "", 200, "act").Body.String()
+			if strings.Contains(text, "reserved") {
 				t.Errorf("%s: got %s", path, text)
 			}
 		}

@@ -25,9 +25,11 @@ func (s *Service) OpenAPI(actionIDs []string, note string) json.RawMessage {
 	if note != "" {
 		root = with(root, "info", infoWithNote(root.Get("info"), note))
 	}
+
 	if used.fileSecurity && s.parts.security != nil {
 		root = with(root, "security", s.parts.security)
 	}
+
 	if tags := s.parts.usedTags(used); tags != nil {
 		root = with(root, "tags", compact.JSON(tags))
 	}

@@ -32,7 +32,7 @@ paths:
 
 	service, err := openapi.Load(openapi.Config{File: file, Origin: "https://api.example.com", Upstream: notes.URL})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	config := service.AgentConfig()
@@ -41,7 +41,7 @@ paths:
 
 	agent, err := webagent.New(config, service.Actions(nil)...)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 
 	request := alice.NewRequest("POST", "https://api.example.com/.well-known/didwba/actions/note", `{"id":"7"}`)

@@ -13,16 +13,16 @@ import (
 )
 
 // newPart returns a piece of the file whose references all point to components.
-func (s *splitter) newPart(text json.RawMessage, at position) part {
+func (s *splitter) newPart(text json.RawMessage, where position) part {
 	var made part
-	made.text = s.rewrite(&made, text, at)
+	made.text = s.rewrite(&made, text, where)
 
 	return made
 }
 
 // rewrite points a value's references at components, and adds those to the uses of the part that holds the value. It
 // drops the links of responses, since a link names another operation.
-func (s *splitter) rewrite(holder *part, value json.RawMessage, at position) json.RawMessage {
+func (s *splitter) rewrite(holder *part, value json.RawMessage, where position) json.RawMessage {
 	if !mayRefer(value) {
 		return value
 	}
@@ -30,7 +30,7 @@ func (s *splitter) rewrite(holder *part, value json.RawMessage, at position) jso
 	if value[0] == '[' {
 		items := document.Lenient[[]json.RawMessage](value)
 		for i, item := range items {
-			items[i] = s.rewrite(holder, item, position{parent: at.name})
+			items[i] = s.rewrite(holder, item, position{parent: where.name})
 		}
 
 		return compact.JSON(items)
@@ -39,7 +39,7 @@ func (s *splitter) rewrite(holder *part, value json.RawMessage, at position) jso
 	members := document.Lenient[document.Object](value)
 
 	// "properties" below "responses" is not a response, but part of the schema of a property with that name.
-	isResponse := at.parent == "responses" && at.name != "properties"
+	isResponse := where.parent == "responses" && where.name != "properties"
 	if isResponse {
 		members = without(members, "links")
 	}
@@ -49,10 +49,10 @@ func (s *splitter) rewrite(holder *part, value json.RawMessage, at position) jso
 		case member.Name == "$ref" && member.Value[0] == '"':
 			ref := s.use(holder, document.Lenient[string](member.Value))
 			members[i].Value = document.Quote(ref)
-		case member.Name == "mapping" && at.name == "discriminator":
+		case member.Name == "mapping" && where.name == "discriminator":
 			members[i].Value = s.rewriteMapping(holder, member.Value)
 		default:
-			members[i].Value = s.rewrite(holder, member.Value, position{parent: at.name, name: member.Name})
+			members[i].Value = s.rewrite(holder, member.Value, position{parent: where.name, name: member.Name})
 		}
 	}
 

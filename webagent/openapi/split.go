@@ -93,7 +93,7 @@ func split(file json.RawMessage, operations []*operation) *fileParts {
 	file = compact.JSON(file)
 	root := document.Lenient[document.Object](file)
 
-	s := &splitter{
+	state := &splitter{
 		parts: &fileParts{security: root.Get("security")},
 		refs:  document.NewRefs(file),
 		byRef: map[string]*component{},
@@ -101,31 +101,31 @@ func split(file json.RawMessage, operations []*operation) *fileParts {
 
 	for _, member := range root {
 		if member.Name == "openapi" || member.Name == "info" || member.Name == "jsonSchemaDialect" {
-			s.parts.head = append(s.parts.head, member)
+			state.parts.head = append(state.parts.head, member)
 		}
 	}
 
 	for _, text := range document.Lenient[[]json.RawMessage](root.Get("tags")) {
 		name := document.Lenient[struct{ Name string }](text).Name
-		s.parts.tags = append(s.parts.tags, tag{name: name, text: text})
+		state.parts.tags = append(state.parts.tags, tag{name: name, text: text})
 	}
 
-	s.listComponents(root)
-	s.splitPaths(root.Get("paths"), operations)
+	state.listComponents(root)
+	state.splitPaths(root.Get("paths"), operations)
 
-	for _, listed := range s.parts.components {
+	for _, listed := range state.parts.components {
 		if listed.section == securitySection {
-			s.enqueue(listed, position{parent: securitySection, name: listed.name})
+			state.enqueue(listed, position{parent: securitySection, name: listed.name})
 		}
 	}
 
-	for len(s.queue) > 0 {
-		next := s.queue[0]
-		s.queue = s.queue[1:]
-		next.component.part = s.newPart(next.component.text, next.at)
+	for len(state.queue) > 0 {
+		next := state.queue[0]
+		state.queue = state.queue[1:]
+		next.component.part = state.newPart(next.component.text, next.at)
 	}
 
-	return s.parts
+	return state.parts
 }
 
 func (s *splitter) listComponents(root document.Object) {

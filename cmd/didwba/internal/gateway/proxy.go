@@ -16,6 +16,7 @@ import (
 	"github.com/didwba/didwba/internal/sitepages"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/verifier"
+	"github.com/didwba/didwba/verifier/policy"
 	"github.com/didwba/didwba/webagent"
 )
 
@@ -96,7 +97,7 @@ func (p *proxy) restoreOrigin(r *http.Request) wire.Origin {
 	return p.origins[0]
 }
 
-// forward admits a request, sends it to the service at target, and streams the answer back.
+// forward admits a request, and passes it on to the service at target.
 func (p *proxy) forward(
 	w http.ResponseWriter, r *http.Request, target *url.URL, origin wire.Origin, outcome *outcome,
 ) {
@@ -119,6 +120,22 @@ func (p *proxy) forward(
 		r.Header.Del("Upgrade")
 	}
 
+	p.passOn(w, admittedRequest{request: r, target: target, origin: origin, rules: rules, guard: guard}, outcome)
+}
+
+// An admittedRequest is one that may go to the service.
+type admittedRequest struct {
+	request *http.Request
+	// target is the request's URL at the service, and origin the public origin that it was sent to.
+	target *url.URL
+	origin wire.Origin
+	// rules is the policy that was in force when the request arrived.
+	rules *policy.Policy
+	guard *upstream.MethodGuard
+}
+
+// passOn sends a request to the service, and streams the answer back.
+func (p *proxy) passOn(w http.ResponseWriter, admitted admittedRequest, outcome *outcome) {
 	// The watch is stopped in a deferred call, which also runs when a broken stream aborts the handler.
 	var stopWatching func() *verifier.Refusal
 	defer func() {
@@ -136,8 +153,8 @@ func (p *proxy) forward(
 		BufferPool: &p.buffers,
 
 		Rewrite: func(request *httputil.ProxyRequest) {
-			request.Out.URL = target
-			p.client.Rewrite(request, origin, outcome.caller)
+			request.Out.URL = admitted.target
+			p.client.Rewrite(request, admitted.origin, outcome.caller)
 
 			// Without ReverseProxy's wrapper, net/http sees that a checked body is in memory, and saves a write.
 			if outcome.caller.BodyChecked && request.Out.Body != nil {
@@ -152,19 +169,19 @@ func (p *proxy) forward(
 			w.Header()["Content-Type"] = nil
 
 			if !outcome.caller.DID.IsZero() {
-				p.verifier.IssueToken(response.Header, r)
+				p.verifier.IssueToken(response.Header, admitted.request)
 				httpcache.KeepPrivate(response.Header)
 			}
 
 			if isStream(response) {
-				stopWatching = p.watchStream(r, outcome.caller, rules, response.Body.Close)
+				stopWatching = p.watchStream(admitted.request, outcome.caller, admitted.rules, response.Body.Close)
 			}
 
 			return nil
 		},
 
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if refusal := guard.Refusal(); refusal != nil {
+			if refusal := admitted.guard.Refusal(); refusal != nil {
 				outcome.refuseAdmitted(w, refusal)
 				return
 			}
@@ -172,7 +189,7 @@ func (p *proxy) forward(
 			outcome.fail(w, upstream.Failure(err))
 		},
 	}
-	reverseProxy.ServeHTTP(w, r)
+	reverseProxy.ServeHTTP(w, admitted.request)
 }
 
 // A brokenStreamLog moves a line of ReverseProxy's log into the request's outcome. That line is ReverseProxy's only

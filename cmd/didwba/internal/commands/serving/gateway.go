@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
+	"os"
 
 	"github.com/urfave/cli/v2"
 
@@ -102,6 +103,15 @@ func (g *group) gateway(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+
+	return serveGateway(c, handler, listening, origin, hangups)
+}
+
+// serveGateway listens, and serves until the drain has ended. It reloads at each hangup.
+func serveGateway(
+	c *cli.Context, handler *gateway.Gateway, listening serve.Config, origin wire.Origin, hangups <-chan os.Signal,
+) error {
+	log := listening.Logger
 
 	server, err := serve.Listen(c.Context, listening)
 	if err != nil {

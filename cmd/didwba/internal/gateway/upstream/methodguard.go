@@ -123,21 +123,21 @@ type readCloser struct {
 
 // Read scans what it reads, and fails once the body has asked for a forbidden method.
 func (g *MethodGuard) Read(buffer []byte) (int, error) {
-	n, err := g.ReadCloser.Read(buffer)
+	count, err := g.ReadCloser.Read(buffer)
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 
 	// Once the handler has returned nothing is scanned, so nothing may pass.
-	if g.ended && n > 0 {
+	if g.ended && count > 0 {
 		return 0, http.ErrBodyReadAfterClose
 	}
 
-	g.scanner.Scan(buffer[:n])
-	g.unread -= int64(n)
+	g.scanner.Scan(buffer[:count])
+	g.unread -= int64(count)
 
 	// The last byte completes the request for the service, so the decision cannot wait for io.EOF.
-	readLastByte := n > 0 && g.unread == 0
+	readLastByte := count > 0 && g.unread == 0
 	if err == io.EOF || readLastByte {
 		g.scanner.End()
 		g.ended = true
@@ -148,7 +148,7 @@ func (g *MethodGuard) Read(buffer []byte) (int, error) {
 		return 0, errForbiddenMethod
 	}
 
-	return n, err
+	return count, err
 }
 
 // checkNewMethods asks the policy about each method that the scanner has newly found. The caller holds the lock.
