@@ -72,8 +72,10 @@ func (v *Verifier) admit(r *http.Request, claimed *claim) (*http.Request, *Refus
 func (v *Verifier) completeRefusal(refusal *Refusal, claimed *claim) {
 	refusal.Claimed = claimed.caller
 
+	// For a host that this server does not answer for, the realm names one that it does.
+	// Clients can tell this refusal from others by that.
 	origin := claimed.origin
-	if origin.Host == "" { // The request is for a host that this server does not answer for.
+	if origin.Host == "" {
 		origin = v.origins[0]
 	}
 	refusal.realm = origin.Hostname()

@@ -56,33 +56,33 @@ func New(config Config) (*Verifier, error) {
 		return nil, err
 	}
 
-	v := &Verifier{
+	verifier := &Verifier{
 		config:     config,
 		origins:    origins,
 		bodyMemory: newBodyMemory(bodyMemorySize(config.MaxBodySize)),
 	}
 	if config.Store == nil {
-		v.nonceScope = rand.Text()
+		verifier.nonceScope = rand.Text()
 	}
 
-	if err := v.SetSecrets(config.Secrets); err != nil {
+	if err := verifier.SetSecrets(config.Secrets); err != nil {
 		return nil, err
 	}
-	v.config.Secrets = nil // Only the keys derived from the secrets are kept.
+	verifier.config.Secrets = nil // Only the keys derived from the secrets are kept.
 
 	switch store := config.Store.(type) {
 	case nil:
-		if err := v.useMemoryStore(); err != nil {
+		if err := verifier.useMemoryStore(); err != nil {
 			return nil, err
 		}
 	case VolatileStore:
-		v.storeIsVolatile = !config.InsecureSkipRestartCheck
+		verifier.storeIsVolatile = !config.InsecureSkipRestartCheck
 		if config.Journal != nil {
 			store.RestoreFrom(config.Journal)
 		}
 	}
 
-	return v, nil
+	return verifier, nil
 }
 
 func parseOrigins(texts []string) ([]wire.Origin, error) {

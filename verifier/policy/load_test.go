@@ -49,6 +49,7 @@ func badFiles() map[string]string {
 	const route = "levels: [{name: a}]\nroutes:\n- "
 	return map[string]string{
 		"```yaml\ndeny:":                  "line 1: not valid YAML at \"```yaml\"",
+		"deny: {dids: [a,\n\n":            `line 1: not valid YAML at "deny: {dids: [a,"`,
 		"version: 2":                      "line 1: version must be 1",
 		"- a":                             "line 1: the policy must be a mapping",
 		"\nlevel: []":                     `line 2: unknown member "level" in the policy`,

@@ -44,8 +44,10 @@ func syntaxError(text string, err error) error {
 		return err
 	}
 
-	number := max(fault.Mark.Line, 1)
-	line := lineAt(text, number)
+	// An unclosed bracket is reported at the end of the file, so take the last line with text.
+	lines := splitLines(strings.TrimRightFunc(text, unicode.IsSpace))
+	number := min(max(fault.Mark.Line, 1), len(lines))
+	line := strings.TrimSpace(lines[number-1])
 
 	unquotedWildcard := regexp.MustCompile(`^([^#]*[\s\[{,])?\*(\W|$)`)
 	if unquotedWildcard.MatchString(line) {
@@ -54,16 +56,6 @@ func syntaxError(text string, err error) error {
 	}
 
 	return fmt.Errorf("line %d: not valid YAML at %.40q: %.200s", number, line, fault.Message)
-}
-
-// lineAt returns the line with this number, without the spaces around it.
-func lineAt(text string, number int) string {
-	lines := splitLines(text)
-	if len(lines) < number {
-		return ""
-	}
-
-	return strings.TrimSpace(lines[number-1])
 }
 
 // splitLines splits at the line ends of every operating system, as YAML does.

@@ -70,6 +70,7 @@ func nonceSetKey(prefix string, number int) string {
 }
 
 // bucketPrefix starts the keys of a bucket of results, which share one cluster slot.
+// The word in the braces is part of the stored format.
 func (s *Store) bucketPrefix(bucket string) string {
 	return s.prefix + "{shelf " + bucket + "}"
 }
