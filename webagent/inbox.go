@@ -140,7 +140,7 @@ func (e *exchange) store(status agentjson.Status) bool {
 	// The result is stored even if the caller has left.
 	ctx := context.WithoutCancel(e.request.Context())
 	bucket, id := e.resultKey(status.ID)
-	err := e.agent.results.Keep(ctx, bucket, id, value, bucketSize, resultLifetime)
+	err := e.agent.results.PutResult(ctx, bucket, id, value, bucketSize, resultLifetime)
 
 	return err == nil
 }
@@ -153,7 +153,7 @@ func (e *exchange) respondToPoll(messageID string) response {
 
 	bucket, id := e.resultKey(messageID)
 
-	value, err := e.agent.results.Kept(e.request.Context(), bucket, id)
+	value, err := e.agent.results.GetResult(e.request.Context(), bucket, id)
 	if err != nil {
 		message := "results cannot be read now; try again shortly"
 		return plainFailure(&failure{status: http.StatusServiceUnavailable, message: message})

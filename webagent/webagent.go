@@ -76,11 +76,11 @@ type Routes interface {
 
 // A ResultStore keeps results for a while, in buckets of a fixed size. A *redisstore.Store is one that replicas share.
 type ResultStore interface {
-	// Keep stores a value under a new id, in a bucket that holds capacity bytes. The id ends in a space and the DID of
-	// the value's owner, if it has one. A full bucket should drop the values of those who have the most in it.
-	Keep(ctx context.Context, bucket, id string, value []byte, capacity int, lifetime time.Duration) error
-	// Kept returns the value that is stored under an id, or nil.
-	Kept(ctx context.Context, bucket, id string) ([]byte, error)
+	// PutResult stores a value under a new id, in a bucket that holds capacity bytes. The id ends in a space and the
+	// DID of the value's owner, if it has one. A full bucket should drop the values of those who have the most in it.
+	PutResult(ctx context.Context, bucket, id string, value []byte, capacity int, lifetime time.Duration) error
+	// GetResult returns the value that is stored under an id, or nil.
+	GetResult(ctx context.Context, bucket, id string) ([]byte, error)
 }
 
 // An Agent is an [http.Handler] that offers a list of actions. It is safe for concurrent use.

@@ -41,8 +41,8 @@ type item struct {
 	elements [3]*list.Element
 }
 
-// Keep stores a value for a lifetime, under an id that is new, in a bucket that holds capacity bytes.
-func (m *Memory) Keep(
+// PutResult stores a value for a lifetime, under an id that is new, in a bucket that holds capacity bytes.
+func (m *Memory) PutResult(
 	_ context.Context, bucketName, id string, value []byte, capacity int, lifetime time.Duration,
 ) error {
 	owner, domain := Owner(id)
@@ -76,8 +76,8 @@ func (m *Memory) Keep(
 	return nil
 }
 
-// Kept returns the value that is stored under an id, or nil.
-func (m *Memory) Kept(_ context.Context, bucketName, id string) ([]byte, error) {
+// GetResult returns the value that is stored under an id, or nil.
+func (m *Memory) GetResult(_ context.Context, bucketName, id string) ([]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 

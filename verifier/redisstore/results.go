@@ -19,14 +19,16 @@ var resultsScript = valkey.NewLuaScript(resultsSource)
 // valuesSuffix ends the key of the hash that holds a bucket's values.
 const valuesSuffix = "v"
 
-// Keep stores a result, such as a finished task, so that every replica can read it until its
+// PutResult stores a result, such as a finished task, so that every replica can read it until its
 // lifetime ends. The id must be new and not empty. It may end in a space and the DID of the
 // result's owner.
 //
 // A bucket holds at most capacity bytes. When it is full, it finds the domain that holds most,
-// and drops the oldest result of that domain's largest owner. If that is the new result, Keep
+// and drops the oldest result of that domain's largest owner. If that is the new result, PutResult
 // returns an error.
-func (s *Store) Keep(ctx context.Context, bucket, id string, value []byte, capacity int, lifetime time.Duration) error {
+func (s *Store) PutResult(
+	ctx context.Context, bucket, id string, value []byte, capacity int, lifetime time.Duration,
+) error {
 	// These are the KEYS and ARGV of results.lua.
 	var keys []string
 	for _, suffix := range []string{valuesSuffix, "ledger", "domains", "owners", "items", "ends"} {
@@ -57,8 +59,8 @@ func (s *Store) Keep(ctx context.Context, bucket, id string, value []byte, capac
 	})
 }
 
-// Kept returns a result that [Store.Keep] has stored, or nil if there is none with this id.
-func (s *Store) Kept(ctx context.Context, bucket, id string) ([]byte, error) {
+// GetResult returns a result that [Store.PutResult] has stored, or nil if there is none with this id.
+func (s *Store) GetResult(ctx context.Context, bucket, id string) ([]byte, error) {
 	var value []byte
 
 	err := s.call(ctx, func(ctx context.Context, client valkey.Client) error {

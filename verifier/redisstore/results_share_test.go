@@ -12,8 +12,8 @@ import (
 )
 
 type resultStore interface {
-	Keep(ctx context.Context, bucket, id string, value []byte, size int, lifetime time.Duration) error
-	Kept(ctx context.Context, bucket, id string) ([]byte, error)
+	PutResult(ctx context.Context, bucket, id string, value []byte, size int, lifetime time.Duration) error
+	GetResult(ctx context.Context, bucket, id string) ([]byte, error)
 }
 
 func TestEachOwnerHasAShareOfABucket(t *testing.T) {
@@ -35,9 +35,9 @@ func checkBucketShares(t *testing.T, store resultStore) {
 		"unsigned ones": func(int) string { return "" },
 	} {
 		keep := func(id string, size int) error {
-			return store.Keep(t.Context(), bucket, id, make([]byte, size), bucketSize, time.Hour)
+			return store.PutResult(t.Context(), bucket, id, make([]byte, size), bucketSize, time.Hour)
 		}
-		has := func(id string) bool { return testenv.Must(store.Kept(t.Context(), bucket, id)) != nil }
+		has := func(id string) bool { return testenv.Must(store.GetResult(t.Context(), bucket, id)) != nil }
 
 		early := fairstore.ID("early", "did:wba:host.test:alice")
 		testenv.Check(keep(early, 2000))
@@ -71,7 +71,7 @@ func TestBucketOutlivesAnEvictedKey(t *testing.T) {
 
 	for _, part := range []string{"v", "ledger", "domains", "owners", "items", "ends"} {
 		for i := range 5 {
-			testenv.Check(store.Keep(t.Context(), "a", fmt.Sprint(part, i), []byte("ten bytes!"), 30, time.Hour))
+			testenv.Check(store.PutResult(t.Context(), "a", fmt.Sprint(part, i), []byte("ten bytes!"), 30, time.Hour))
 		}
 		testenv.Check(client.Do(t.Context(), client.B().Del().Key(store.bucketPrefix("a")+part).Build()).Error())
 	}
