@@ -31,7 +31,7 @@ type signConn struct {
 	writer *bufio.Writer
 }
 
-// A staleError is the failure of a connection that the daemon had already closed.
+// A staleError is the failure of a connection that was closed before the daemon had read the request.
 type staleError struct{ error }
 
 func (e staleError) Unwrap() error { return e.error }
@@ -42,6 +42,9 @@ func newSignPool(dial func(context.Context) (net.Conn, error)) *signPool {
 
 // RoundTrip returns a response whose body is already in memory. If an idle
 // connection turns out to be stale, it tries once more on a new connection.
+//
+// A request that the daemon may have read is never sent again, since through a grant
+// that would ask the owner for a second approval.
 func (p *signPool) RoundTrip(req *http.Request) (*http.Response, error) {
 	if conn := p.takeIdle(); conn != nil {
 		resp, err := p.exchange(conn, req)
@@ -129,8 +132,10 @@ func (c *signConn) roundTrip(req *http.Request) (*http.Response, error) {
 		return c.read(req)
 	case errWrite != nil:
 		return nil, staleError{errWrite}
+	case errors.Is(errRead, io.EOF):
+		return nil, errRead // The daemon took the whole request, and gave no answer.
 	default:
-		return nil, staleError{errRead}
+		return nil, staleError{errRead} // A socket that is closed with unread data resets the connection.
 	}
 }
 

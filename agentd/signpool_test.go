@@ -60,3 +60,35 @@ func TestSignKeepsOnlySoundConnections(t *testing.T) {
 	server.Close()
 	expect(t.Context(), "/", agentd.ErrNotRunning, 7, 4)
 }
+
+// Through a grant, a second copy of a request would ask the owner for a second approval.
+func TestSignDoesNotResendWhatTheDaemonHasRead(t *testing.T) {
+	var asked atomic.Int32
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		testenv.Must(io.ReadAll(r.Body))
+		if asked.Add(1) == 2 {
+			panic(http.ErrAbortHandler) // This closes the connection with no answer.
+		}
+
+		fmt.Fprint(w, `{"headers": {}}`)
+	}))
+
+	socket := agentd.SocketIn(testenv.ShortDir(t))
+	server.Listener.Close()
+	server.Listener = testenv.Must(net.Listen("unix", socket))
+	server.Start()
+	defer server.Close()
+
+	client := testenv.Must(agentd.NewClient(agentd.DialConfig{Socket: socket}))
+	defer client.Close()
+
+	request := signer.Request{Method: "POST", URL: "https://api.test/orders"}
+	testenv.Must(client.Sign(t.Context(), request))
+
+	_, err := client.Sign(t.Context(), request)
+	if err == nil || asked.Load() != 2 {
+		t.Errorf("got %v after %d requests", err, asked.Load())
+	}
+
+	testenv.Must(client.Sign(t.Context(), request))
+}
