@@ -52,8 +52,6 @@ type Card struct {
 	Security []string `json:"-"`
 	// Problems are the departures from the specification that [ReadCard] has read past.
 	Problems []Problem `json:"-"`
-	// Faults are the messages of Problems.
-	Faults []string `json:"-"`
 	// JSON is the text that [ReadCard] was given.
 	JSON json.RawMessage `json:"-"`
 }

@@ -105,7 +105,6 @@ func (c *Card) reportVersion(format string, args ...any) {
 func (c *Card) addProblem(problem Problem) {
 	if len(c.Problems) < maxProblems && !slices.Contains(c.Problems, problem) {
 		c.Problems = append(c.Problems, problem)
-		c.Faults = append(c.Faults, problem.Message)
 	}
 }
 
