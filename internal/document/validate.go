@@ -58,13 +58,6 @@ func CompileSchema(schema json.RawMessage) (*Validator, error) {
 	return validator, firstErr
 }
 
-// NewValidator is [CompileSchema] without its error.
-func NewValidator(schema json.RawMessage) *Validator {
-	validator, _ := CompileSchema(schema)
-
-	return validator
-}
-
 // allowsAnything reports whether a schema is absent or is the schema true.
 func allowsAnything(schema json.RawMessage) bool {
 	text := strings.TrimSpace(string(schema))
