@@ -43,7 +43,7 @@ func (d *Document) RecoveryKeys() []Method {
 
 // Prover returns the DID URL of the key that the document's proof names, and whether there is a proof.
 // That is only a claim: check it with [Document.VerifyProof].
-func (d *Document) Prover() (id string, proved bool) {
+func (d *Document) Prover() (id string, hasProof bool) {
 	root := d.root()
 	proof := asObject(root["proof"])
 

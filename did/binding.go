@@ -113,7 +113,8 @@ func (p *parser) checkDeactivated() error {
 	return err
 }
 
-// noteBadOptionalProof reports on the proof of a DID that names no key.
+// noteBadOptionalProof records a problem if the document of a DID with no fingerprint has a bad proof.
+// Such a document stays valid.
 func (p *parser) noteBadOptionalProof() {
 	if !p.inspecting || !p.root.has("proof") {
 		return

@@ -99,7 +99,7 @@ func coversHost(domain, host string) bool {
 	return strings.EqualFold(domain, host) || strings.EqualFold(domain, address.Hostname())
 }
 
-// hasExpired reports whether a proof's expiry has passed. An expiry that cannot be read has passed.
+// hasExpired reports whether a proof's expiry has passed. An unreadable expiry counts as passed.
 func hasExpired(proof object, now time.Time) bool {
 	if !proof.has("expires") {
 		return false
@@ -183,7 +183,8 @@ func olderMessages(root, proof object, curve Curve) ([][]byte, error) {
 
 	messages := [][]byte{suiteMessage, wholeHash[:]}
 
-	// ECDSA hashes its message, and the specification leaves open whether that is a second hash.
+	// ECDSA hashes what it is given. The specification does not say whether it is given the text or
+	// the text's hash, so both are accepted.
 	if curve != Ed25519 {
 		messages = append(messages, wholeText)
 	}
@@ -206,6 +207,7 @@ func signatureFromDER(der []byte) []byte {
 	return joinScalars(pair.R, pair.S)
 }
 
+// fitsScalar reports whether a number is positive and has at most 32 bytes.
 func fitsScalar(number *big.Int) bool {
 	return number.Sign() > 0 && number.BitLen() <= 8*scalarSize
 }

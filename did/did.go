@@ -220,7 +220,7 @@ func (d DID) hostPort() (name, port string, hasPort bool) {
 	return strings.Cut(authority, "%3a")
 }
 
-// lastSegment returns "" for a bare domain.
+// lastSegment returns the last segment of the path, or "" for a bare domain.
 func (d DID) lastSegment() string {
 	_, path, _ := d.split()
 	lastColon := strings.LastIndexByte(path, ':')

@@ -158,7 +158,8 @@ func (d *draft) encode(value any) json.RawMessage {
 func (d *draft) prove(prover Credential, created time.Time) (*Document, error) {
 	delete(d.root, "proof")
 
-	// No suite for documents uses P-256, and no DID that needs a proof has such a binding key.
+	// No proof suite for DID documents uses P-256, so such a key leaves the document without a proof.
+	// The result is still valid, because the binding key of an e1 or k1 DID is never on that curve.
 	if prover.Key.public.curve != P256 {
 		d.addProof(prover, created)
 	}
@@ -202,8 +203,8 @@ func (d *draft) format() []byte {
 	return indented.Bytes()
 }
 
-// memberOrder is for the people who read these files: the usual members come first in their usual order,
-// then the others by name, and the proof last.
+// memberOrder returns the order in which members are written, for the sake of human readers: the usual
+// members first, then the others by name, and the proof last.
 func (d *draft) memberOrder() []string {
 	order := []string{
 		"@context", "id", "alsoKnownAs", "deactivated", "successorDid",

@@ -29,7 +29,7 @@ func (o object) str(name string) string {
 	return asString(o[name])
 }
 
-// asObject returns nil if the value is not an object.
+// asObject decodes an object, and returns nil for any other value.
 func asObject(value json.RawMessage) object {
 	// Strings are common here, and it is slow to let Unmarshal refuse them.
 	if bytes.HasPrefix(value, []byte(`"`)) {
@@ -44,7 +44,7 @@ func asObject(value json.RawMessage) object {
 	return members
 }
 
-// asString returns "" if the value is not a string. The value must be valid JSON, or nil.
+// asString decodes a string, and returns "" for any other value. The value must be valid JSON, or nil.
 func asString(value json.RawMessage) string {
 	// Most strings have nothing to decode.
 	quoted := len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"'

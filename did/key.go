@@ -42,7 +42,7 @@ type PublicKey struct {
 	k1   *secp256k1.PublicKey
 	p256 *ecdsa.PublicKey
 
-	// thumbprint is computed once, because every request with a token is compared with it.
+	// thumbprint is computed once, because a verifier needs it for every request that has a token.
 	thumbprint string
 }
 

@@ -75,7 +75,7 @@ func (p *parser) read(data []byte) (err error) {
 		return err
 	}
 
-	// To read "true" in quotes as false would revive a retired DID, so another type is an error.
+	// Only a boolean is accepted. Ignoring another type, such as the string "true", would revive a retired DID.
 	if p.root.has("deactivated") {
 		if err := json.Unmarshal(p.root["deactivated"], &p.doc.deactivated); err != nil {
 			return errors.New(`"deactivated" must be true or false`)
@@ -208,7 +208,8 @@ func (p *parser) readRelationship(member string) []Method {
 	return methods
 }
 
-// noteDanglingKeyAgreements only reports. This package uses no key for key agreement.
+// noteDanglingKeyAgreements records a problem for each keyAgreement reference that names no method.
+// This package makes no other use of that list.
 func (p *parser) noteDanglingKeyAgreements() {
 	for _, entry := range asList(p.root["keyAgreement"]) {
 		id, embedded := readEntry(p.doc.id, entry)

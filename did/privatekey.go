@@ -130,7 +130,7 @@ func deriveP256(secret []byte) ([]byte, signFunc, error) {
 	return point, sign, nil
 }
 
-// signK1 relies on its library to make S low.
+// signK1 returns a signature as R ‖ S. The secp256k1 library always makes S low.
 func signK1(key *secp256k1.PrivateKey, message []byte) []byte {
 	hash := sha256.Sum256(message)
 	signature := k1ecdsa.Sign(key, hash[:])

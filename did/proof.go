@@ -81,8 +81,8 @@ func curveOfProof(proof object) (Curve, error) {
 	}
 }
 
-// verifyWithImpliedContext is for the Ed25519 signers that hash the document's @context as a member of
-// the proof, but do not write it there.
+// verifyWithImpliedContext checks the signature as if the proof had the document's @context. Some
+// Ed25519 signers hash that member with the proof, but do not write it there.
 func verifyWithImpliedContext(document, proof object, key PublicKey, signature []byte) bool {
 	if key.curve != Ed25519 || proof.has("@context") || !document.has("@context") {
 		return false

@@ -112,6 +112,8 @@ func (c Credential) readOwnDescription(description []byte) (object, error) {
 	return root, nil
 }
 
+// isDescriptionMember reports whether an agent description may have a member. "Infomations" is how the
+// specification spells that member.
 func isDescriptionMember(name string) bool {
 	specified := []string{
 		"@context", "@type", "@id", "type", "url", "protocolType", "protocolVersion", "name", "did", "handle",

@@ -49,7 +49,8 @@ func (r Revision) onlyRepeatsDeactivation(doc *Document) bool {
 	return changes == 0 && r.Deactivate && r.Successor == doc.successor
 }
 
-// nowOrAfter returns the first whole second that is not before the current one, and is after all dates.
+// nowOrAfter returns the current time in whole seconds. If that is not later than all the dates, it
+// returns the first whole second that is.
 func nowOrAfter(dates ...time.Time) time.Time {
 	result := time.Now().Truncate(time.Second)
 

@@ -63,8 +63,9 @@ func (r *Resolver) isCachedAsDeactivated(id did.DID) bool {
 	return ok && cached.doc != nil && cached.doc.Deactivated()
 }
 
-// Latest returns the last DID that proved hops in the cache lead to from id, which may be id itself. It
-// fetches nothing and may be out of date, so its result is only a hint.
+// Latest follows id's successors through the cached documents, for as long as a key has proved each hop.
+// It returns the last DID that it reaches, which may be id itself. It fetches nothing and may be out of
+// date, so its result is only a hint.
 func (r *Resolver) Latest(id did.DID) did.DID {
 	for range maxHops {
 		cached, ok := r.cache.GetIfPresent(id)
@@ -106,7 +107,9 @@ func (r *Resolver) follow(ctx context.Context, id did.DID, resolve resolveFunc, 
 		return brokenChain(hops), err
 	}
 
-	chain := newChain(hops, current.ID().Profile() == did.E1)
+	endsAtE1 := current.ID().Profile() == did.E1
+	chain := newChain(hops, endsAtE1)
+
 	for _, hop := range chain.Hops {
 		if !hop.Assurance.proved() {
 			return chain, newError(hop.From.URL(), ErrUnproved, fmt.Errorf("the hop is %s", hop.Assurance))

@@ -91,7 +91,7 @@ func TestFetchesUseHTTP1(t *testing.T) {
 func TestSlowStrangersCannotStarveALargeRefetch(t *testing.T) {
 	s := newSite(t)
 	s.handler.Store(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		text(padded(s.doc, 2*smallDocument))(w, r)
+		text(padded(s.doc, 2*smallDocumentSize))(w, r)
 		if strings.HasPrefix(r.URL.Path, "/stranger") {
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()

@@ -42,9 +42,11 @@ type goodCopy struct {
 	// deactivationProved means that the DID's binding key or a known recovery key deactivated doc.
 	deactivationProved bool
 
-	// The copy stands in for a failed fetch until one of these times. The host's headers can shorten the
-	// first. They cannot shorten the second, because no host means that an older document is better.
-	untilInOutage   time.Time
+	// untilInOutage is how long the copy serves while its host is unreachable. The host's headers can
+	// bring this time forward.
+	untilInOutage time.Time
+	// untilInRollback is how long the copy serves while its host answers with an older document. Headers
+	// that forbid stale copies do not apply, because the host's answer is staler than the copy.
 	untilInRollback time.Time
 }
 
@@ -107,7 +109,7 @@ func (e entry) withDocument(fetched fetchedDocument, deactivationProved bool, no
 func (e entry) withFailure(failure *Error, now time.Time) *entry {
 	e.err = failure
 
-	// An outage says nothing against the copy. Neither does an older document, which a CDN may still have.
+	// The copy is still good after an outage, and after an older document, which a CDN may still have.
 	copyStands := failure.temporary() || errors.Is(failure, ErrRollback)
 
 	if !copyStands || !e.usable(now) {

@@ -41,8 +41,8 @@ func (q *queue) chooseNext() (next, displaced *ticket) {
 			continue
 		}
 
-		domainHasRoom := candidate.fits(candidate.domainUsage.running, q.limits.runningPerDomain)
-		queueHasRoom := candidate.fits(len(q.running), q.limits.running)
+		domainHasRoom := candidate.mayHavePlace(candidate.domainUsage.running, q.limits.runningPerDomain)
+		queueHasRoom := candidate.mayHavePlace(len(q.running), q.limits.running)
 
 		if domainHasRoom && queueHasRoom {
 			next = candidate
@@ -61,8 +61,8 @@ func (q *queue) chooseNext() (next, displaced *ticket) {
 	return next, displaced
 }
 
-// chooseRefused returns the fetch to refuse when too many wait. It takes the newest of whoever has the
-// most waiting, so that a flood cannot keep others from even waiting.
+// chooseRefused returns the fetch to refuse when too many wait. That is the newest fetch of the domain
+// and host with the most waiting, so that a flood cannot push other hosts out of the queue.
 func (q *queue) chooseRefused() *ticket {
 	var refused *ticket
 
@@ -75,8 +75,8 @@ func (q *queue) chooseRefused() *ticket {
 	return refused
 }
 
-// fits reports whether t may have a place, when taken of limit places are in use.
-func (t *ticket) fits(taken, limit int) bool {
+// mayHavePlace reports whether one of limit places is free for t. taken is how many of them are in use.
+func (t *ticket) mayHavePlace(taken, limit int) bool {
 	status := t.hostStatus()
 
 	isFirstFetch := status == hostUntried && t.hostUsage.running == 0

@@ -19,9 +19,9 @@ import (
 const (
 	fetchTimeout = 10 * time.Second
 
-	// smallDocument is far more than the few KiB of a real document. Only a few larger ones are read at a
-	// time, so that hundreds of fetches cannot each hold and parse a MiB.
-	smallDocument = 32 << 10
+	// smallDocumentSize is far more than the few KiB of a real document. Only a few larger documents are
+	// read at a time, so that hundreds of fetches cannot each hold and parse a MiB.
+	smallDocumentSize = 32 << 10
 )
 
 // A fetchedDocument has passed its own checks, but has not yet been compared with its DID's history.
@@ -48,22 +48,29 @@ func (r *Resolver) fetchDocument(ctx context.Context, id did.DID, attempt attemp
 		return fetchedDocument{}, newError(address, ErrTooLarge, nil)
 	}
 
-	body, err := io.ReadAll(io.LimitReader(response.Body, smallDocument))
+	body, err := io.ReadAll(io.LimitReader(response.Body, smallDocumentSize))
+	if err != nil {
+		return fetchedDocument{}, newError(address, ErrUnreachable, preferContextError(ctx, err))
+	}
 
-	// A large document waits for its turn, and keeps that turn until it has been parsed.
-	if err == nil && len(body) == smallDocument {
-		leave, queueErr := attempt.enterLargeRead(ctx)
-		if queueErr != nil {
-			return fetchedDocument{}, newError(address, ErrBusy, queueErr)
+	// A large document waits for a place among the large reads, and keeps it until it has been parsed.
+	if len(body) == smallDocumentSize {
+		leave, err := attempt.enterLargeRead(ctx)
+		if err != nil {
+			return fetchedDocument{}, newError(address, ErrBusy, err)
 		}
 		defer leave()
 
 		whole := io.MultiReader(bytes.NewReader(body), response.Body)
+
 		body, err = io.ReadAll(io.LimitReader(whole, did.MaxDocumentSize+1))
+		if err != nil {
+			return fetchedDocument{}, newError(address, ErrUnreachable, preferContextError(ctx, err))
+		}
 	}
 
-	// When the connection is closed at a timeout, the host may end its body, which then looks whole.
-	if err := preferContextError(ctx, err); err != nil {
+	// A timeout closes the connection, and the host may then end a partial body as if it were whole.
+	if err := ctx.Err(); err != nil {
 		return fetchedDocument{}, newError(address, ErrUnreachable, err)
 	}
 

@@ -161,7 +161,7 @@ func TestGoodAnswers(t *testing.T) {
 	s := newSite(t)
 	for _, body := range [][]byte{
 		append([]byte("\ufeff"), bytes.ReplaceAll(s.doc.JSON(), []byte("\n"), []byte("\r\n"))...),
-		padded(s.doc, smallDocument-1), padded(s.doc, smallDocument), padded(s.doc, did.MaxDocumentSize),
+		padded(s.doc, smallDocumentSize-1), padded(s.doc, smallDocumentSize), padded(s.doc, did.MaxDocumentSize),
 	} {
 		s.elapsed.Add(int64(time.Hour))
 		s.handler.Store(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -12,7 +12,7 @@ import (
 const (
 	// refreshInterval spaces out forced fetches, because anyone can force one with a bad signature.
 	refreshInterval = 5 * time.Second
-	// renewalWait is how long into a fetch the callers who have a usable copy go on waiting for it.
+	// renewalWait is how long a fetch may run before its callers are given the last good copy instead.
 	renewalWait = time.Second
 )
 
@@ -27,6 +27,14 @@ type flight struct {
 	outcome  *entry // set before done is closed
 }
 
+// finishedFlight returns a flight that fetches nothing, and whose outcome is a cached entry.
+func finishedFlight(cached *entry) *flight {
+	done := make(chan struct{})
+	close(done)
+
+	return &flight{previous: cached, started: time.Now(), done: done, outcome: cached}
+}
+
 func (f *flight) isDone() bool {
 	select {
 	case <-f.done:
@@ -36,7 +44,8 @@ func (f *flight) isDone() bool {
 	}
 }
 
-// load waits for a fetch of id. If the host is slow, it returns the last good copy instead.
+// load waits for a fetch of id. If the host is slow, it returns the last good copy instead. With force,
+// it fetches even though the cached copy is fresh.
 func (r *Resolver) load(ctx context.Context, id did.DID, force bool) (*did.Document, error) {
 	if id.IsZero() {
 		return nil, &Error{Kind: ErrNotFound, Cause: did.ErrSyntax}
@@ -62,6 +71,7 @@ func (r *Resolver) load(ctx context.Context, id did.DID, force bool) (*did.Docum
 			if !flight.isDone() && previous.usable(r.now()) {
 				return previous.doc, nil
 			}
+			// The fetch has just ended or the copy is too old, so the outcome of the fetch decides.
 
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -69,8 +79,7 @@ func (r *Resolver) load(ctx context.Context, id did.DID, force bool) (*did.Docum
 	}
 }
 
-// joinFlight returns the flight under way for id, or starts one. If no fetch is due, it returns a
-// finished flight whose outcome is the cached entry.
+// joinFlight returns the flight under way for id, or starts one if a fetch is due.
 func (r *Resolver) joinFlight(ctx context.Context, id did.DID, force bool) *flight {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -84,27 +93,24 @@ func (r *Resolver) joinFlight(ctx context.Context, id did.DID, force bool) *flig
 		previous = *cached
 	}
 
-	joined := &flight{previous: &previous, started: time.Now(), done: make(chan struct{})}
-
 	now := r.now()
+
 	if now.Before(previous.refetchAt) {
 		mayRefresh := force && now.Sub(previous.refreshedAt) >= refreshInterval
 		if !mayRefresh {
-			joined.outcome = joined.previous
-			close(joined.done)
-
-			return joined
+			return finishedFlight(&previous)
 		}
 
 		previous.refreshedAt = now
 	}
 
-	r.flights[id] = joined
+	started := &flight{previous: &previous, started: time.Now(), done: make(chan struct{})}
+	r.flights[id] = started
 
 	// The fetch belongs to every waiter, so it outlives the context of the first.
-	go r.runFlight(context.WithoutCancel(ctx), id, joined)
+	go r.runFlight(context.WithoutCancel(ctx), id, started)
 
-	return joined
+	return started
 }
 
 // runFlight makes a flight's fetch, caches the outcome, and wakes the waiters.
@@ -157,7 +163,7 @@ func (r *Resolver) checkHistory(ctx context.Context, fetched fetchedDocument, pr
 	}
 
 	seen := observe(fetched.doc, deactivationProved, now)
-	addObservation := func(known record) (record, error) { return known.after(seen) }
+	addObservation := func(known record) (record, error) { return known.withObservation(seen) }
 
 	var refusal error
 	previous.record, refusal = r.history.update(ctx, id, previous.record, now, addObservation)
@@ -166,7 +172,7 @@ func (r *Resolver) checkHistory(ctx context.Context, fetched fetchedDocument, pr
 	case refusal == nil:
 		return previous.withDocument(fetched, deactivationProved, now)
 
-	case errors.Is(refusal, errOtherEnding):
+	case errors.Is(refusal, errOtherSuccessor):
 		return previous.withFailure(newError(id.URL(), ErrConflict, refusal), now)
 
 	case previous.record.superseded():

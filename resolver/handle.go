@@ -117,7 +117,7 @@ type confirmation struct {
 // checkConfirmation asks an endpoint to confirm id.
 func (r *Resolver) checkConfirmation(ctx context.Context, endpoint string, id did.DID) error {
 	var answer confirmation
-	if err := r.getJSON(ctx, endpoint, false, &answer); err != nil {
+	if err := r.fetchHandleJSON(ctx, endpoint, confirmationAnswer, &answer); err != nil {
 		return err
 	}
 

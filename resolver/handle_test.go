@@ -119,7 +119,7 @@ func TestHandles(t *testing.T) {
 		"a number":              {edit(`"9"`, `9`), Unverified, ErrRecord},
 		"a leading zero":        {edit(`"9"`, `"09"`), Unverified, ErrRecord},
 		"a fraction":            {edit(`"9"`, `"9.5"`), Unverified, ErrRecord},
-		"too large":             {edit("}", "}"+strings.Repeat(" ", maxRecordSize)), Unverified, ErrRecord},
+		"too large":             {edit("}", "}"+strings.Repeat(" ", maxHandleAnswerSize)), Unverified, ErrRecord},
 		"HTML":                  {answer(text([]byte("<html>"))), Unverified, ErrRecord},
 		"404":                   {answer(status(404)), Unverified, ErrNotFound},
 		"410":                   {answer(status(410)), Unverified, ErrRevoked},

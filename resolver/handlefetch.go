@@ -15,14 +15,24 @@ import (
 )
 
 const (
-	maxRecordSize = smallDocument
-	// maxMoves is how many permanent redirects may lead to a handle's record.
-	maxMoves = 3
+	// maxHandleAnswerSize bounds a handle's record, and a confirmation.
+	maxHandleAnswerSize = smallDocumentSize
+	// maxRecordRedirects is how many permanent redirects may lead to a handle's record.
+	maxRecordRedirects = 3
 )
 
-// getJSON fetches a handle's record or a confirmation, and decodes it into value. Only a record may have
-// moved, or have been revoked.
-func (r *Resolver) getJSON(ctx context.Context, address string, isRecord bool, value any) error {
+// A handleAnswerKind says what a handle's domain is asked for.
+type handleAnswerKind int
+
+const (
+	// A record may have moved (HTTP 301 or 308), or have been revoked (HTTP 410).
+	recordAnswer handleAnswerKind = iota
+	// A confirmation must be at the very address that the document names.
+	confirmationAnswer
+)
+
+// fetchHandleJSON fetches a handle's record or a confirmation, and decodes it into value.
+func (r *Resolver) fetchHandleJSON(ctx context.Context, address string, kind handleAnswerKind, value any) error {
 	location, err := url.Parse(address)
 	if err != nil {
 		return newError(address, ErrUnreachable, err)
@@ -30,7 +40,7 @@ func (r *Resolver) getJSON(ctx context.Context, address string, isRecord bool, v
 
 	var body []byte
 	fetch := func(ctx context.Context, _ attempt) (failure *Error) {
-		body, failure = r.getSmall(ctx, location, isRecord)
+		body, failure = r.fetchHandleBody(ctx, location, kind)
 		return failure
 	}
 
@@ -39,10 +49,12 @@ func (r *Resolver) getJSON(ctx context.Context, address string, isRecord bool, v
 		return failure
 	}
 
-	text, err := textfile.ReadFrom(bytes.NewReader(body), "it", maxRecordSize)
+	// This drops a byte order mark, and refuses a body that is too large or is not UTF-8.
+	text, err := textfile.ReadFrom(bytes.NewReader(body), "it", maxHandleAnswerSize)
 	if err != nil {
 		return newError(address, ErrRecord, err)
 	}
+
 	if err := json.Unmarshal(text, value); err != nil {
 		return newError(address, ErrRecord, err)
 	}
@@ -50,53 +62,58 @@ func (r *Resolver) getJSON(ctx context.Context, address string, isRecord bool, v
 	return nil
 }
 
-// getSmall returns the body at location, up to one byte more than a record may have.
-func (r *Resolver) getSmall(ctx context.Context, location *url.URL, isRecord bool) ([]byte, *Error) {
+// fetchHandleBody returns the body at location. It reads one byte past the limit, so that its caller can
+// tell that a body is too large.
+func (r *Resolver) fetchHandleBody(ctx context.Context, location *url.URL, kind handleAnswerKind) ([]byte, *Error) {
 	address := location.String()
 
-	moves := 0
-	if isRecord {
-		moves = maxMoves
+	maxRedirects := 0
+	if kind == recordAnswer {
+		maxRedirects = maxRecordRedirects
 	}
 
-	response, err := r.getMoved(ctx, location, moves)
+	response, err := r.getWithRedirects(ctx, location, maxRedirects)
 	if err != nil {
 		return nil, connectionError(address, err)
 	}
 	defer response.Body.Close()
 
-	if isRecord && response.StatusCode == http.StatusGone {
+	if kind == recordAnswer && response.StatusCode == http.StatusGone {
 		return nil, newError(address, ErrRevoked, errors.New("HTTP 410"))
 	}
 	if response.StatusCode != http.StatusOK {
 		return nil, statusError(address, response)
 	}
 
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxRecordSize+1))
-	if err := preferContextError(ctx, err); err != nil {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxHandleAnswerSize+1))
+	if err != nil {
+		return nil, newError(address, ErrUnreachable, preferContextError(ctx, err))
+	}
+
+	// A timeout closes the connection, and the host may then end a partial body as if it were whole.
+	if err := ctx.Err(); err != nil {
 		return nil, newError(address, ErrUnreachable, err)
 	}
 
 	return body, nil
 }
 
-// getMoved gets location, through at most the given number of permanent redirects. The handle protocol
+// getWithRedirects gets location, through at most maxRedirects permanent redirects. The handle protocol
 // lets a record move to any https URL. No request here has a credential, and each address is guarded.
-func (r *Resolver) getMoved(ctx context.Context, location *url.URL, moves int) (*http.Response, error) {
-	for {
+func (r *Resolver) getWithRedirects(ctx context.Context, location *url.URL, maxRedirects int) (*http.Response, error) {
+	for followed := 0; ; followed++ {
 		response, err := r.get(ctx, location.String())
 		if err != nil {
 			return nil, err
 		}
 
 		next := movedTo(response, location)
-		if next == nil || moves == 0 {
+		if next == nil || followed == maxRedirects {
 			return response, nil
 		}
-		response.Body.Close()
 
+		response.Body.Close()
 		location = next
-		moves--
 	}
 }
 

@@ -17,7 +17,7 @@ func (r *Resolver) activeHandleRecord(ctx context.Context, handle did.Handle) (d
 	address := handle.URL()
 
 	var record did.HandleRecord
-	err := r.getJSON(ctx, address, true, &record)
+	err := r.fetchHandleJSON(ctx, address, recordAnswer, &record)
 	if errors.Is(err, ErrRevoked) {
 		r.rememberRevoked(handle)
 		return did.HandleRecord{Handle: handle, Status: did.HandleRevoked}, err

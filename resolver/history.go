@@ -20,8 +20,8 @@ const (
 	recordsPerDomain = 1000
 
 	day = 24 * time.Hour
-	// In a full history, a DID that has not been fetched for maxIdle gives way to a new one. A DID that
-	// has ever changed has more to lose by a rollback, and is kept for longer.
+	// A full history drops the record of a DID that has not been fetched for maxIdle. A DID that has
+	// ever changed has an older document to be rolled back to, so its record is kept for longer.
 	maxIdle            = 30 * day
 	maxIdleAfterChange = 365 * day
 

@@ -9,8 +9,8 @@ import (
 // A pool limits how many fetches of one class run at once.
 type pool struct {
 	fetches *queue
-	// largeReads is for the rest of a large document. A fetch that waits there holds about 200 KiB of
-	// buffers, including those of its connection.
+	// largeReads limits the fetches that read past the size of a small document. A fetch that waits there
+	// holds about 200 KiB of buffers, including those of its connection.
 	largeReads *queue
 }
 
@@ -31,7 +31,8 @@ type attempt struct {
 type fetchFunc func(context.Context, attempt) *Error
 
 // runInPool waits for a place in the pool, and then runs fetch within the fetch timeout. A fetch that
-// loses its place to another host waits for a new one. address, which is on host, is for errors.
+// loses its place to another host waits for a new one. The place is counted against host, and errors
+// name address.
 func (r *Resolver) runInPool(ctx context.Context, pool pool, host, address string, fetch fetchFunc) *Error {
 	queued := job{host: host, deadline: time.Now().Add(queueTimeout)}
 
@@ -81,7 +82,7 @@ func (r *Resolver) runAttempt(ctx context.Context, attempt attempt, address stri
 	return failure
 }
 
-// enterLargeRead waits for a turn to read a large document. The caller ends its turn with leave.
+// enterLargeRead waits for a place among the large reads. The caller gives the place up with leave.
 func (a attempt) enterLargeRead(ctx context.Context) (leave func(), err error) {
 	read := a.job
 	read.deadline = time.Now().Add(queueTimeout)

@@ -235,8 +235,8 @@ func forgetUnused(usages map[string]*usage, counted *usage) {
 	}
 }
 
-// domainOf returns the name that one owner registered for a host, which may have a port. Shares go by
-// that name, because its owner can make any number of ports and subdomains for free.
+// domainOf returns the name that one owner registered for a host, which may have a port. Limits are counted
+// under that name, because its owner can make any number of ports and subdomains for free.
 func domainOf(host string) string {
 	hostname, _, _ := strings.Cut(host, ":")
 	if strings.HasSuffix(hostname, ".localhost") {

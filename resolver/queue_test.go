@@ -36,7 +36,7 @@ func TestLargeDocumentsTakeTurns(t *testing.T) {
 	onWeb(t, func(w *web) {
 		for _, location := range numbered("agents.test/%d", 20) {
 			doc := bare(location)
-			w.set(doc.ID(), page{handler: text(padded(doc, 2*smallDocument)), endless: true})
+			w.set(doc.ID(), page{handler: text(padded(doc, 2*smallDocumentSize)), endless: true})
 
 			go func() { _, _ = w.Resolve(w.Context(), doc.ID()) }()
 		}

@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	// deployTime is how long before its host began to serve it a document may have been proved.
+	// deployTime is the time that is allowed between proving a document and publishing it.
 	deployTime = 5 * time.Minute
 	// maxDigests bounds each list in a record.
 	maxDigests = 16
 )
 
 var (
-	errRevived     = errors.New("the DID was deactivated for good")
-	errOtherEnding = errors.New("it was proved before to end in another way")
+	errRevived        = errors.New("the DID was deactivated for good")
+	errOtherSuccessor = errors.New("it was proved before to end in another way")
 )
 
 // noSuccessor is the Successor of a DID that was deactivated without one: the digest of the zero DID.
@@ -46,11 +46,11 @@ type record struct {
 	Successor digest `json:"successor,omitzero"`
 }
 
-// after returns the record as it is once a document has been seen, or why that document must be refused.
-func (r record) after(seen observation) (record, error) {
+// withObservation records a fetched document, or returns the reason why that document must be refused.
+func (r record) withObservation(seen observation) (record, error) {
 	if seen.deactivated {
 		if !r.allowsSuccessor(seen.successor) {
-			return r, errOtherEnding
+			return r, errOtherSuccessor
 		}
 
 		return r.withDeactivation(seen), nil
@@ -85,7 +85,8 @@ func (r record) checkVersion(seen observation) error {
 		return nil
 	}
 
-	// A clock that is ahead still puts its own versions in order.
+	// A proof that is dated in the future would always pass NotBefore. It is compared with the date of
+	// the last proof instead, which probably came from the same wrong clock.
 	earliest := r.NotBefore
 	if seen.datedAhead() {
 		earliest = r.Created
@@ -156,8 +157,8 @@ func (r record) withVersion(seen observation) record {
 		r.NotBefore = seen.created
 	}
 
-	// A date in the future is no use as a bound, so the resolver's clock gives one: any later version
-	// was not yet being served when this one was first seen.
+	// A date in the future cannot be the lower bound for later proofs. The resolver's own clock gives the
+	// bound instead, because a later version cannot have been published before this one was first seen.
 	observedBound := seen.at.UTC().Add(-deployTime)
 	if seen.datedAhead() && isNewVersion && observedBound.After(r.NotBefore) {
 		r.NotBefore = observedBound
@@ -172,12 +173,13 @@ func (r record) withVersion(seen observation) record {
 	return r
 }
 
-// withDeactivation makes a deactivation by the owner final. One that the host could have forged must not
-// be final, or a brief break-in at the host would end the DID for good.
+// withDeactivation makes a deactivation by the owner final. One that the host could have forged is not
+// final, or a brief break-in at the host would end the DID for good.
 func (r record) withDeactivation(seen observation) record {
 	byOwner := seen.deactivationProved || !r.needsProof(seen.profile)
 	if !byOwner {
-		// A recovery key that is unknown here may have proved it, so only a later document undoes it.
+		// The proof may be by a recovery key that this resolver never saw. The document's date is
+		// therefore recorded, so that only a later document can undo the deactivation.
 		return r.withVersion(seen)
 	}
 
@@ -194,7 +196,7 @@ func (r record) withDeactivation(seen observation) record {
 // withSuccessor records a proved successor, unless the DID is known to have ended in another way.
 func (r record) withSuccessor(successor digest) (record, error) {
 	if !r.allowsSuccessor(successor) {
-		return r, errOtherEnding
+		return r, errOtherSuccessor
 	}
 
 	r.Deactivated = true
@@ -212,8 +214,8 @@ func (r record) superseded() bool {
 	return r.Successor != 0 && r.Successor != noSuccessor
 }
 
-// needsProof reports whether only a key speaks for the DID. Otherwise its host does. A k1 DID needs a
-// proof once it has been seen with one.
+// needsProof reports whether the DID's documents must be proved by a key. Otherwise whatever its host
+// serves counts as the owner's. A k1 DID needs a proof once it has been seen with one.
 func (r record) needsProof(profile did.Profile) bool {
 	return profile == did.E1 || (profile == did.K1 && r.Version != 0)
 }

@@ -170,14 +170,14 @@ func TestEndlessLargeDocumentsSlowOnlyTheirHost(t *testing.T) {
 	onWeb(t, func(w *web) {
 		for n := range 200 {
 			doc := bare(fmt.Sprintf("d%d.test/%d", n%2, n))
-			w.set(doc.ID(), page{handler: text(padded(doc, 2*smallDocument)), endless: true})
+			w.set(doc.ID(), page{handler: text(padded(doc, 2*smallDocumentSize)), endless: true})
 
 			go func() { _, _ = w.Resolve(w.Context(), doc.ID()) }()
 		}
 		w.openRequests()
 
 		large := bare("agents.test/alice")
-		w.set(large.ID(), page{handler: text(padded(large, 2*smallDocument))})
+		w.set(large.ID(), page{handler: text(padded(large, 2*smallDocumentSize))})
 
 		if _, err := w.Resolve(w.Context(), large.ID()); err != nil {
 			w.Error(err)

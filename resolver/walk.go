@@ -44,7 +44,7 @@ func (r *Resolver) walk(
 		}
 	}
 
-	// An active copy may date from before the DID's successor was proved.
+	// A DID whose successor has been proved cannot end a chain, even if an active copy of it turns up.
 	if proved, ok := r.provedHops.GetIfPresent(doc.ID()); ok {
 		return hops, nil, conflictWith(proved.Hop)
 	}
@@ -85,7 +85,8 @@ func (r *Resolver) nextHop(doc *did.Document, passed []checkedHop, copies []*did
 	return checkedHop{Hop: hop, source: weak.Make(doc)}, nil
 }
 
-// checkSuccessor refuses a successor by its name and its position in the chain.
+// checkSuccessor makes the checks that need no proof. It refuses a missing successor, a cycle, a change
+// of stable path, and a chain that is too long.
 func checkSuccessor(id, successor did.DID, passed []checkedHop) error {
 	visited := slices.ContainsFunc(passed, func(hop checkedHop) bool { return hop.From == successor })
 

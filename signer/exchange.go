@@ -59,7 +59,7 @@ func (e *exchange) run() (*http.Response, error) {
 		discard(response)
 	}
 
-	// usableToken may have got a signature already. It serves unless the server has since sent a nonce.
+	// A signature that usableToken obtained is used, unless the server has since sent a nonce.
 	if e.signed.Header == nil || e.toSign.Nonce != "" {
 		if err := e.sign(); err != nil {
 			return nil, err
@@ -75,7 +75,7 @@ func (e *exchange) hasOwnAuthorization() bool {
 	return e.request.Header.Get(wire.HeaderAuthorization) != ""
 }
 
-// sign asks the signer for new credentials. If the signer refuses, the origin's token ends too.
+// sign asks the signer for new credentials. If the signer refuses, the origin's token is dropped too.
 func (e *exchange) sign() error {
 	signed, err := e.transport.Signer.Sign(e.request.Context(), e.toSign)
 	if err != nil {
@@ -88,7 +88,8 @@ func (e *exchange) sign() error {
 	return nil
 }
 
-// usableToken returns the origin's token, or "".
+// usableToken returns the origin's token, or "". It may sign the request to find out whether the token
+// is still usable, and then leaves that signature in e.signed.
 func (e *exchange) usableToken() (string, error) {
 	cached, ok := e.transport.tokens.get(e.origin)
 	if !ok || e.hasOwnAuthorization() {
@@ -120,7 +121,7 @@ func (e *exchange) sendToken(token string) (*http.Response, error) {
 		return nil, err
 	}
 
-	// Any 409 ends the token, because an answer to HEAD has no body to say whether the DID is superseded.
+	// Any 409 drops the token, because an answer to HEAD has no body to say whether the DID is superseded.
 	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusConflict {
 		e.transport.tokens.drop(e.origin, token)
 	}
@@ -158,6 +159,7 @@ func (e *exchange) sendSigned() (*http.Response, error) {
 			return response, nil
 		}
 
+		// A 401 is retried at most once with the legacy header, and once per DID with the server's nonce.
 		e.toSign.Nonce = challengeNonce(response.Header)
 
 		switch {

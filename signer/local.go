@@ -14,7 +14,7 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// signatureLifetime is the time from a signature's created to its expires, in seconds.
+// signatureLifetime is how long a signature is valid, in seconds.
 const signatureLifetime = 300
 
 // A localSigner holds its key in this process.
@@ -100,7 +100,8 @@ func (s localSigner) signatureHeaders(request Request, target wire.Target) (http
 	}
 
 	created := time.Now().Unix()
-	params := wire.FormatParams(components, created, created+signatureLifetime, request.Nonce, s.keyID)
+	expires := created + signatureLifetime
+	params := wire.FormatParams(components, created, expires, request.Nonce, s.keyID)
 
 	message := wire.Message{
 		Method:    request.Method,

@@ -39,6 +39,7 @@ func challengeNonce(header http.Header) string {
 // at the signature. The legacy header is good for a whole host. So it is not sent to a server that found
 // fault with the signature, nor to one that wants some other kind of credential.
 func asksForLegacy(response *http.Response) bool {
+	// A server that sends Accept-Signature understands signatures.
 	if response.Header.Get(wire.HeaderAccept) != "" {
 		return false
 	}

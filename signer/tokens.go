@@ -46,7 +46,8 @@ func (c *tokenCache) get(origin wire.Origin) (token, bool) {
 	return cached, ok && time.Now().Before(cached.expires)
 }
 
-// keep stores the token in a response to signed credentials, unless the network could have read it.
+// keep stores any token that a server issued in its response to credentials. A token that travelled
+// unencrypted over the network is not kept.
 func (c *tokenCache) keep(origin wire.Origin, credentials Signed, response http.Header) {
 	value, lifetime := issuedToken(response)
 
@@ -61,7 +62,7 @@ func (c *tokenCache) keep(origin wire.Origin, credentials Signed, response http.
 
 	c.byOrigin.Load().Set(origin, token{
 		value: value,
-		// Giving a token up early saves a refused request at the end of its life.
+		// The token is given up a tenth early, so that no request is sent just as it expires.
 		expires:      time.Now().Add(lifetime - lifetime/10),
 		keyID:        keyIDOf(credentials.Header),
 		keyInProcess: credentials.keyInProcess,

@@ -28,7 +28,8 @@ import (
 // ErrNotFollowed is wrapped by the error for a redirect that asks for a write to be repeated at another origin.
 var ErrNotFollowed = errors.New("the redirect was not followed")
 
-// unknownOrigin stands for a hop that a transport did not record.
+// unknownOrigin stands for a hop that a transport did not record. It equals no real origin, so a request
+// that came through such a hop counts as crossed.
 const unknownOrigin = "an unknown origin"
 
 type (
@@ -55,17 +56,14 @@ func Origins(request *http.Request) []string {
 	linkedFrom, _ := request.Context().Value(linkedFromKey{}).([]string)
 
 	// Each request points to the redirect that caused it, and each redirect to the request before.
-	var hops []string
-	for hop := request; ; hop = hop.Response.Request {
-		if hop == nil {
+	hops := []string{wire.OriginOf(request.URL).String()}
+	for redirect := request.Response; redirect != nil; redirect = redirect.Request.Response {
+		if redirect.Request == nil {
 			hops = append(hops, unknownOrigin)
 			break
 		}
 
-		hops = append(hops, wire.OriginOf(hop.URL).String())
-		if hop.Response == nil {
-			break
-		}
+		hops = append(hops, wire.OriginOf(redirect.Request.URL).String())
 	}
 	slices.Reverse(hops)
 
@@ -112,7 +110,7 @@ func Prepare(request *http.Request) (*http.Request, error) {
 		request.Body.Close()
 	}
 
-	// The same write without its body would be another request, which nobody asked for.
+	// A write is refused rather than stripped: without its body, it is not the request that was asked for.
 	method := cmp.Or(request.Method, http.MethodGet)
 	isRead := method == http.MethodGet || method == http.MethodHead
 	hasBody := request.Body != nil && request.Body != http.NoBody
@@ -136,8 +134,9 @@ func Prepare(request *http.Request) (*http.Request, error) {
 	return bare, nil
 }
 
-// withoutAddedReferer removes the Referer that net/http adds when it follows a redirect.
-// That header holds the previous URL, whose query may be a secret.
+// withoutAddedReferer removes the Referer that net/http adds when it follows a redirect. That header
+// holds the previous URL, whose query may be a secret. The request must not be crossed, which also means
+// that every earlier hop was recorded.
 func withoutAddedReferer(request *http.Request) *http.Request {
 	if request.Response == nil {
 		return request

@@ -9,7 +9,7 @@ import (
 )
 
 // Registrable returns the name that one owner registered, such as example.co.uk for a.b.example.co.uk.
-// Limits go by that name because its owner can make any number of subdomains for free.
+// Limits are counted under that name, because its owner can make any number of subdomains for free.
 func Registrable(hostname string) string {
 	// A name of one or two labels is its own answer, which saves a slow search of the suffix list.
 	if strings.Count(hostname, ".") < 2 {

@@ -69,7 +69,7 @@ func isIPLiteral(host string) bool {
 type dialFunc func(context.Context, netip.Addr) (net.Conn, error)
 
 // dialEach tries the addresses of a host in turn. Each gets an equal share of the time that ctx has
-// left, so that a silent address does not cost the others their try.
+// left, so that one address which never answers cannot use up the whole timeout.
 func dialEach(ctx context.Context, host string, ips []netip.Addr, dial dialFunc) (net.Conn, error) {
 	deadline, _ := ctx.Deadline()
 

@@ -79,7 +79,7 @@ func shortestLifetime(header http.Header, control directives, now time.Time) (
 	}
 
 	// A cache on the way may have kept the first Date without adding an Age.
-	sinceDate := now.Sub(date(header, now))
+	sinceDate := now.Sub(responseDate(header, now))
 	age := min(max(Age(header), sinceDate), Unlimited)
 
 	return lifetime, lifetime - age, true
@@ -144,13 +144,13 @@ func untilExpires(header http.Header, now time.Time) (lifetime time.Duration, st
 		return 0, true // an invalid date, such as "0", has already passed
 	}
 
-	lifetime = expires.Sub(date(header, now))
+	lifetime = expires.Sub(responseDate(header, now))
 
 	return min(max(lifetime, -Unlimited), Unlimited), true
 }
 
-// date returns when the host made a response, or now if it does not say.
-func date(header http.Header, now time.Time) time.Time {
+// responseDate returns when the host made a response, or now if it does not say.
+func responseDate(header http.Header, now time.Time) time.Time {
 	made, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
 		return now

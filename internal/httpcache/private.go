@@ -9,8 +9,8 @@ import (
 // KeepPrivate edits the headers of a response to an authenticated caller, so that no shared cache
 // keeps it unless the service said "public". The caller's own cache may still do as the service said.
 //
-// Caches take this care by themselves only for requests with Authorization. A signature is in
-// other headers, so to them a signed request looks anonymous.
+// A shared cache treats a response as private by default only if the request had Authorization. A
+// signature travels in other headers, so a signed request looks anonymous to the cache.
 func KeepPrivate(header http.Header) {
 	// This header holds a token, however public the rest of the response is.
 	if header["Authentication-Info"] != nil {

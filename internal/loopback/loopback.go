@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// A Certificate is self-signed for localhost and its subdomains. It is not a CA, so whoever trusts it
-// trusts nothing else.
+// A Certificate is self-signed for localhost and its subdomains. It is not a CA, so it cannot vouch
+// for any other certificate.
 type Certificate struct {
 	TLS tls.Certificate
 }

@@ -18,7 +18,7 @@ var (
 	unicodeEscape = regexp.MustCompile(`%[uU][[:xdigit:]]{4}`)
 )
 
-// isSafePath reports whether no server could read any segment as a step up, or as several segments.
+// isSafePath reports whether no server could read any segment as "." or "..", or as several segments.
 func isSafePath(path string) bool {
 	for segment := range strings.SplitSeq(path, "/") {
 		if !isSafeSegment(segment) {
@@ -66,7 +66,8 @@ func isDotSegment(segment string) bool {
 	return strings.Contains(name, ".") && strings.TrimFunc(name, isDotOrBlank) == ""
 }
 
-// isDotOrBlank counts as blank a plus, which may decode to a space, and the invisible format characters.
+// isDotOrBlank reports whether a character is a dot, or one that a server may trim: a space, a plus
+// (which may decode to a space), or an invisible format character.
 func isDotOrBlank(char rune) bool {
 	return char == '.' || char == '+' || unicode.IsSpace(char) || unicode.Is(unicode.Cf, char)
 }

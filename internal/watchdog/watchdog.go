@@ -1,4 +1,4 @@
-// Package watchdog ends the wait for a site's answer that stalls or drips.
+// Package watchdog times out a site's answer that stops arriving, or that goes on arriving for too long.
 //
 // A plain deadline would also count the time that a person takes to approve a
 // request, and would cut off a stream that is still delivering. A watchdog runs

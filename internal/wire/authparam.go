@@ -48,11 +48,13 @@ func ParseAuth(header string) ([]Auth, error) {
 			continue
 		}
 
+		// Parameters with no scheme before them form a bare list.
 		if list == nil {
 			list = append(list, Auth{Params: map[string]string{}})
 		}
+		current := list[len(list)-1]
 
-		afterValue, err := list[len(list)-1].readParam(strings.ToLower(name), afterEquals)
+		afterValue, err := current.readParam(strings.ToLower(name), afterEquals)
 		if err != nil {
 			return list, err
 		}

@@ -20,7 +20,7 @@ func parseCanonical(header http.Header) (Signature, bool) {
 	input := newScanner(header[HeaderSignatureInput])
 	label := input.readKey()
 
-	// Canonical text is its own serialisation.
+	// Serialising canonical text again would give the same text, so it is used as it was sent.
 	signature := Signature{Params: input.rest}
 
 	signature.scanComponents(&input)
@@ -30,7 +30,8 @@ func parseCanonical(header http.Header) (Signature, bool) {
 	}
 
 	value := newScanner(header[HeaderSignature])
-	value.require(value.readKey() == label)
+	valueLabel := value.readKey()
+	value.require(valueLabel == label)
 	signature.Value = value.readBytes()
 
 	return signature, value.done()
@@ -173,7 +174,7 @@ func (s *scanner) readInteger() int64 {
 // readBytes reads base64 between colons.
 func (s *scanner) readBytes() []byte {
 	s.expect(":")
-	// The decoder would skip a line break, so the text ends there. It refuses every other stray byte.
+	// The base64 decoder ignores line breaks, so they are kept from it. It refuses every other stray byte.
 	encoded := s.readWhile(func(c byte) bool { return c > ' ' && c != ':' })
 	s.expect(":")
 
