@@ -191,7 +191,7 @@ func TestEveryGoExampleIsRun(t *testing.T) {
 	for _, page := range manualPages() {
 		for _, block := range examplesOf(page, "go") {
 			if page == "README.md" && strings.HasPrefix(block, "package main") {
-				continue // TestReadmeWebAgent builds it
+				continue // testdata/manual-webagent.txt builds it
 			}
 
 			wanted := linePatterns(block)

@@ -50,6 +50,8 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"didwba": mai
 //	redis [ARGS...]        set $REDIS to the URL of a new Redis server
 //	freeport NAME...       set each $NAME to a free port
 //	example, saveexample   use an example of the manual; see [scriptExample]
+//	replace FILE OLD NEW   edit a file
+//	gobuild DIR            build the folder, as another module, into DIR/program
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -83,6 +85,8 @@ func TestScripts(t *testing.T) {
 			"freeport":    scriptCommand(1, scriptFreePort),
 			"example":     scriptCommand(2, scriptExample),
 			"saveexample": scriptCommand(4, scriptSaveExample),
+			"replace":     scriptCommand(3, scriptReplace),
+			"gobuild":     scriptCommand(1, scriptGoBuild),
 			"await":       scriptCommand(2, scriptAwait),
 			"needs":       scriptCommand(1, func(ts *testscript.TestScript, args []string) { testenv.Program(testOf(ts), args[0]) }),
 		},
