@@ -236,9 +236,11 @@ func completeAgent(agent *Agent, protocol, named string) {
 		if action.Effect == "" {
 			action.Effect = Unknown
 		}
+
 		if action.Provenance == nil {
 			action.Provenance = agent.Provenance
 		}
+
 		if document.Lenient[document.Object](action.InputSchema) == nil {
 			action.InputSchema = json.RawMessage(`{"type":"object"}`)
 		}

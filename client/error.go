@@ -33,9 +33,11 @@ func (e *Error) Error() string {
 	if e.Status != 0 {
 		text += fmt.Sprintf(" HTTP %d", e.Status)
 	}
+
 	if e.Code != "" {
 		text += fmt.Sprintf(": %.1000s", e.Code)
 	}
+
 	if e.Message != "" {
 		text += fmt.Sprintf(": %.1000s", e.Message)
 	}

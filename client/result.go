@@ -95,6 +95,7 @@ func readEvents(body io.Reader, onText func(string)) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
+
 		if event.Data == "[DONE]" {
 			break
 		}

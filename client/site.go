@@ -80,6 +80,7 @@ func (s *Site) matches(id string) []match {
 			if action.ID != id {
 				found.drawbacks += drawbackInexactID
 			}
+
 			if action.Unavailable != "" {
 				found.drawbacks += drawbackUnavailable
 			}
