@@ -22,6 +22,10 @@ type Action struct {
 	// InputSchema is the JSON Schema of the arguments: an object, with no references. Run gets only arguments that
 	// fit it. If it is nil, the action takes none.
 	InputSchema json.RawMessage
+	// AllowPartialCheck accepts an InputSchema of which some part does not compile, such as a pattern with a
+	// look-ahead. An argument with such a part reaches Run unchecked, and the others are checked as usual. [New] then
+	// logs each such part, and does not fail.
+	AllowPartialCheck bool
 	// OutputSchema, if set, describes the result to callers. Results are not checked against it.
 	OutputSchema json.RawMessage
 

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/webagent/internal/description"
+	"github.com/didwba/didwba/webagent/internal/uncheckable"
 )
 
 // noArguments is the input schema of an action that states none.
@@ -22,9 +24,8 @@ type servedAction struct {
 	query *queryArguments
 }
 
-// newServedAction checks an action, and compiles its schema. If earlier is not nil and has the same schema, its
-// validator is used again, which keeps the reload of a large agent short.
-func newServedAction(action Action, config Config, earlier *servedAction) (*servedAction, error) {
+// newServedAction checks an action. Its schema is still to be compiled.
+func newServedAction(action Action, config Config) (*servedAction, error) {
 	if action.InputSchema == nil && action.err != nil {
 		return nil, fmt.Errorf("no schema can be derived from its input: %w", action.err)
 	}
@@ -43,17 +44,6 @@ func newServedAction(action Action, config Config, earlier *servedAction) (*serv
 	if action.ReadOnly && config.Routes == nil {
 		served.query = queryArgumentsOf(action.InputSchema)
 	}
-
-	if earlier != nil && bytes.Equal(earlier.InputSchema, action.InputSchema) {
-		served.validator = earlier.validator
-		return served, nil
-	}
-
-	validator, err := compileInputSchema(action.InputSchema)
-	if err != nil {
-		return nil, err
-	}
-	served.validator = validator
 
 	return served, nil
 }
@@ -77,19 +67,40 @@ func (a Action) check(levels []string) error {
 	}
 }
 
-func compileInputSchema(schema json.RawMessage) (*document.Validator, error) {
-	if document.Lenient[struct{ Type string }](schema).Type != "object" {
-		return nil, errors.New(`its input must be a struct or a map, or have a JSON schema with "type": "object"`)
+// compileSchema sets the action's validator. earlier is the action of the same id in the agent that is being replaced,
+// or nil. Its validator is used again if it fits, which keeps the reload of a large agent short.
+func (s *servedAction) compileSchema(earlier *servedAction, log *slog.Logger) error {
+	isUnchanged := earlier != nil &&
+		bytes.Equal(earlier.InputSchema, s.InputSchema) &&
+		earlier.AllowPartialCheck == s.AllowPartialCheck
+	if isUnchanged {
+		s.validator = earlier.validator
+		return nil
 	}
 
-	validator, err := document.CompileSchema(schema)
-	if err != nil {
-		return nil, fmt.Errorf("its arguments cannot be checked: %w", err)
+	if document.Lenient[struct{ Type string }](s.InputSchema).Type != "object" {
+		return errors.New(`its input must be a struct or a map, or have a JSON schema with "type": "object"`)
 	}
 
-	return validator, nil
+	// Even with an error, the validator checks the parts that did compile.
+	validator, err := document.CompileSchema(s.InputSchema)
+	s.validator = validator
+
+	if err == nil {
+		return nil
+	}
+	if !s.AllowPartialCheck {
+		return fmt.Errorf("its arguments cannot be checked: %w", err)
+	}
+
+	for _, part := range uncheckable.Parts(s.InputSchema) {
+		log.Warn("didwba: part of an action's arguments cannot be checked here", "action", s.ID, "cause", part)
+	}
+
+	return nil
 }
 
+// described returns what descriptions say of the action.
 func (s *servedAction) described() description.Action {
 	described := description.Action{
 		ID:           s.ID,

@@ -203,8 +203,12 @@ func (a *Agent) add(action Action, config Config, earlier *servedAction) error {
 		return errors.New("its id is taken")
 	}
 
-	served, err := newServedAction(action, config, earlier)
+	served, err := newServedAction(action, config)
 	if err != nil {
+		return err
+	}
+
+	if err := served.compileSchema(earlier, a.log); err != nil {
 		return err
 	}
 

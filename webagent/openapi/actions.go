@@ -30,6 +30,7 @@ func (s *Service) AgentConfig() webagent.Config {
 
 // Actions returns one action for each operation that is offered, in the file's order. Its id is the operationId. GET
 // and HEAD are read-only, unless the operation's x-effect says "write"; other methods are if it says "read".
+// Each has AllowPartialCheck, so an argument whose schema does not compile is left for the service to check.
 //
 // An action sends its request through transport, with the caller's DID in the header X-Didwba-Did, and follows no
 // redirect. A transport refuses a request by returning a [*webagent.Refusal]. If transport is nil, requests go
@@ -46,6 +47,8 @@ func (s *Service) Actions(transport http.RoundTripper) []webagent.Action {
 			Description: offered.summary,
 			ReadOnly:    !offered.Writes,
 			InputSchema: offered.Input,
+			// OpenAPI's patterns are those of JavaScript, and Go cannot compile all of them.
+			AllowPartialCheck: true,
 			Run: func(ctx context.Context, call *webagent.Call) (*webagent.Result, error) {
 				return s.send(ctx, transport, offered, call)
 			},

@@ -78,8 +78,7 @@ type operation struct {
 	parts   operationParts
 }
 
-// Load reads the file. An operation that cannot be offered, such as one whose schema does not compile, is left out and
-// named in [Service.Skipped].
+// Load reads the file. An operation that cannot be offered is left out, and named in [Service.Skipped].
 func Load(config Config) (*Service, error) {
 	service := &Service{base: config.Base, freeForm: config.FreeForm, byID: map[string]*operation{}}
 	if err := service.setOrigins(config); err != nil {
@@ -233,10 +232,6 @@ func (s *Service) offer(candidate *spec.Operation) error {
 	switch webagent.KindOf(server.Path + candidate.Path) {
 	case webagent.DescriptionPath, webagent.EndpointPath, webagent.PollPath:
 		return errors.New("its path is one of the agent's own")
-	}
-
-	if _, err := document.CompileSchema(candidate.Input); err != nil {
-		return fmt.Errorf("its arguments cannot be checked: %w", err)
 	}
 
 	offered := &operation{Operation: candidate, server: server, summary: summaryOf(candidate)}

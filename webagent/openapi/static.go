@@ -5,6 +5,7 @@ import (
 
 	"github.com/didwba/didwba/verifier/policy"
 	"github.com/didwba/didwba/webagent/internal/description"
+	"github.com/didwba/didwba/webagent/internal/uncheckable"
 )
 
 // Static is the public descriptions of a service, for a web server that has only files.
@@ -14,6 +15,9 @@ type Static struct {
 	Files map[string][]byte
 	// Skipped names the actions that AWAS cannot describe without a running agent.
 	Skipped []string
+	// Unchecked names each part of an action's schema that does not compile. The action is described and served all
+	// the same, but an agent cannot check that part of its arguments.
+	Unchecked []string
 	// Described is how many of the Offered actions are public.
 	Described int
 	Offered   int
@@ -31,6 +35,10 @@ func (s *Service) Describe(rules *policy.Policy) Static {
 	for _, offered := range s.offered {
 		if _, ok := s.AWASRoute(offered.ID); !ok {
 			static.Skipped = append(static.Skipped, offered.ID+": AWAS cannot describe its request without the gateway")
+		}
+
+		for _, part := range uncheckable.Parts(offered.Input) {
+			static.Unchecked = append(static.Unchecked, fmt.Sprintf("%s: %v", offered.ID, part))
 		}
 	}
 

@@ -95,6 +95,9 @@ func (g *group) staticDescriptions(c *cli.Context, origin wire.Origin) (map[stri
 	for _, skipped := range static.Skipped {
 		g.Notef("left out: %s", skipped)
 	}
+	for _, part := range static.Unchecked {
+		g.Notef("cannot be checked here, so the service must check it: %s", part)
+	}
 
 	if rules != nil && len(rules.Levels()) > 0 {
 		levels := rules.Levels()
