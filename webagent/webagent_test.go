@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +123,49 @@ func TestARepeatedMemberCannotDodgeTheSchema(t *testing.T) {
 	r := newRig(t, action)
 	r.send(r.member, "POST", actionsPath+"act", `{"Outer":{"Inner":{"Size":9}}}`, 400, "maximum")
 	r.send(r.member, "POST", actionsPath+"act", `{"Outer":{"Inner":{"Size":9},"Inner":{}}}`, 200, "0")
+}
+
+func TestAnotherCaseCannotDodgeTheSchema(t *testing.T) {
+	type line struct {
+		Size int `json:"size"`
+	}
+	type input struct {
+		Size  int             `json:"size"`
+		Lines []*line         `json:"lines"`
+		Named map[string]line `json:"named"`
+	}
+
+	action := webagent.Write("act", "", func(_ context.Context, in input) (input, error) { return in, nil })
+	action.InputSchema = json.RawMessage(`{"type": "object", "properties": {"size": {"maximum": 5}}}`)
+	r := newRig(t, action)
+
+	for _, arguments := range []string{
+		`{"SIZE":9}`, `{"size":1,"ſize":9}`, `{"lines":[{"Size":9}]}`, `{"named":{"a":{"Size":9}}}`,
+	} {
+		r.send(r.member, "POST", actionsPath+"act", arguments, 400, `must be written \"size\"`)
+	}
+
+	r.send(r.member, "POST", actionsPath+"act", `{"other":1,"named":{"SIZE":{"size":2}}}`, 200, `"SIZE":{"size":2}`)
+}
+
+func TestCommonTypesTakeWhatTheirSchemaSays(t *testing.T) {
+	type input struct {
+		Hosts  []netip.Addr `json:",omitempty"`
+		When   time.Time    `json:",omitzero"`
+		Count  *int         `json:",omitempty"`
+		Amount json.Number  `json:",omitempty"`
+		Text   string       `json:",omitempty"`
+	}
+
+	r := newRig(t, webagent.Write("act", "", func(_ context.Context, in input) (input, error) { return in, nil }))
+	const path = actionsPath + "act"
+
+	const all = `{"Hosts":["192.0.2.1"],"When":"2026-01-02T03:04:05Z","Count":2,"Amount":1.0,"Text":"<&>"}`
+	r.send(r.member, "POST", path, all, 200, all)
+	r.send(r.member, "POST", path, `{"Count":20.00}`, 200, `{"Count":20}`)
+	r.send(r.member, "POST", path, `{"Count":2.5}`, 400, "Count")
+	r.send(r.member, "POST", path, `{"When":"tomorrow"}`, 400, "is not a time such as")
+	r.send(nil, "GET", cardPath, "", 200, `"format":"date-time"`)
 }
 
 func TestAnUnexpectedErrorRevealsNothing(t *testing.T) {
