@@ -34,7 +34,7 @@ func newServedAction(action Action, config Config) (*servedAction, error) {
 		action.InputSchema = json.RawMessage(noArguments)
 	}
 
-	if err := action.check(config.Levels); err != nil {
+	if err := action.check(config); err != nil {
 		return nil, err
 	}
 
@@ -48,9 +48,13 @@ func newServedAction(action Action, config Config) (*servedAction, error) {
 	return served, nil
 }
 
-func (a Action) check(levels []string) error {
+// check returns the first mistake in an action's fields.
+func (a Action) check(config Config) error {
+	// Clients remove a dot segment from a URL. That matters only if they have no other route to the action.
+	isUnreachable := (a.ID == "." || a.ID == "..") && config.Routes == nil
+
 	switch {
-	case a.ID == "" || a.ID == "." || a.ID == "..":
+	case a.ID == "" || isUnreachable:
 		return errors.New("it needs an id that can end a URL's path")
 	case a.Run == nil:
 		return errors.New("it has no function to run")
@@ -58,7 +62,7 @@ func (a Action) check(levels []string) error {
 		return errors.New("its Access is not one of the constants")
 	case a.Level != "" && a.Access == Anyone:
 		return errors.New("it has a Level, and yet anyone may call it")
-	case a.Level != "" && !slices.Contains(levels, a.Level):
+	case a.Level != "" && !slices.Contains(config.Levels, a.Level):
 		return fmt.Errorf("its level %q is not among the agent's Levels", a.Level)
 	case a.OutputSchema != nil && !json.Valid(a.OutputSchema):
 		return errors.New("its output schema is not JSON")

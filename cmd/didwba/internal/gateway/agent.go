@@ -23,8 +23,8 @@ type AgentConfig struct {
 	ReadSigned func(path string) ([]byte, error)
 }
 
-// replaceAgent serves a new WebAgent, which shows each level the actions that a policy lets it call.
-func (p *proxy) replaceAgent(rules *policy.Policy) error {
+// newAgent returns a WebAgent that shows each level the actions that a policy lets it call.
+func (p *proxy) newAgent(rules *policy.Policy) (*webagent.Agent, error) {
 	service := p.config.Agent.Service
 
 	config := service.AgentConfig()
@@ -40,22 +40,23 @@ func (p *proxy) replaceAgent(rules *policy.Policy) error {
 		actions[i].Access = webagent.CheckedByAction
 	}
 
-	newAgent := webagent.New
+	// After a reload, the new agent takes over the results and the bounds on memory of the current one.
+	create := webagent.New
 	if current := p.agent.Load(); current != nil {
-		newAgent = current.Reconfigured
+		create = current.Reconfigured
 	}
 
-	agent, err := newAgent(config, actions...)
+	agent, err := create(config, actions...)
 	if err != nil {
-		return fmt.Errorf("describing the service: %w", err)
+		return nil, fmt.Errorf("describing the service: %w", err)
 	}
 
 	p.useSignedDescriptions(agent)
-	p.agent.Store(agent)
 
-	return nil
+	return agent, nil
 }
 
+// useSignedDescriptions gives an agent the signed copies, if there are any, and warns of those that do not fit.
 func (p *proxy) useSignedDescriptions(agent *webagent.Agent) {
 	readSigned := p.config.Agent.ReadSigned
 	if readSigned == nil {

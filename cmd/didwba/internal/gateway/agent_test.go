@@ -214,6 +214,32 @@ func TestResultsOutlastAReload(t *testing.T) {
 	r.call(r.staff, "GET", inboxPath+"/"+id, "", 200, `"responded"`)
 }
 
+func TestAPolicyTakesEffectWithItsDescriptions(t *testing.T) {
+	r := newRig(t, withAgent(nil))
+	before := r.gateway.policy.Load()
+
+	// The signed copies are read while the new descriptions are prepared.
+	r.gateway.config.Agent.ReadSigned = func(string) ([]byte, error) {
+		if r.gateway.policy.Load() != before {
+			t.Error("the new policy is in force with the old descriptions")
+		}
+		return nil, nil
+	}
+
+	testenv.Check(r.gateway.Reload())
+	if r.gateway.policy.Load() == before {
+		t.Error("the policy was not replaced")
+	}
+}
+
+func TestAnOperationIDOfDotsIsServed(t *testing.T) {
+	r := newRig(t, withAgent(func(c *agentSetup) {
+		c.File = []byte("openapi: 3.1.0\npaths: {/items/1: {get: {operationId: '..'}}}")
+	}))
+
+	r.call(r.staff, "POST", inboxPath, `{"action":".."}`, 200, `"routed"`)
+}
+
 func TestTheLogNamesTheRouteThatACallReached(t *testing.T) {
 	r := newRig(t, withAgent(nil), withRules(testPolicy+"  - {path: /items, level: staff}\n"))
 	message := callsTo("put", `"id":"1"`)[inboxPath]

@@ -176,15 +176,23 @@ func awaitNextSecond(ctx context.Context) error {
 	}
 }
 
-// setPolicy puts a policy in force, and then the descriptions that follow from it.
+// setPolicy puts a policy in force, with the descriptions that follow from it. Those are prepared first, so that no
+// caller is given a level by the new policy and shown what the old one had at that level.
 func (g *Gateway) setPolicy(rules *policy.Policy) error {
-	g.policy.Store(rules)
-
 	if g.proxy == nil || g.config.Agent == nil {
+		g.policy.Store(rules)
 		return nil
 	}
 
-	return g.proxy.replaceAgent(rules)
+	agent, err := g.proxy.newAgent(rules)
+	if err != nil {
+		return err
+	}
+
+	g.proxy.agent.Store(agent)
+	g.policy.Store(rules)
+
+	return nil
 }
 
 // Reload reads the policy and the secrets again. If one of them cannot be read, it stays as it was.
