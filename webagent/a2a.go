@@ -97,7 +97,7 @@ func (e *exchange) runA2AMessage(message a2a.Message) (a2a.Part, *failure) {
 		words = append(words, part.Text)
 	}
 
-	if !e.takesWords() {
+	if !e.takesFreeForm() {
 		return a2a.Part{Data: e.actionList()}, nil
 	}
 
@@ -160,7 +160,7 @@ type relayedError struct {
 	Body   json.RawMessage `json:"body"`
 }
 
-// rpcFailure words the failure of an action.
+// rpcFailure encodes the failure of an action.
 func rpcFailure(id json.RawMessage, failed *failure) response {
 	status := http.StatusOK
 	rpcErr := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: failed.message}

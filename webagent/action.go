@@ -7,7 +7,7 @@ import (
 	"net/http"
 )
 
-// An Action is something that callers can have the agent do. [Read] and [Write] make one of a typed Go function. To
+// An Action is something that callers can have the agent do. [Read] and [Write] make one from a typed Go function. To
 // define one from raw schemas, fill in ID, Description, InputSchema and Run.
 //
 // The zero value of each other field is the strict choice: the action is a write, and needs an admitted caller.
@@ -33,7 +33,8 @@ type Action struct {
 	Access Access
 	// Level, if set, is the lowest of [Config.Levels] that may call the action and is shown it.
 	Level string
-	// Hidden leaves the action out of every description and list. It does not limit who may call.
+	// Hidden leaves the action out of every description and list. It does not limit who may call. A call with bad
+	// arguments gets a 403 in place of a 400, since the reason would describe the action.
 	Hidden bool
 
 	// Run does the work. [verifier.CallerFrom] finds the caller in ctx, which ends when the caller leaves.
@@ -66,7 +67,7 @@ type Call struct {
 	Arguments map[string]json.RawMessage
 }
 
-// A Result is an action's answer. The agent words it in the caller's protocol. A nil Result is an empty one.
+// A Result is an action's answer. The agent encodes it in the caller's protocol. A nil Result is an empty one.
 type Result struct {
 	// Body is JSON, text or a file, of at most 8 MiB. The agent closes it if it is an [io.Closer].
 	Body io.Reader

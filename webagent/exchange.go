@@ -32,7 +32,7 @@ var (
 )
 
 // An exchange is one request to an endpoint, on its way to a response. Each protocol's file reads the request, calls
-// [exchange.run], and words the outcome.
+// [exchange.run], and encodes the outcome.
 type exchange struct {
 	agent   *Agent
 	request *http.Request
@@ -171,12 +171,12 @@ func (e *exchange) isShown(action *servedAction) bool {
 	return e.agent.catalog.Shows(e.caller.Level, action.ID)
 }
 
-// takesWords reports whether the caller is shown an action that receives messages in words.
-func (e *exchange) takesWords() bool {
+// takesFreeForm reports whether the caller is shown an action that receives messages in words.
+func (e *exchange) takesFreeForm() bool {
 	return e.agent.freeForm != nil && e.isShown(e.agent.freeForm)
 }
 
-// actionList is the answer to words that no action receives.
+// actionList is the answer to a free-form message that no action receives.
 func (e *exchange) actionList() json.RawMessage {
 	return compact.JSON(struct {
 		Message string   `json:"message"`
@@ -198,7 +198,7 @@ func jsonResponse(status int, value any) response {
 	return response{status: status, header: http.Header{"Content-Type": {staticpage.JSON}}, body: compact.JSON(value)}
 }
 
-// plainFailure words a failure as agent.json does. AWAS has the same form.
+// plainFailure encodes a failure as agent.json does. AWAS has the same form.
 func plainFailure(failed *failure) response {
 	return jsonResponse(failed.status, agentjson.Refusal{Error: failed.message}).withRetryAfter(failed)
 }

@@ -44,7 +44,7 @@ func (e *exchange) respondToMessage() response {
 		})
 	case message.Subject == "":
 		return plainFailure(badRequest("a message needs an action or a subject"))
-	case e.takesWords():
+	case e.takesFreeForm():
 		return e.runMessage(e.agent.freeForm, e.agent.freeFormMapping.Arguments(message.Subject, message.Body))
 	default:
 		return e.acknowledge(newStatus(agentjson.ActionGeneral), agentjson.Response{Data: e.actionList()})
@@ -67,7 +67,7 @@ func (e *exchange) runMessage(action *servedAction, arguments map[string]json.Ra
 		return plainFailure(failed)
 	}
 
-	// The protocol's word for a message that was taken, and then could not be passed on.
+	// In agent.json, "failed" is the state of a message that was accepted and then could not be handled.
 	status.State = agentjson.Failed
 	status.Message = failed.message
 	e.store(status)
@@ -100,7 +100,7 @@ type inboxFile struct {
 	MediaType string `json:"media_type"`
 }
 
-// inboxResponse words an answer. The protocol's structured data is always an object.
+// inboxResponse encodes an answer. The protocol's structured data is always an object.
 func inboxResponse(answer *answer) agentjson.Response {
 	text, data := answer.content()
 

@@ -7,7 +7,7 @@ import (
 )
 
 // A Refusal is an error that is meant for the caller. An action returns one, wrapped or not, to say why a call has no
-// result, and the agent words it in the caller's protocol.
+// result, and the agent encodes it in the caller's protocol.
 type Refusal struct {
 	// Status is the HTTP status, from 400 to 599, that fits best: 400 for bad arguments, 403, 404, 409, 429, 503.
 	// A refusal with any other status is treated as an unexpected error.

@@ -71,11 +71,11 @@ func (e *exchange) mayCall(action *servedAction) bool {
 		return true
 	}
 
-	// The levels are highest first.
-	has := slices.Index(e.agent.levels, e.caller.Level)
-	needs := slices.Index(e.agent.levels, action.Level)
+	// The levels are highest first. A caller whose level is not among them has the index -1.
+	callerIndex := slices.Index(e.agent.levels, e.caller.Level)
+	actionIndex := slices.Index(e.agent.levels, action.Level)
 
-	return has >= 0 && has <= needs
+	return callerIndex >= 0 && callerIndex <= actionIndex
 }
 
 // badArguments tells the caller what is wrong, unless that would describe an action which the caller is not shown.
@@ -147,6 +147,7 @@ type answer struct {
 	body   []byte
 }
 
+// readResult reads a result whole, within the caller's share of memory, and closes its body.
 func (e *exchange) readResult(action *servedAction, result *Result) (*answer, *failure) {
 	if result == nil {
 		result = &Result{}

@@ -10,7 +10,7 @@ import (
 	"github.com/didwba/didwba/internal/staticpage"
 )
 
-// Write makes an action of a function. Clients ask their user before they call it.
+// Write makes an action from a function. Clients ask their user before they call it.
 //
 // In is a struct or a map, and its members are the arguments, named as [encoding/json] names them. A field is required
 // unless its tag says omitempty or omitzero, and a jsonschema tag is its description. Any other argument is refused.
@@ -53,7 +53,8 @@ func Write[In, Out any](id, description string, function func(context.Context, I
 	return action
 }
 
-// Read is [Write] for a function that changes nothing. Clients call it without asking their user.
+// Read is [Write] for a function that changes nothing. Clients call it without asking their user. Those of AWAS still
+// ask, unless every argument is a string, a number or a boolean.
 func Read[In, Out any](id, description string, function func(context.Context, In) (Out, error)) Action {
 	action := Write(id, description, function)
 	action.ReadOnly = true

@@ -2,11 +2,11 @@
 // and takes calls to them, in four protocols: ANP, A2A, agent.json and AWAS.
 //
 // Make each action with [Read] or [Write], pass them to [New], and serve the result at the root of its origin. Package
-// webagent/openapi makes actions of an HTTP service and its OpenAPI file.
+// webagent/openapi makes actions from an HTTP service and its OpenAPI file.
 //
 // Descriptions are public. A call is authenticated by did:wba, and its arguments are checked against the action's
 // schema, before the action runs. The action finds its caller with [verifier.CallerFrom], and refuses a call by
-// returning a [*Refusal]. Of any other error the caller learns nothing.
+// returning a [*Refusal]. The caller learns nothing about any other error.
 package webagent
 
 import (
@@ -41,7 +41,7 @@ type Config struct {
 	Version string
 
 	// Authorize decides which callers are admitted. To admit every DID, use [verifier.AnyCaller]. The agent makes its
-	// own verifier of Origin, Authorize, Resolver and Logger.
+	// own verifier from Origin, Authorize, Resolver and Logger.
 	Authorize verifier.Authorizer
 	// Resolver, if set, finds callers' documents for that verifier. The default reaches only public addresses.
 	Resolver verifier.Resolver

@@ -114,7 +114,7 @@ func (s *Service) send(
 	return result, nil
 }
 
-// transportError passes on a transport's own refusal. Of any other error the caller learns only that there was no
+// transportError passes on a transport's own refusal. For any other error the caller learns only that there was no
 // answer, since the cause may name internal hosts.
 func transportError(err error) error {
 	if _, ok := errors.AsType[*webagent.Refusal](err); ok {

@@ -72,6 +72,7 @@ func newRanker(rules *policy.Policy) *ranker {
 	return ranker
 }
 
+// indexSegments returns the segments that follow each start of some paths: for /a/b and /a/c, "/a" has b and c.
 func indexSegments(paths []string) map[string][]string {
 	next := map[string][]string{}
 

@@ -1,4 +1,4 @@
-// Package openapi makes WebAgent actions of an HTTP service and its OpenAPI 3 file. Each action turns its arguments
+// Package openapi makes WebAgent actions from an HTTP service and its OpenAPI 3 file. Each action turns its arguments
 // into the request that the file describes, and sends it to the service.
 //
 // Call [Load], and give [Service.AgentConfig] and [Service.Actions] to [webagent.New]. The other methods are for a
@@ -218,7 +218,7 @@ func (s *Service) findOperations(names []string) (map[*spec.Operation]bool, erro
 	return operations, nil
 }
 
-// offer makes an action of an operation, or returns why it cannot.
+// offer makes an action from an operation, or returns why it cannot.
 func (s *Service) offer(candidate *spec.Operation) error {
 	if candidate.Err != nil {
 		return candidate.Err

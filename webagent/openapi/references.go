@@ -116,7 +116,7 @@ func (s *splitter) use(holder *part, ref string) string {
 	return ref
 }
 
-// addSharedComponent makes a component of a reference's target. It returns nil if there is no target, or if a copy of
+// addSharedComponent makes a component from a reference's target. It returns nil if there is no target, or if a copy of
 // the target could reveal hidden operations.
 func (s *splitter) addSharedComponent(ref, pointer string) *component {
 	text, err := s.refs.Find(ref)

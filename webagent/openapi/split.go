@@ -128,6 +128,7 @@ func split(file json.RawMessage, operations []*operation) *fileParts {
 	return state.parts
 }
 
+// listComponents lists what references can point to. It skips the sections that hold operations, which may be hidden.
 func (s *splitter) listComponents(root document.Object) {
 	for _, section := range document.Lenient[document.Object](root.Get("components")) {
 		holdsOperations := section.Name == "pathItems" || section.Name == "callbacks"
@@ -149,6 +150,7 @@ func (s *splitter) listSection(section, refPrefix string, members json.RawMessag
 	}
 }
 
+// splitPaths finds each operation in the file's "paths", and sets its parts.
 func (s *splitter) splitPaths(paths json.RawMessage, operations []*operation) {
 	byRoute := map[string]*operation{}
 	for _, offered := range operations {

@@ -124,6 +124,7 @@ func weighPage(_ pageKey, page *staticpage.Page) uint32 {
 	return uint32(min(len(page.Body), pageCacheSize)) //nolint:gosec // the limit fits
 }
 
+// assignRanks fills in needs, rankOf and hasMore.
 func (c *Catalog) assignRanks() {
 	for i, level := range c.config.Levels {
 		c.rankOf[level] = rank(len(c.config.Levels) - i)

@@ -186,7 +186,7 @@ func usesTLS(redisURL string) bool {
 	return err == nil && (parsed.Scheme == "rediss" || parsed.Scheme == "valkeys")
 }
 
-// agentConfig loads --openapi, and checks that the descriptions in --signed were made of that file.
+// agentConfig loads --openapi, and checks that the descriptions in --signed were made from that file.
 func agentConfig(c *cli.Context, config gateway.Config, origin wire.Origin) (*gateway.AgentConfig, error) {
 	service, err := loadService(c, openapi.Config{Origin: origin.String(), Upstream: config.Upstream.Origin().String()})
 	if err != nil {

@@ -124,7 +124,7 @@ func copyServiceHeaders(to, from http.Header) {
 	}
 }
 
-// actionError returns the part of a refusal that the caller is told, for the agent to word in the caller's protocol.
+// actionError returns the part of a refusal that the caller is told, for the agent to send in the caller's protocol.
 func actionError(refusal *verifier.Refusal) error {
 	return &webagent.Refusal{Status: refusal.Status, Message: refusal.Detail}
 }
