@@ -29,6 +29,7 @@ import (
 )
 
 // idleTimeout is shorter than the daemon's, so that the client closes an idle connection first.
+// It does not apply to a signPool, which replaces a connection that the daemon has closed.
 const idleTimeout = 30 * time.Second
 
 // DialConfig picks a daemon and an identity. The zero value uses the environment.

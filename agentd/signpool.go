@@ -3,6 +3,7 @@ package agentd
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -31,28 +32,30 @@ type signConn struct {
 	writer *bufio.Writer
 }
 
-// A staleError is the failure of a connection that was closed before the daemon had read the request.
-type staleError struct{ error }
+// An unansweredError is the failure of a connection that ended before the first byte of an answer.
+type unansweredError struct{ error }
 
-func (e staleError) Unwrap() error { return e.error }
+func (e unansweredError) Unwrap() error { return e.error }
 
 func newSignPool(dial func(context.Context) (net.Conn, error)) *signPool {
 	return &signPool{dial: dial, idle: make(chan *signConn, maxIdleSignConns)}
 }
 
 // RoundTrip returns a response whose body is already in memory. If an idle
-// connection turns out to be stale, it tries once more on a new connection.
+// connection ends with no answer, it tries once more on a new connection.
 //
-// A request that the daemon may have read is never sent again, since through a grant
-// that would ask the owner for a second approval.
+// A write that succeeds does not show that the daemon took the request up: a daemon that is
+// stopping reads the request and drops it, and so does a relay whose other side has closed.
+// A second copy is safe. Nobody received a signature for the first, and a request
+// that waits for approval is withdrawn when its connection ends.
 func (p *signPool) RoundTrip(req *http.Request) (*http.Response, error) {
 	if conn := p.takeIdle(); conn != nil {
 		resp, err := p.exchange(conn, req)
-		if _, stale := errors.AsType[staleError](err); !stale {
+		if _, unanswered := errors.AsType[unansweredError](err); !unanswered {
 			return resp, err
 		}
 
-		// The daemon has restarted or timed out, so the other connections are stale too.
+		// The daemon has restarted or timed out, so the other idle connections are closed too.
 		p.CloseIdleConnections()
 	}
 
@@ -126,17 +129,11 @@ func (c *signConn) roundTrip(req *http.Request) (*http.Response, error) {
 	// A daemon that closes the connection early says why first, so an answer counts even after a failed write.
 	errWrite := c.write(req)
 	_, errRead := c.reader.Peek(1)
-
-	switch {
-	case errRead == nil:
-		return c.read(req)
-	case errWrite != nil:
-		return nil, staleError{errWrite}
-	case errors.Is(errRead, io.EOF):
-		return nil, errRead // The daemon took the whole request, and gave no answer.
-	default:
-		return nil, staleError{errRead} // A socket that is closed with unread data resets the connection.
+	if errRead != nil {
+		return nil, unansweredError{cmp.Or(errWrite, errRead)}
 	}
+
+	return c.read(req)
 }
 
 func (c *signConn) write(req *http.Request) error {

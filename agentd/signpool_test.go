@@ -61,34 +61,91 @@ func TestSignKeepsOnlySoundConnections(t *testing.T) {
 	expect(t.Context(), "/", agentd.ErrNotRunning, 7, 4)
 }
 
-// Through a grant, a second copy of a request would ask the owner for a second approval.
-func TestSignDoesNotResendWhatTheDaemonHasRead(t *testing.T) {
-	var asked atomic.Int32
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		testenv.Must(io.ReadAll(r.Body))
-		if asked.Add(1) == 2 {
-			panic(http.ErrAbortHandler) // This closes the connection with no answer.
-		}
-
-		fmt.Fprint(w, `{"headers": {}}`)
-	}))
-
+// signingServer serves handler on a socket, and returns the server with a client of it.
+func signingServer(t *testing.T, handler http.HandlerFunc) (*httptest.Server, *agentd.Client) {
 	socket := agentd.SocketIn(testenv.ShortDir(t))
+
+	server := httptest.NewUnstartedServer(handler)
 	server.Listener.Close()
 	server.Listener = testenv.Must(net.Listen("unix", socket))
 	server.Start()
-	defer server.Close()
+	t.Cleanup(server.Close)
 
 	client := testenv.Must(agentd.NewClient(agentd.DialConfig{Socket: socket}))
-	defer client.Close()
+	t.Cleanup(func() { client.Close() })
 
-	request := signer.Request{Method: "POST", URL: "https://api.test/orders"}
-	testenv.Must(client.Sign(t.Context(), request))
+	return server, client
+}
 
-	_, err := client.Sign(t.Context(), request)
-	if err == nil || asked.Load() != 2 {
-		t.Errorf("got %v after %d requests", err, asked.Load())
+const emptySignature = `{"headers": {}}`
+
+var order = signer.Request{Method: "POST", URL: "https://api.test/orders"}
+
+// A relay passes the daemon's close on as a half-close, so the client's next write still succeeds.
+func TestSignAfterAnIdleConnectionWasHalfClosed(t *testing.T) {
+	halfClosed := make(chan net.Conn, 2)
+	_, client := signingServer(t, func(w http.ResponseWriter, r *http.Request) {
+		testenv.Must(io.ReadAll(r.Body))
+
+		conn, _, err := http.NewResponseController(w).Hijack()
+		testenv.Check(err)
+
+		fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(emptySignature), emptySignature)
+		testenv.Check(conn.(*net.UnixConn).CloseWrite())
+		halfClosed <- conn
+	})
+
+	for range 2 {
+		if _, err := client.Sign(t.Context(), order); err != nil {
+			t.Fatal(err)
+		}
+
+		conn := <-halfClosed
+		t.Cleanup(func() { conn.Close() })
 	}
+}
 
-	testenv.Must(client.Sign(t.Context(), request))
+// A net/http server that is shutting down reads a request from an idle connection, and drops it.
+// Commands start the daemon again only on ErrNotRunning.
+func TestSignThatAStoppingDaemonDropsIsErrNotRunning(t *testing.T) {
+	stopping := make(chan net.Listener, 1)
+	server, client := signingServer(t, func(w http.ResponseWriter, r *http.Request) {
+		testenv.Must(io.ReadAll(r.Body))
+
+		select {
+		case listener := <-stopping:
+			listener.Close()
+			panic(http.ErrAbortHandler) // This closes the connection with no answer.
+		default:
+			fmt.Fprint(w, emptySignature)
+		}
+	})
+
+	testenv.Must(client.Sign(t.Context(), order))
+	stopping <- server.Listener
+
+	if _, err := client.Sign(t.Context(), order); !errors.Is(err, agentd.ErrNotRunning) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSignIsNotSentAgainAfterANewConnectionFails(t *testing.T) {
+	var asked atomic.Int32
+	_, client := signingServer(t, func(w http.ResponseWriter, r *http.Request) {
+		testenv.Must(io.ReadAll(r.Body))
+		if asked.Add(1) > 1 {
+			panic(http.ErrAbortHandler)
+		}
+
+		fmt.Fprint(w, emptySignature)
+	})
+	testenv.Must(client.Sign(t.Context(), order))
+
+	// The first call has an idle connection and then a new one. The second has only a new one.
+	for _, wantAsked := range []int32{3, 4} {
+		_, err := client.Sign(t.Context(), order)
+		if err == nil || asked.Load() != wantAsked {
+			t.Errorf("got %v after %d requests, want an error after %d", err, asked.Load(), wantAsked)
+		}
+	}
 }

@@ -85,3 +85,28 @@ func TestNoAnswerIsNo(t *testing.T) {
 	eventually(t, "both refusals in the log", func() bool { return len(r.events(agentd.LogQuery{Refused: true})) == 2 })
 	wantCode(t, errOf(r.Approve(t.Context(), p.ID)), agentd.CodeNotFound, "")
 }
+
+func TestIdleClientsSignAfterARestartWithOneApproval(t *testing.T) {
+	ctx := t.Context()
+	r := newRig(t).start()
+	r.create("example.com/alice")
+	grant, guest := r.grant(agentd.Terms{Approve: agentd.ApproveWrites})
+
+	// Each client now has an idle connection, which the restart closes.
+	testenv.Must(r.Sign(ctx, get))
+	testenv.Must(guest.Sign(ctx, get))
+	r.restart()
+
+	wantIs(t, errOf(r.Sign(ctx, get)), nil)
+
+	pending, outcome := r.ask(ctx, guest, signer.Request{Method: http.MethodPost, URL: origin})
+	testenv.Must(r.Approve(ctx, pending.ID))
+	wantIs(t, <-outcome, nil)
+
+	if signed := r.events(agentd.LogQuery{Action: actionSign, Grant: grant.ID}); len(signed) != 2 {
+		t.Errorf("got %+v, want one GET and one POST", signed)
+	}
+	if waiting := r.pending(); len(waiting) > 0 {
+		t.Errorf("a second copy waits: %+v", waiting)
+	}
+}
