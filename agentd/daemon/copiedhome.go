@@ -131,7 +131,10 @@ func (d *Daemon) copyBorrowedKeys(ctx context.Context) {
 
 	for i, identity := range d.state.get().Identities {
 		if identity.Store == agentd.StoreFile {
-			continue // It may have no passphrase yet, so its keys stay borrowed.
+			continue // The file store may have no passphrase yet, so its keys stay borrowed.
+		}
+		if _, ok := d.keys.stores[identity.Store]; !ok {
+			continue // A store that this version lacks must not keep the other identities' keys borrowed.
 		}
 
 		if err := d.copyBorrowedKeysOf(ctx, i); err != nil {

@@ -182,3 +182,23 @@ func TestVersion1BorrowedEntries(t *testing.T) {
 		t.Errorf("left: %v", left)
 	}
 }
+
+// A later version of didwba may have put an identity in a store that this version lacks.
+func TestUnknownStoreKeepsNoOtherKeysBorrowed(t *testing.T) {
+	eachKeyringHome(t, func(t *testing.T, original keyringHome) {
+		copied := original.after("cp", "-Rp")
+		copied.editState(func(s *state) {
+			other := s.Identities[0]
+			other.Name = "other"
+			other.Store = "unknown"
+			s.Identities = slices.Insert(s.Identities, 0, other)
+		})
+
+		alice := testenv.Must(copied.start().daemon.state.get().find("alice"))
+		for _, key := range alice.Keys {
+			if slices.Contains(original.entries, alice.entryOf(key)) {
+				t.Errorf("%s is still borrowed", key.ID)
+			}
+		}
+	})
+}
