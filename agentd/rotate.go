@@ -13,7 +13,7 @@ type Rotation struct {
 	Step Step `json:"step"`
 	// Binding says that the binding key is replaced too.
 	Binding bool `json:"binding,omitempty"`
-	// Now says that the old key has leaked, so there is no grace for the requests that it signed.
+	// Now says that the old key has leaked, so the requests that it signed get no grace period.
 	Now bool `json:"now,omitempty"`
 	// Recovered says that the recovery key names the successor.
 	Recovered bool `json:"recovered,omitempty"`

@@ -9,7 +9,7 @@ import (
 )
 
 // handleAdvance ends one step of a rotation. The client names the step, so that
-// two clients cannot end two steps between them by mistake.
+// if two clients report the end of the same step, the second does not end the next one.
 func (d *Daemon) handleAdvance(call *apiCall, message api.Advance) (agentd.Identity, error) {
 	change, err := d.beginEdit(call, message.Identity)
 	if err != nil {
@@ -23,7 +23,7 @@ func (d *Daemon) handleAdvance(call *apiCall, message api.Advance) (agentd.Ident
 			"%s is not at that step of a rotation; another command may have moved it on", change.Name)
 	}
 
-	// The grace waits only for time to pass. The other steps wait for their documents.
+	// The grace period waits only for time to pass. The other steps wait for their documents.
 	if step != agentd.StepGrace && !change.allLive() {
 		return agentd.Identity{}, errorf(agentd.CodeConflict,
 			"the documents of %s have not been seen live", change.Name)
@@ -70,7 +70,7 @@ func (e *edit) switchToNewKey() error {
 	return nil
 }
 
-// retireOldKey ends the grace: the rotation's final document is now the one to publish.
+// retireOldKey ends the grace period: the rotation's final document is now the one to publish.
 func (e *edit) retireOldKey() error {
 	rotation := e.Rotation
 	final := rotation.Final

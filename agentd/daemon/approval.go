@@ -13,7 +13,7 @@ import (
 	"github.com/didwba/didwba/signer"
 )
 
-// maxPendingPerGrant keeps one grant from burying the other grants' requests.
+// maxPendingPerGrant keeps one grant from flooding the list of waiting requests.
 const maxPendingPerGrant = 16
 
 // An approvalQueue holds the requests that wait for the owner's answer, oldest first.
@@ -27,7 +27,7 @@ type pendingRequest struct {
 	agentd.Pending
 	// event is the request as the audit log describes it.
 	event agentd.Event
-	// answer gets one value if the owner answers: true to approve. It has room for that value.
+	// answer gets one value if the owner answers: true to approve. The send never blocks.
 	answer chan bool
 }
 

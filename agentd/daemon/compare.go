@@ -11,7 +11,7 @@ import (
 // compareRecords orders two records of one identity, which may be from different machines.
 // It is positive if a is the newer, and negative if b is. The strongest evidence is tried first.
 func compareRecords(a, b *identityRecord) int {
-	if order := compareBools(a.hasWithdrawnFrom(b), b.hasWithdrawnFrom(a)); order != 0 {
+	if order := compareBools(a.withdrewSuccessorOf(b), b.withdrewSuccessorOf(a)); order != 0 {
 		return order
 	}
 	if order := compareBools(a.knowsAsEnded(b.DID), b.knowsAsEnded(a.DID)); order != 0 {
@@ -75,8 +75,8 @@ func compareKnownDates(a, b time.Time) int {
 	return a.Compare(b)
 }
 
-// hasWithdrawnFrom reports whether r has withdrawn a successor that other still counts on.
-func (r *identityRecord) hasWithdrawnFrom(other *identityRecord) bool {
+// withdrewSuccessorOf reports whether r has withdrawn a successor that other still counts on.
+func (r *identityRecord) withdrewSuccessorOf(other *identityRecord) bool {
 	return slices.ContainsFunc(r.Withdrawn, func(withdrawn documentRecord) bool { return other.hasDID(withdrawn.DID) })
 }
 

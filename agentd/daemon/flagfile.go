@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// flagFolder has the format's version in its name, since its files are empty.
+	// flagFolder holds the flag files. They are empty, so the folder's name carries the format's version.
 	flagFolder    = "latches-v1"
 	readySuffix   = ".ready"
 	revokedPrefix = "revoked-"

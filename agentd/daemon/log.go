@@ -45,7 +45,7 @@ func (d *Daemon) handleLog(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 
-		query.Last = 0 // It limits only the past events.
+		query.Last = 0 // Last limits only the past events.
 
 		select {
 		case <-time.After(followInterval):
@@ -57,7 +57,7 @@ func (d *Daemon) handleLog(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// sendEvents sends the reader's unread events that match a query. Its error is the reader's.
+// sendEvents sends the reader's unread events that match a query. It fails only if the log cannot be read.
 func sendEvents(w http.ResponseWriter, reader *audit.Reader, query agentd.LogQuery) error {
 	encoder := newEncoder(w)
 	send := func(event agentd.Event) {

@@ -8,7 +8,7 @@ import (
 	"github.com/didwba/didwba/agentd/internal/audit"
 )
 
-// These are the sizes of each of a share's four files.
+// A share of the audit log keeps four files. These are the sizes of one file, by the kind of share.
 const (
 	ownerSignatureFileSize = 16 << 20
 	grantSignatureFileSize = 4 << 20
@@ -42,7 +42,7 @@ func shareOf(caller peer, event agentd.Event) audit.Share {
 	case event.Action != actionSign:
 		return audit.Share{Name: "owner-" + event.Action, FileSize: changeFileSize}
 	default:
-		// The owner's signatures have no name, so they continue a log that was written without shares.
+		// The share of the owner's signatures has no name, so that it continues a log written without shares.
 		return audit.Share{FileSize: ownerSignatureFileSize}
 	}
 }

@@ -137,7 +137,7 @@ func (d *Daemon) handleListDocuments(call *apiCall, _ api.Empty) (agentd.Edition
 		Published: publication.Dated,
 		First:     !everPublished && !identity.Restored,
 		Restored:  identity.Restored,
-		Handle:    identity.handleRecord(),
+		Handle:    identity.recordOfHandle(),
 	}
 
 	if publication.Live {
@@ -152,9 +152,9 @@ func (d *Daemon) handleListDocuments(call *apiCall, _ api.Empty) (agentd.Edition
 	return reply, nil
 }
 
-// handleRecord returns the record of the handle that the document names, or nil.
+// recordOfHandle returns the record of the handle that the document names, or nil.
 // Its generation rises with each new DID, and with the deactivation.
-func (e *edit) handleRecord() *did.HandleRecord {
+func (e *edit) recordOfHandle() *did.HandleRecord {
 	handle, ok := e.doc.Handle()
 	if !ok {
 		return nil
@@ -178,13 +178,13 @@ func (d *Daemon) handleSetPublication(call *apiCall, publication agentd.Publicat
 
 	target := publicationTarget(publication)
 
-	return api.Empty{}, d.state.update(func(next *state) error {
+	err := d.state.update(func(next *state) error {
 		identity, err := next.find(call.identityName())
 		if err != nil {
 			return err
 		}
 
-		// Nothing has been seen live from a new place.
+		// After a change of target, each document must be published and seen again.
 		if identity.Publication.publicationTarget != target {
 			identity.Publication.publicationTarget = target
 			identity.updateLive(func(string, bool) bool { return false })
@@ -192,6 +192,8 @@ func (d *Daemon) handleSetPublication(call *apiCall, publication agentd.Publicat
 
 		return nil
 	})
+
+	return api.Empty{}, err
 }
 
 func isFolderPublication(publication agentd.Publication) bool {
@@ -211,7 +213,7 @@ func isHostPublication(publication agentd.Publication) bool {
 
 // handleSeen marks the identity's document that has a digest as live.
 func (d *Daemon) handleSeen(_ *apiCall, message api.Seen) (api.Empty, error) {
-	return api.Empty{}, d.state.update(func(next *state) error {
+	err := d.state.update(func(next *state) error {
 		identity, err := next.find(message.Identity)
 		if err != nil {
 			return err
@@ -239,6 +241,8 @@ func (d *Daemon) handleSeen(_ *apiCall, message api.Seen) (api.Empty, error) {
 
 		return nil
 	})
+
+	return api.Empty{}, err
 }
 
 // handleSignUpload signs an upload to a didwba host. The client picks one of the

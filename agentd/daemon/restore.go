@@ -204,7 +204,7 @@ func (p *restorePlan) addKey(ctx context.Context, keys *keychain, key keyRecord)
 		return nil
 	}
 
-	// The old store is not asked where the backup will do, since that store may be what was lost.
+	// If the backup has the key, the old store is not read, since that store may be what was lost.
 	if p.changesStore() && fromBackup != nil {
 		p.replaceEntry(key, fromBackup)
 		return nil

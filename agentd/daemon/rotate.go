@@ -99,14 +99,14 @@ func (e *edit) startRotation(
 	if e.Rotation != nil {
 		leaving = append(leaving, e.Rotation.OldKey, e.Rotation.NewKey)
 
-		unused, err := e.overtake(rotation, foreign.current)
+		abandoned, err := e.overtake(rotation, foreign.current)
 		if err != nil {
 			return err
 		}
 
-		if unused != nil {
-			foreign.abandoned = append(foreign.abandoned, unused)
-			ownVersion = unused
+		if abandoned != nil {
+			foreign.abandoned = append(foreign.abandoned, abandoned)
+			ownVersion = abandoned
 		}
 	}
 
@@ -142,16 +142,18 @@ func (e *edit) startRotation(
 	}
 
 	if rotation.Recovered {
-		err = e.proveAwaited(recoveryKey, foreign.superseded)
+		if err := e.proveAwaited(recoveryKey, foreign.superseded); err != nil {
+			return err
+		}
+
 		e.moveToStore(request.Store)
-	} else {
-		err = e.redate(authority)
-	}
-	if err != nil {
+	} else if err := e.redate(authority); err != nil {
 		return err
 	}
 
-	return e.makeSuccessor(authority, e.distrustedRecoveryKeys(ownVersion, authority))
+	distrusted := e.distrustedRecoveryKeys(ownVersion, authority)
+
+	return e.makeSuccessor(authority, distrusted)
 }
 
 // rotateFrom has a rotation start from the published version, unless that is an unproved edit.

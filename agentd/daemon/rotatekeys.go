@@ -38,7 +38,7 @@ func (e *edit) replaceRequestKey(binding did.Credential, leaving []string) error
 
 	announcement := did.Revision{Authentication: []did.Method{request.Method()}}
 
-	// After a leak there is no grace: one version adds the new key and removes the old ones.
+	// After a leak there is no grace period: one version adds the new key and removes the old ones.
 	if e.Rotation.Now {
 		e.signMeanwhileWith(binding)
 		announcement.Remove = leaving
@@ -86,8 +86,8 @@ func (e *edit) signMeanwhileWith(binding did.Credential) {
 // Whoever can publish at such a DID's URL owns it, so an emergency can do without the old binding key.
 func (e *edit) replaceBothKeys() error {
 	oldBinding, err := e.loadBindingKey()
-	doWithout := errors.Is(err, keystore.ErrMissing) && e.Rotation.Now
-	if err != nil && !doWithout {
+	withoutOldBinding := errors.Is(err, keystore.ErrMissing) && e.Rotation.Now
+	if err != nil && !withoutOldBinding {
 		return err
 	}
 
@@ -118,7 +118,7 @@ func (e *edit) replaceBothKeys() error {
 	}
 
 	// Without the old binding key, the new one proves a single version that has only the new keys.
-	if doWithout {
+	if withoutOldBinding {
 		lost, _ := e.doc.BindingKey()
 		announcement.Remove = slices.Concat(leaving, []string{lost.ID})
 
@@ -140,8 +140,8 @@ func (e *edit) replaceBothKeys() error {
 	return e.prepareFinalVersion(leaving, newBinding)
 }
 
-// prepareFinalVersion makes the version that follows the grace, and lacks the keys in leaving.
-// If no key leaves, the rotation needs neither that version nor a grace.
+// prepareFinalVersion makes the version that follows the grace period, and lacks the keys in leaving.
+// If no key leaves, the rotation needs neither that version nor a grace period.
 func (e *edit) prepareFinalVersion(leaving []string, prover did.Credential) error {
 	if len(leaving) == 0 {
 		return nil

@@ -14,7 +14,7 @@ const (
 	unlogged = ""
 )
 
-// A routeTable is keyed by patterns of [http.ServeMux]. A test holds docs/socket.md to the two tables.
+// A routeTable is keyed by patterns of [http.ServeMux]. A test checks docs/socket.md against both tables.
 type routeTable map[string]http.Handler
 
 func (t routeTable) mux() http.Handler {

@@ -40,7 +40,7 @@ func (d *Daemon) sealJSON(passphrase string, content any) ([]byte, error) {
 }
 
 // unsealJSON decrypts a file into content. The file must have want's format, in that version
-// or an earlier one. The errors call the file by kind, and quote none of it.
+// or an earlier one. kind names the file in errors, which quote none of its content.
 func unsealJSON(file []byte, passphrase, kind string, want sealedHeader, content any) error {
 	text, err := agefile.Unseal(file, passphrase)
 	if errors.Is(err, agefile.ErrWrongPassphrase) {

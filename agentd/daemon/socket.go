@@ -117,15 +117,16 @@ const allStrangers = -2
 func (l *connectionLimiter) admit(conn net.Conn, caller peer) bool {
 	switch {
 	case caller.stranger:
-		return l.count(conn, allStrangers, maxStrangerConnections)
+		return l.countIfBelow(conn, allStrangers, maxStrangerConnections)
 	case caller.grant != "":
-		return l.count(conn, caller.uid, maxGrantConnections)
+		return l.countIfBelow(conn, caller.uid, maxGrantConnections)
 	default:
 		return true // The owner could as well stop the daemon, and so has no limit on the owner's socket.
 	}
 }
 
-func (l *connectionLimiter) count(conn net.Conn, account, limit int) bool {
+// countIfBelow counts a connection under an account, and reports false if that account is at its limit.
+func (l *connectionLimiter) countIfBelow(conn net.Conn, account, limit int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 

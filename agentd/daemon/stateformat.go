@@ -117,7 +117,7 @@ type rotationRecord struct {
 	OldKey string `json:"old_key,omitempty"`
 	// Successor is the new DID's document, until that DID is in force.
 	Successor *documentRecord `json:"successor,omitempty"`
-	// Final is the document that the DID From gets after the grace. It is empty if there is no grace.
+	// Final is the document that the DID From gets after the grace period, or empty if there is no such period.
 	Final string `json:"final,omitempty"`
 	// BackedUp says that a backup has the rotation's new keys.
 	BackedUp bool `json:"backed_up,omitempty"`

@@ -200,7 +200,8 @@ func (g *group) listGrants(c *cli.Context) error {
 	table := terminal.Table{Heading: "ID IDENTITY EXPIRES METHODS ALLOW SOCKET NOTES", Empty: "there is no grant"}
 	for _, grant := range grants {
 		allow := strings.Join(grant.Allow, " ")
-		table.Add(grant.ID, grant.Identity, expiryText(grant), methodsText(grant), allow, grant.Socket, notes(grant))
+		notes := notesText(grant)
+		table.Add(grant.ID, grant.Identity, expiryText(grant), methodsText(grant), allow, grant.Socket, notes)
 	}
 
 	return g.Table(c, grants, table)
@@ -218,8 +219,8 @@ func expiryText(grant agentd.Grant) string {
 	return grant.Expires.Local().Format(time.RFC3339)
 }
 
-// notes lists a grant's rarer terms, and any problem with its socket.
-func notes(grant agentd.Grant) string {
+// notesText lists a grant's rarer terms, and any problem with its socket.
+func notesText(grant agentd.Grant) string {
 	var list []string
 	if grant.UID != nil {
 		list = append(list, "uid "+strconv.Itoa(*grant.UID))
