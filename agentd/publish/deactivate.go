@@ -6,14 +6,20 @@ import (
 	"fmt"
 
 	"github.com/didwba/didwba/agentd"
+	"github.com/didwba/didwba/did"
 )
 
-// Deactivate retires an identity for good, with no successor, and publishes that.
+// Deactivate retires the identity whose current DID is id for good, with no successor, and publishes that.
 //
 // The daemon stops signing even if the host cannot be read. After an [UnfinishedError] verifiers
 // may still accept the identity's keys.
-func (p *Publisher) Deactivate(ctx context.Context, name string) (Result, error) {
-	operation, err := p.begin(ctx, name)
+func (p *Publisher) Deactivate(ctx context.Context, id did.DID) (Result, error) {
+	identity, err := p.findByDID(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+
+	operation, err := p.beginOn(ctx, identity)
 	if err != nil {
 		return Result{}, err
 	}
@@ -69,11 +75,16 @@ func (op *operation) deactivate(ctx context.Context) error {
 	return op.adopt(ctx, request)
 }
 
-// Remove deletes an identity and its keys from the daemon, and changes nothing that is published.
+// Remove deletes the identity whose current DID is id, with its keys. It changes nothing that is published.
 //
 // It fails with [agentd.CodeConflict] while a rotation or a deactivation is unfinished. Unlike
 // [agentd.Client.Remove], it first checks whether a deactivation has gone live since it was written.
-func (p *Publisher) Remove(ctx context.Context, identity agentd.Identity) (agentd.Removed, error) {
+func (p *Publisher) Remove(ctx context.Context, id did.DID) (agentd.Removed, error) {
+	identity, err := p.findByDID(ctx, id)
+	if err != nil {
+		return agentd.Removed{}, err
+	}
+
 	operation, err := p.newOperation(identity)
 	if err != nil {
 		return agentd.Removed{}, err
@@ -90,7 +101,7 @@ func (p *Publisher) Remove(ctx context.Context, identity agentd.Identity) (agent
 	}
 
 	removed, err := askDaemon(ctx, p, func(ctx context.Context) (agentd.Removed, error) {
-		return remove(ctx, identity.DID)
+		return remove(ctx, id)
 	})
 	if agentd.CodeOf(err) == agentd.CodeConflict && notLive != nil {
 		return removed, fmt.Errorf("%w: %w", err, notLive)
@@ -113,4 +124,23 @@ func (op *operation) checkDeactivationLive(ctx context.Context) error {
 	}
 
 	return nil
+}
+
+// findByDID finds the identity for a call that cannot be undone. A name would not do: the empty
+// name picks a default, and a name passes to a successor that the caller may never have seen.
+func (p *Publisher) findByDID(ctx context.Context, id did.DID) (agentd.Identity, error) {
+	identities, err := askDaemon(ctx, p, p.config.Daemon.List)
+	if err != nil {
+		return agentd.Identity{}, err
+	}
+
+	for _, identity := range identities {
+		if identity.DID == id {
+			return identity, nil
+		}
+	}
+
+	message := fmt.Sprintf("%q is not the current DID of any identity here, so nothing was changed", id)
+
+	return agentd.Identity{}, &agentd.Error{Code: agentd.CodeNotFound, Message: message}
 }

@@ -51,7 +51,7 @@ func Example() {
 		log.Panic(err)
 	}
 
-	retired, err := publisher.Deactivate(ctx, "alice")
+	retired, err := publisher.Deactivate(ctx, rotated.After.DID)
 	if err != nil {
 		log.Panic(err)
 	}

@@ -214,7 +214,8 @@ func (m *model) loseKeys() error {
 }
 
 func (m *model) deactivate() error {
-	_, err := m.publisher().Deactivate(m.t.Context(), "alice")
+	identity, _ := m.identity()
+	_, err := m.publisher().Deactivate(m.t.Context(), identity.DID)
 
 	return m.tookEffect(err)
 }
@@ -225,7 +226,7 @@ func (m *model) remove() error {
 		return nil
 	}
 
-	if _, err := m.publisher().Remove(m.t.Context(), identity); err != nil {
+	if _, err := m.publisher().Remove(m.t.Context(), identity.DID); err != nil {
 		return err
 	}
 

@@ -4,7 +4,7 @@
 // Call [New] with a client of the daemon, then [Publisher.Publish] or one of the changes.
 // The daemon holds the keys and uses no network. This package does the reading and writing.
 //
-// Every call follows the same rules:
+// Every call that publishes follows the same rules:
 //
 //   - It waits for any other call, in any process, that is changing the same identity.
 //   - It reads the live document first, and replaces it only by a version that follows from it.
@@ -61,7 +61,8 @@ type Config struct {
 // A Publisher publishes and changes the identities of one daemon. It is safe for concurrent use.
 //
 // Its methods take an identity's name or DID. The empty name stands for the identity that
-// [Config.Daemon] signs for.
+// [Config.Daemon] signs for. [Publisher.Deactivate] and [Publisher.Remove] cannot be undone,
+// and so take only the DID.
 type Publisher struct {
 	config Config
 

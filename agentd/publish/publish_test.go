@@ -114,3 +114,22 @@ func TestAHostAsksForAnInvite(t *testing.T) {
 		t.Errorf("got %v, want %v", err, ErrInviteNeeded)
 	}
 }
+
+func TestWhatCannotBeUndoneNeedsTheCurrentDID(t *testing.T) {
+	r := newRig(t, false)
+	first := r.create(did.E1)
+	publisher := r.publisher()
+	successor := testenv.Must(r.rotate(publisher, first.Name, agentd.RotateRequest{Binding: true, Now: true}))
+
+	for _, id := range []did.DID{{}, first.DID} {
+		if _, err := publisher.Deactivate(t.Context(), id); agentd.CodeOf(err) != agentd.CodeNotFound {
+			t.Errorf("deactivating %q: %v", id, err)
+		}
+
+		if _, err := publisher.Remove(t.Context(), id); agentd.CodeOf(err) != agentd.CodeNotFound {
+			t.Errorf("removing %q: %v", id, err)
+		}
+	}
+
+	r.wantSigns(successor.Name, "after the refusals")
+}

@@ -140,7 +140,8 @@ func TestAnEditAtTheHostNeverGetsTheOwnersProof(t *testing.T) {
 		"new request key": rotate(agentd.RotateRequest{Now: true}),
 		"new keys":        rotate(agentd.RotateRequest{Now: true, Binding: true}),
 		"deactivation": func(r *rig, p *Publisher) error {
-			_, err := p.Deactivate(r.t.Context(), "")
+			identity := testenv.Must(r.Identity(r.t.Context()))
+			_, err := p.Deactivate(r.t.Context(), identity.DID)
 
 			return err
 		},
@@ -205,7 +206,7 @@ func TestAnOldBackupEndsAPlainDIDThatHasNewKeys(t *testing.T) {
 	r.newMachine()
 	testenv.Must(r.Restore(t.Context(), agentd.RestoreRequest{File: backup.File, Passphrase: passphrase}))
 
-	testenv.Must(r.publisher().Deactivate(t.Context(), identity.Name))
+	testenv.Must(r.publisher().Deactivate(t.Context(), identity.DID))
 
 	if ended := r.live(identity.DID); !ended.Deactivated() || !proofDate(ended).After(proofDate(rotated)) {
 		t.Errorf("want a later, deactivated document, and got:\n%s", ended.JSON())

@@ -29,7 +29,7 @@ func (g *group) deactivate(c *cli.Context) error {
 		return err
 	}
 
-	result, err := publisher.Deactivate(c.Context, identity.Name)
+	result, err := publisher.Deactivate(c.Context, identity.DID)
 
 	err = g.reportPublished(c, identity, result, err, result.DID.String())
 	if isUnfinished(err) {

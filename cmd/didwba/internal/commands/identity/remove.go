@@ -72,7 +72,7 @@ func (g *group) removeIdentity(
 		return agentd.Removed{}, err
 	}
 
-	return publisher.Remove(c.Context, identity)
+	return publisher.Remove(c.Context, identity.DID)
 }
 
 // explainUnfinishedChange names the command that must succeed before identity can be removed.
