@@ -12,7 +12,7 @@ import (
 // Deactivate retires the identity whose current DID is id for good, with no successor, and publishes that.
 //
 // The daemon stops signing even if the host cannot be read. After an [UnfinishedError] verifiers
-// may still accept the identity's keys.
+// may still accept the identity's keys, so make the same call again.
 func (p *Publisher) Deactivate(ctx context.Context, id did.DID) (Result, error) {
 	identity, err := p.findByDID(ctx, id)
 	if err != nil {
@@ -72,7 +72,8 @@ func (op *operation) deactivate(ctx context.Context) error {
 		return nil
 	}
 
-	return op.adopt(ctx, request)
+	// The daemon has stopped signing by now.
+	return unfinished(op.adopt(ctx, request))
 }
 
 // Remove deletes the identity whose current DID is id, with its keys. It changes nothing that is published.

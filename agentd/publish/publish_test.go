@@ -133,3 +133,35 @@ func TestWhatCannotBeUndoneNeedsTheCurrentDID(t *testing.T) {
 
 	r.wantSigns(successor.Name, "after the refusals")
 }
+
+func TestAnInterruptedDeactivationIsUnfinished(t *testing.T) {
+	r := newRig(t, false)
+	identity := r.create(did.E1)
+	ctx := t.Context()
+
+	// The next machine lacks the live version, and so must tell its daemon of that after the deactivation.
+	backup := testenv.Must(r.Backup(ctx, agentd.BackupRequest{Passphrase: passphrase}))
+	testenv.Must(r.rotate(r.publisher(), identity.Name, agentd.RotateRequest{Now: true}))
+	r.newMachine()
+	testenv.Must(r.Restore(ctx, agentd.RestoreRequest{File: backup.File, Passphrase: passphrase}))
+
+	interrupted := r.publisher()
+	interrupted.config.WrapDaemonCall = func(ctx context.Context, call func(context.Context) error) error {
+		if testenv.Must(r.Identity(ctx)).Deactivated {
+			return errStaged
+		}
+
+		return call(ctx)
+	}
+
+	_, err := interrupted.Deactivate(ctx, identity.DID)
+	if _, ok := errors.AsType[*UnfinishedError](err); !ok {
+		t.Errorf("got %v, want an unfinished change", err)
+	}
+
+	testenv.Must(r.publisher().Deactivate(ctx, identity.DID))
+
+	if !r.live(identity.DID).Deactivated() {
+		t.Error("the same call did not finish the deactivation")
+	}
+}
