@@ -55,8 +55,9 @@ var (
 )
 
 // An UnfinishedError means that the daemon has recorded a change that is not in force yet.
-// Nothing is lost. The same call finishes a rotation or a new recovery key, and
-// [Publisher.Publish] finishes any other change.
+// Nothing is lost. The same call finishes a rotation, a recovery or a deactivation, and
+// [Publisher.Publish] finishes a change of a service or a handle. For a new recovery key,
+// see [Publisher.SetRecoveryKey].
 type UnfinishedError struct {
 	// Err is what stopped the change, such as [ErrNotLive].
 	Err error

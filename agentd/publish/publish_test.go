@@ -165,3 +165,51 @@ func TestAnInterruptedDeactivationIsUnfinished(t *testing.T) {
 		t.Error("the same call did not finish the deactivation")
 	}
 }
+
+func TestAFileThatAppearsMeanwhileIsNotReplaced(t *testing.T) {
+	r := newRig(t, false)
+	identity := r.create(did.E1)
+	path := filepath.Join(t.TempDir(), "recovery.age")
+
+	const otherKey = "the only copy of another key"
+
+	_, err := r.publisher().SetRecoveryKey(t.Context(), identity.Name, RecoveryKeyOptions{
+		Path: path,
+		Passphrase: func() (string, error) {
+			return passphrase, os.WriteFile(path, []byte(otherKey), 0o600)
+		},
+	})
+	if !errors.Is(err, fs.ErrExist) {
+		t.Errorf("got %v, want %v", err, fs.ErrExist)
+	}
+
+	if string(testenv.Must(os.ReadFile(path))) != otherKey {
+		t.Error("the file was replaced")
+	}
+
+	if testenv.Must(r.Identity(t.Context())).Document != identity.Document {
+		t.Error("the document lists a key that has no file")
+	}
+}
+
+func TestPublishFinishesAFirstRecoveryKey(t *testing.T) {
+	r := newRig(t, false)
+	identity := r.create(did.E1)
+	path := filepath.Join(t.TempDir(), "recovery.age")
+
+	undeployed := r.publisher()
+	undeployed.config.Target.Dir = t.TempDir()
+
+	result, err := undeployed.SetRecoveryKey(t.Context(), identity.Name, RecoveryKeyOptions{
+		Path:       path,
+		Passphrase: func() (string, error) { return passphrase, nil },
+	})
+	if !errors.Is(err, ErrNotLive) || result.KeyFile != path {
+		t.Fatalf("got %v, with the key in %q", err, result.KeyFile)
+	}
+
+	testenv.Must(r.publisher().Publish(t.Context(), identity.Name))
+
+	key := agentd.Recovery{File: testenv.Must(os.ReadFile(path)), Passphrase: passphrase}
+	testenv.Must(r.rotate(r.publisher(), identity.Name, agentd.RotateRequest{Recovery: &key, Now: true}))
+}

@@ -50,7 +50,8 @@ type RecoveryKeyResult struct {
 // in place of any other, and publishes the document.
 //
 // An earlier key stays in force until the document is live, and so its file is not replaced
-// before then. After an [UnfinishedError], keep both files and make the same call again.
+// before then. After an [UnfinishedError], keep both keys. If the result's KeyFile is the Path
+// that was asked for, [Publisher.Publish] finishes the change. Otherwise make the same call again.
 func (p *Publisher) SetRecoveryKey(
 	ctx context.Context, name string, options RecoveryKeyOptions,
 ) (RecoveryKeyResult, error) {
@@ -61,7 +62,7 @@ func (p *Publisher) SetRecoveryKey(
 	}
 
 	if mayExist(options.Path) && !options.Overwrite {
-		return result, errorOfKind(fs.ErrExist, "%s exists, and was left alone", options.Path)
+		return result, fileExistsError(options.Path)
 	}
 
 	operation, err := p.begin(ctx, name)
@@ -115,7 +116,12 @@ func (op *operation) listRecoveryKey(ctx context.Context, options RecoveryKeyOpt
 	}
 
 	keyFile = options.Path
-	if mayExist(keyFile) {
+	if mayExist(options.Path) {
+		// The file may have appeared during the wait for the lock or for the passphrase.
+		if !options.Overwrite {
+			return "", fileExistsError(options.Path)
+		}
+
 		keyFile = waitingKeyFile(options.Path, key.Key)
 	}
 
@@ -212,6 +218,10 @@ func mayExist(path string) bool {
 	_, err := os.Lstat(path)
 
 	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func fileExistsError(path string) error {
+	return errorOfKind(fs.ErrExist, "%s exists, and was left alone", path)
 }
 
 // fragmentOf returns what follows the # of a DID URL.
