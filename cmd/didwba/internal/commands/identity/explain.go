@@ -18,6 +18,8 @@ import (
 
 // explainPublishing adds the next step and the exit status to a [publish.Publisher]'s error about id.
 func explainPublishing(c *cli.Context, err error, id did.DID) error {
+	err = appendRemedy(err)
+
 	if refusal, ok := errors.AsType[*publish.HostError](err); ok {
 		return explainHostRefusal(err, refusal, id)
 	}
@@ -39,16 +41,8 @@ func explainPublishing(c *cli.Context, err error, id did.DID) error {
 		return cmdline.UsageErrorf(c, "--exec deploys a folder; name that with --dir")
 	case errors.Is(err, publish.ErrBadService), errors.Is(err, publish.ErrBadHandle):
 		return cmdline.UsageError(c, err)
-	case errors.Is(err, publish.ErrOldDaemon):
-		return fmt.Errorf("%w; run 'didwba agentd stop', and try again", err)
 	case errors.Is(err, publish.ErrNotLive), errors.Is(err, publish.ErrUnreadable), errors.Is(err, publish.ErrNotHere):
 		return terminal.WithHint(err, "%s", advice.ForDocument(err, id))
-	case errors.Is(err, publish.ErrURLTaken):
-		return fmt.Errorf("%w; to publish over it, add --replace", err)
-	case errors.Is(err, publish.ErrFileTaken):
-		return fmt.Errorf("%w; check --dir, or move it away first", err)
-	case errors.Is(err, publish.ErrNotADocument):
-		return fmt.Errorf("%w; move it away first", err)
 	}
 
 	hint := regainControlHint(err, id)
@@ -57,6 +51,22 @@ func explainPublishing(c *cli.Context, err error, id did.DID) error {
 	}
 
 	return advice.ForNetwork(err)
+}
+
+// appendRemedy completes the messages whose next step is short enough to stand on the same line.
+func appendRemedy(err error) error {
+	switch {
+	case errors.Is(err, publish.ErrOldDaemon):
+		return fmt.Errorf("%w; run 'didwba agentd stop', and try again", err)
+	case errors.Is(err, publish.ErrURLTaken):
+		return fmt.Errorf("%w; to publish over it, add --replace", err)
+	case errors.Is(err, publish.ErrFileTaken):
+		return fmt.Errorf("%w; check --dir, or move it away first", err)
+	case errors.Is(err, publish.ErrNotADocument):
+		return fmt.Errorf("%w; move it away first", err)
+	default:
+		return err
+	}
 }
 
 // regainControlHint says how to go on when the document was changed from elsewhere, or a key
