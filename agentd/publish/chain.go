@@ -128,6 +128,7 @@ func chooseBase(
 		}
 	}
 
+	// The DID in force is not the one that the daemon signs as.
 	if seen.id != ours.ID() {
 		newest := published.newest()
 		if newest == nil {
@@ -142,6 +143,7 @@ func chooseBase(
 		return newest, nil
 	}
 
+	// An emergency goes on from an edit too. The daemon then discards what was edited.
 	foreign := seen.foreign(ours, local)
 	if foreign != nil {
 		if authorship.Edited(foreign, ours) && !urgent {
@@ -166,34 +168,38 @@ func (op *operation) chainStart(ctx context.Context, store store, local localSta
 		return op.observe(ctx, store, local.Identity.DID), false
 	}
 
-	old := op.observe(ctx, store, rotation.From)
-	next := op.observe(ctx, store, rotation.To)
+	// A change of DID is under way, so either DID may be the one in force.
+	predecessor := op.observe(ctx, store, rotation.From)
+	successor := op.observe(ctx, store, rotation.To)
 
-	deactivated := old.deactivated()
+	// A predecessor that has ended is skipped only if it names the DID that the daemon signs as.
+	deactivated := predecessor.deactivated()
 	if deactivated != nil {
-		successor, _ := deactivated.Successor()
-		if successor == local.Identity.DID {
-			return next, false
+		named, _ := deactivated.Successor()
+		if named == local.Identity.DID {
+			return successor, false
 		}
 
-		return old, false
+		return predecessor, false
 	}
 
-	if op.isWithdrawn(ctx, next) {
-		return old, true
+	if op.isWithdrawn(ctx, successor) {
+		return predecessor, true
 	}
 
+	// After the announcement the daemon signs as the successor.
 	if rotation.Step != agentd.StepAnnounce {
-		return next, false
+		return successor, false
 	}
 
-	for _, doc := range next.versions() {
+	// A version of the successor that the daemon lacks was published by another machine.
+	for _, doc := range successor.versions() {
 		if !local.holds(doc) {
-			return old, true
+			return predecessor, true
 		}
 	}
 
-	return old, false
+	return predecessor, false
 }
 
 // holds reports whether doc is one of the documents that the daemon would have published.

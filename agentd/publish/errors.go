@@ -23,7 +23,8 @@ var (
 var (
 	// ErrNotLive means that the public URL does not serve the new document.
 	ErrNotLive = errors.New("not live")
-	// ErrUnreadable means that the host's failure could hide a newer version.
+	// ErrUnreadable means that the live document could not be fetched. It might be newer than this
+	// machine's, so nothing was written.
 	ErrUnreadable = errors.New("the live document cannot be read, so nothing was published")
 	// ErrNotHere means that a recovery has neither a local document nor a live one to start from.
 	ErrNotHere = errors.New("the identity is not here, so its live document is needed")

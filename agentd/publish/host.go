@@ -144,12 +144,14 @@ func (h *hostStore) signUpload(
 
 // uploadKey returns the id of the key that signs doc's upload.
 func (h *hostStore) uploadKey(doc *did.Document, authority hostedDocument) string {
+	// A host takes a superseded document only from the key that proved it.
 	if _, superseded := doc.Successor(); superseded {
 		prover, _ := doc.Prover()
 
 		return prover
 	}
 
+	// In a recovery the binding key is lost. A first upload is the exception: only the binding key may sign it.
 	recoveryKeys := authority.RecoveryKeys()
 	if h.op.recovery != nil && authority.version > 0 && len(recoveryKeys) > 0 {
 		return recoveryKeys[len(recoveryKeys)-1].ID

@@ -100,6 +100,8 @@ func (o observation) checkReadable(local localState) error {
 		errors.Is(o.liveErr, resolver.ErrTooLarge) ||
 		errors.Is(o.liveErr, resolver.ErrProof) ||
 		errors.Is(o.liveErr, resolver.ErrWrongID)
+
+	// A restored backup may be out of date, so it must see the live document before it writes.
 	if broken && !local.Restored {
 		return nil
 	}
@@ -160,8 +162,8 @@ func (o observation) deactivatedError(doc *did.Document) error {
 	return errorOfKind(ErrSuperseded, "%s says that this DID is superseded by %s: that is final", place, successor)
 }
 
-// followsFrom reports whether other is an earlier version of ours. The date of ours cannot tell:
-// a change to an old backup has a late date, and old keys.
+// followsFrom reports whether other is an earlier version of ours. It does not compare the dates of
+// the two, because a change to an old backup has a late date and yet lists old keys.
 func followsFrom(ours, other *did.Document, local localState) bool {
 	if slices.Contains(local.Earlier, other.Digest()) {
 		return true

@@ -103,16 +103,19 @@ func mustReadBack(document localDocument, seen observation) bool {
 // mayWriteUnseen reports whether a document may be written although its live version cannot be read.
 // It allows only what an emergency needs.
 func mayWriteUnseen(document localDocument, seen observation, local localState) bool {
+	// The target's own version was seen, and the document may replace that.
 	if seen.stored != nil {
 		return true
 	}
 
+	// The unseen version of a DID that is being replaced may be a superseded one, which is final.
 	rotation := local.Identity.Rotation
-	hasSuccessor := rotation != nil && rotation.From != rotation.To && seen.id == rotation.From
-	if hasSuccessor && !document.doc.Deactivated() {
+	beingReplaced := rotation != nil && rotation.From != rotation.To && seen.id == rotation.From
+	if beingReplaced && !document.doc.Deactivated() {
 		return false
 	}
 
+	// A successor that was given up here may have come into force elsewhere.
 	return !document.withdrawn
 }
 

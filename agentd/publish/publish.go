@@ -53,8 +53,8 @@ type Config struct {
 	// Notify is told of progress, and of what the owner should check.
 	Notify func(Notice)
 
-	// WrapDaemonCall makes each call to the daemon. It may clear an obstacle and call again,
-	// for example by starting the daemon or by opening its key store.
+	// WrapDaemonCall, if set, makes each call to the daemon. After a failure it may start the
+	// daemon or open the key store, and then make the call again.
 	WrapDaemonCall func(ctx context.Context, call func(context.Context) error) error
 }
 
@@ -66,7 +66,7 @@ type Config struct {
 type Publisher struct {
 	config Config
 
-	// Tests replace these two.
+	// connect and refetchInterval are fields so that tests can replace them.
 	connect         func(id did.DID, target agentd.Publication) network
 	refetchInterval time.Duration
 }

@@ -13,8 +13,10 @@ import (
 
 // Values of [RotateOptions.Grace].
 const (
+	// DefaultGrace is what zero stands for.
 	DefaultGrace time.Duration = 10 * time.Second
-	NoGrace      time.Duration = -1
+	// NoGrace waits for no request that the old key has signed.
+	NoGrace time.Duration = -1
 )
 
 // refetchInterval is how often a verifier fetches a document again for a key that it does not
@@ -215,8 +217,9 @@ func (op *operation) awaitVerifiers(ctx context.Context, liveSince time.Time, gr
 		return err
 	}
 
-	// A verifier that has just refetched the document would refuse the new key. The last switch
-	// of keys made it refetch. A stranger can do so at any time, and the grace bounds that wait.
+	// A verifier fetches the document for an unknown key only once in refetchInterval, and until
+	// then would refuse the new key. The last switch of keys may have caused such a fetch.
+	// So may a stranger's request at any time, but the wait for that is no longer than the grace.
 	afterSwitch := op.refetchInterval - op.sinceSwitch()
 	afterStranger := min(op.refetchInterval, grace)
 	refetchWait := max(afterSwitch, afterStranger)

@@ -21,8 +21,10 @@ import (
 
 // Values of [Config.MaxAge].
 const (
+	// DefaultMaxAge is what zero stands for.
 	DefaultMaxAge time.Duration = time.Minute
-	NoCaching     time.Duration = -1
+	// NoCaching sends max-age=0.
+	NoCaching time.Duration = -1
 )
 
 // Config describes a host.

@@ -55,6 +55,7 @@ func (g *group) makeRecoveryKey(c *cli.Context) error {
 		return terminal.WithHint(err, "the new key is live, and is in %s", result.KeyFile)
 	}
 
+	// The key's file was written, and then the daemon failed to add the key to the document.
 	notListed := err != nil && result.KeyFile != "" && !isUnfinished(err)
 	if notListed {
 		return terminal.WithHint(err, "the key in %s is of no use unless 'didwba show' lists it", result.KeyFile)

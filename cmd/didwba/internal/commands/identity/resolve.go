@@ -80,7 +80,7 @@ func (g *group) resolveDID(c *cli.Context, source *resolver.Resolver, name strin
 		return g.printCurrent(c, source, id, trusted)
 	}
 
-	return g.printOwn(c, source, id, trusted)
+	return g.printRequested(c, source, id, trusted)
 }
 
 // readTrustedCopies reads the files of --trusted, which must be on the chain of id.
@@ -114,8 +114,8 @@ func (g *group) readTrustedCopies(c *cli.Context, id did.DID) ([]*did.Document, 
 	return copies, nil
 }
 
-// printOwn prints id's own document, and says what has become of a deactivated DID.
-func (g *group) printOwn(c *cli.Context, source *resolver.Resolver, id did.DID, trusted []*did.Document) error {
+// printRequested prints the document of id itself, and says what has become of a deactivated DID.
+func (g *group) printRequested(c *cli.Context, source *resolver.Resolver, id did.DID, trusted []*did.Document) error {
 	doc, err := source.Resolve(c.Context, id)
 	if err != nil {
 		return terminal.WithHint(err, "%s", advice.ForDocument(err, id))

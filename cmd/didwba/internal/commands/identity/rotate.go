@@ -179,7 +179,7 @@ func (g *group) reportRotated(c *cli.Context, result publish.RotateResult) error
 
 // addedFirstRequestKey reports whether the identity had a single key before the rotation that led to doc.
 func addedFirstRequestKey(result publish.RotateResult, doc *did.Document) bool {
-	// The binding key also signs in the middle of an emergency rotation.
+	// In the middle of an emergency rotation the binding key signs, although the identity has had a request key.
 	if result.Rotation.Binding || result.Before.Rotation != nil {
 		return false
 	}
