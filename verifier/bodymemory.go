@@ -71,8 +71,8 @@ func newBodyMemory(size int64) *bodyMemory {
 	return &bodyMemory{size: size, free: size, arriving: map[*lease]struct{}{}}
 }
 
-// reserve returns a lease of size bytes. It waits for up to maxBodyWait until so much
-// is within the holder's share.
+// reserve returns a lease of size bytes. If the lease would exceed the holder's share,
+// reserve waits for up to maxBodyWait.
 func (m *bodyMemory) reserve(ctx context.Context, holder owner, size int64) (*lease, error) {
 	wanted := &lease{memory: m, owner: holder, size: size, granted: make(chan struct{})}
 	if m.grantOrQueue(wanted) {

@@ -9,7 +9,7 @@ import (
 	"github.com/didwba/didwba/did"
 )
 
-// maxWindows is the most quota windows that can be open. So many take about 100 MiB.
+// maxWindows is the most quota windows that can be open. They take about 100 MiB.
 const maxWindows = 1 << 20
 
 var errWindowsFull = errors.New("the quota store, or the share of the caller's domain in it, is full")

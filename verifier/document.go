@@ -18,7 +18,7 @@ type successorCache interface {
 	Latest(did.DID) did.DID
 }
 
-// resolve returns the document of a DID that is in force.
+// resolve returns the document of a DID, unless the DID is deactivated or superseded.
 func (v *Verifier) resolve(ctx context.Context, id did.DID) (*did.Document, *Refusal) {
 	doc, err := v.config.Resolver.Resolve(ctx, id)
 	if refusal := v.checkDocument(id, doc, err); refusal != nil {
@@ -28,8 +28,8 @@ func (v *Verifier) resolve(ctx context.Context, id did.DID) (*did.Document, *Ref
 	return doc, nil
 }
 
-// checkDocument takes both results of resolving id, and refuses unless they are
-// the active document of id.
+// checkDocument takes the document and the error that a resolver returned for id. It
+// returns a refusal unless doc is the active document of id.
 func (v *Verifier) checkDocument(id did.DID, doc *did.Document, err error) *Refusal {
 	switch {
 	case errors.Is(err, resolver.ErrBusy):

@@ -15,8 +15,8 @@ var errStoreFull = errors.New("the replay store, or the caller's share of it, is
 const (
 	// noncesPerCore is enough for 19,900 requests a second, and takes up to 300 MiB when full.
 	noncesPerCore = 1 << 23
-	// shards is the number of parts of the store, each with a lock of its own.
-	shards = 64
+	// shardCount is the number of parts of the store, each with a lock of its own.
+	shardCount = 64
 	// generationSpan is how long one generation takes new nonces.
 	generationSpan = time.Minute
 )
@@ -37,7 +37,7 @@ func maxNonces() int {
 type memoryStore struct {
 	seed     maphash.Seed
 	perShard int // the most nonces that one shard holds
-	shards   [shards]shard
+	shards   [shardCount]shard
 	counters counters
 }
 
@@ -57,7 +57,7 @@ type generation struct {
 func newMemoryStore(limit int) *memoryStore {
 	return &memoryStore{
 		seed:     maphash.MakeSeed(),
-		perShard: limit / shards,
+		perShard: limit / shardCount,
 		counters: counters{limit: maxWindows},
 	}
 }
@@ -79,7 +79,7 @@ func (m *memoryStore) Spend(_ context.Context, charge Charge) error {
 
 func (m *memoryStore) spendNonce(charge Charge) error {
 	key := maphash.Comparable(m.seed, [2]string{charge.Caller.String(), charge.Nonce})
-	shard := &m.shards[key%shards]
+	shard := &m.shards[key%shardCount]
 
 	shard.mu.Lock()
 	defer shard.mu.Unlock()

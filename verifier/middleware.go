@@ -73,7 +73,7 @@ func (v *Verifier) completeRefusal(refusal *Refusal, claimed *claim) {
 	refusal.Claimed = claimed.caller
 
 	// For a host that this server does not answer for, the realm names one that it does.
-	// Clients can tell this refusal from others by that.
+	// A client can thus tell from the realm that it has used the wrong host.
 	origin := claimed.origin
 	if origin.Host == "" {
 		origin = v.origins[0]

@@ -67,8 +67,10 @@ func (v *Verifier) spend(ctx context.Context, claimed *claim, quotas []Quota) *R
 // a challenge is dated by the challenge's nonce, so the caller's clock does not matter.
 // The date depends only on signed values, so every process gives a signature the same one.
 func (c *claim) date() (date time.Time, precision time.Duration) {
-	issued, isChallenge := issuer.NonceDate(c.nonce)
-	if isChallenge && issued.Sub(c.created).Abs() <= 2*NonceLifetime {
+	issued, looksLikeChallenge := issuer.UnverifiedNonceDate(c.nonce)
+
+	// A nonce whose date is far from the signature's own is not from a recent challenge.
+	if looksLikeChallenge && issued.Sub(c.created).Abs() <= 2*NonceLifetime {
 		return issued, issuer.Precision
 	}
 
@@ -79,9 +81,9 @@ func (c *claim) date() (date time.Time, precision time.Duration) {
 func (v *Verifier) spendAhead(ctx context.Context, charge Charge) *Refusal {
 	_, inMemory := v.config.Store.(*memoryStore)
 
-	// With a shared store, this replica and its journal may go down together with the
-	// store. A date that is near has passed before the store is back. A later date has
-	// not, so the journal cannot be relied on for it.
+	// A shared store may go down together with this replica, and then comes back without
+	// the nonces in this replica's journal. That does no harm if the signature's date is
+	// so near that it has passed by then. For a later date, the journal is no protection.
 	dateIsNear := charge.Date.Sub(charge.Now) <= maxHold
 	useJournal := v.config.Journal != nil && (inMemory || dateIsNear)
 
@@ -128,7 +130,7 @@ func (v *Verifier) chargeAndRecord(ctx context.Context, charge Charge) *Refusal 
 	err := v.config.Journal.Record(ctx, SpentNonce{Caller: charge.Caller, Nonce: charge.Nonce, Date: charge.Date})
 
 	switch {
-	case refusal != nil:
+	case refusal != nil: // The request is past its quota, whatever the journal answered.
 		return refusal
 	case err == nil:
 		return nil
@@ -190,9 +192,9 @@ func (v *Verifier) charge(ctx context.Context, charge Charge) *Refusal {
 // issuedRecently reports whether nonce is from a challenge of this server that has
 // not expired.
 func (v *Verifier) issuedRecently(nonce string, now time.Time) bool {
-	issued, ours := v.issuer.Load().NonceTime(nonce)
+	issued, isGenuine := v.issuer.Load().VerifyNonce(nonce)
 
-	return ours && now.Sub(issued) <= maxAge
+	return isGenuine && now.Sub(issued) <= maxAge
 }
 
 // challenge asks for a new signature, which only the key's holder can make.
@@ -204,7 +206,7 @@ func (v *Verifier) challenge(reason string) *Refusal {
 }
 
 func (v *Verifier) newNonce() string {
-	return v.issuer.Load().Nonce(v.config.Now())
+	return v.issuer.Load().NewNonce(v.config.Now())
 }
 
 func replayed() *Refusal {

@@ -49,7 +49,7 @@ func defaultMayAdmit(authorize Authorizer) func(did.DID) error {
 // Authorize, after its document has been fetched. Tests fail if a name below is stale.
 func acceptsNilRequest(authorize Authorizer) bool {
 	function := runtime.FuncForPC(reflect.ValueOf(authorize).Pointer())
-	name := strings.TrimSuffix(function.Name(), "-fm") // The compiler marks a method value so.
+	name := strings.TrimSuffix(function.Name(), "-fm") // The name of a method value has this suffix.
 
 	thisPackage := reflect.TypeFor[Verifier]().PkgPath()
 

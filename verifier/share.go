@@ -43,8 +43,8 @@ func addTo[Key comparable](amounts map[Key]int64, key Key, amount int64) {
 	}
 }
 
-// newcomerFactor is the larger share for callers that hold nothing yet. They are served
-// until their domain holds fifteen times as much as is free.
+// newcomerFactor favours callers that hold nothing yet. Such a caller is served until its
+// domain holds this many times as much as is free.
 const newcomerFactor = 15
 
 // withinShare reports whether a caller may take more of a resource. The arguments are what

@@ -241,7 +241,7 @@ func TestSmallBodyNeverWaits(t *testing.T) {
 }
 
 func TestOneOwnerCannotFillTheStore(t *testing.T) {
-	const limit = 64 * shards
+	const limit = 64 * shardCount
 	hourly := []Quota{{Rate: Rate{1, time.Hour}}}
 
 	for name, tt := range map[string]struct {

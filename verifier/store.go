@@ -48,8 +48,8 @@ type Charge struct {
 	// Nonce is empty for a request with a token.
 	Nonce string
 	// Date is the earliest time at which a request with this nonce can have been
-	// admitted, unless a [Journal] has the nonce. If Date is zero, the store accepts
-	// the charge whenever its last loss was.
+	// admitted, unless a [Journal] has the nonce. If Date is zero, the store does not
+	// compare it with the time of its last loss.
 	Date   time.Time
 	Quotas []Quota
 	// Now is the time by the verifier's clock.

@@ -32,7 +32,7 @@ func TestStoreExpiry(t *testing.T) {
 }
 
 func TestFullStoreRefusesAndForgetsNothing(t *testing.T) {
-	const limit = 2 * shards
+	const limit = 2 * shardCount
 	store := newMemoryStore(limit)
 	g := newRig(t, func(_ *rig, c *Config) { c.Store = store })
 	var kept []string

@@ -33,7 +33,7 @@ func (v *Verifier) IssueToken(header http.Header, verified *http.Request) {
 		Expires:    now.Add(v.config.TokenLifetime),
 	}
 
-	token, err := v.issuer.Load().Token(content, now)
+	token, err := v.issuer.Load().SignToken(content, now)
 	if err != nil { // The request still succeeds, and the caller goes on signing.
 		v.config.Logger.ErrorContext(verified.Context(), "didwba: no token issued", "cause", err)
 		return
@@ -53,7 +53,7 @@ func (v *Verifier) readToken(text string, claimed *claim) *Refusal {
 		return unauthorized(InvalidAccessToken, "this server issues no tokens; sign the request")
 	}
 
-	token, err := v.issuer.Load().ReadToken(text)
+	token, err := v.issuer.Load().VerifyToken(text)
 	if err != nil {
 		return unauthorized(InvalidAccessToken, err.Error()+"; sign the request")
 	}

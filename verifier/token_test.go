@@ -138,7 +138,7 @@ func nonceOf(w *httptest.ResponseRecorder) string {
 
 func TestRestart(t *testing.T) {
 	before := newRig(t, withTokens)
-	earlier := before.v.issuer.Load().Nonce(before.now)
+	earlier := before.v.issuer.Load().NewNonce(before.now)
 	g := newRig(t, withTokens)
 	g.now = g.now.Add(-time.Hour) // the moment of its start
 

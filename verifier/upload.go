@@ -112,7 +112,7 @@ func (u *upload) reserve(ctx context.Context, body *heldBody) error {
 
 // checkRate returns an error for a body that has fallen below the minimum rate.
 func (u *upload) checkRate(body *heldBody) error {
-	// Most bodies arrive in a single read, and need no look at the clock.
+	// A complete body cannot be too slow. Most arrive in one read, and so never read the clock.
 	if body.size == u.declaredSize {
 		return nil
 	}

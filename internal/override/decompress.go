@@ -23,6 +23,7 @@ var errExpansion = errors.New("the body expands too much")
 // decompression therefore runs as a coroutine, which pauses whenever it has used all input.
 type decompressor struct {
 	inner  *Scanner
+	open   opener
 	failed bool
 
 	input    []byte // written, and not yet read by the coroutine
@@ -50,27 +51,25 @@ func newDecompressor(coding string, inner *Scanner) parser {
 		return unreadable{}
 	}
 
-	started := &decompressor{inner: inner}
-	started.resume, started.stop = iter.Pull(func(pause func(struct{}) bool) {
-		started.pause = pause
-		if err := started.run(open); err != nil {
-			started.failed = true
-		}
-	})
+	d := &decompressor{inner: inner, open: open}
+	d.resume, d.stop = iter.Pull(d.run)
 
-	return started
+	return d
 }
 
 // run is the coroutine. It reads from d's input, and writes to d's inner scanner.
-func (d *decompressor) run(open opener) error {
-	decompressed, err := open(d)
+func (d *decompressor) run(pause func(struct{}) bool) {
+	d.pause = pause
+
+	decompressed, err := d.open(d)
 	if err != nil {
-		return err
+		d.failed = true
+		return
 	}
 
-	_, err = io.Copy(d, decompressed)
-
-	return err
+	if _, err := io.Copy(d, decompressed); err != nil {
+		d.failed = true
+	}
 }
 
 // Read gives the compressed bytes to the coroutine.

@@ -73,7 +73,7 @@ func (j *jsonParser) addEscapeDigit(char byte) {
 		return
 	}
 
-	// One byte that is not ASCII stands for every character that is not.
+	// Characters beyond ASCII need not be told apart, so one byte stands for all of them.
 	j.addDecoded(byte(min(j.escapedCode, utf8.RuneSelf))) //nolint:gosec // The value is at most 128.
 }
 

@@ -9,7 +9,7 @@ type index struct {
 	size    int
 }
 
-// add keeps the first pattern for each key, and returns the pattern that it has kept.
+// add enters a pattern, unless the key has one already. It returns the key's pattern.
 func (x *index) add(key patternKey, added *pattern) *pattern {
 	if first := x.byScope[key.scope][key.name]; first != nil {
 		return first
@@ -48,7 +48,11 @@ func (x *index) findDenial(name string) *pattern {
 	}
 
 	location := locationOf(name)
-	if found := x.findByPath(stableLocation(location), location); found != nil {
+	if found := x.byScope[oneDID][stableLocation(location)]; found != nil {
+		return found
+	}
+
+	if found := x.findByPrefix(location); found != nil {
 		return found
 	}
 
@@ -57,27 +61,26 @@ func (x *index) findDenial(name string) *pattern {
 
 // findGrant returns the most specific pattern that covers a canonical DID, or nil.
 func (x *index) findGrant(name string) *pattern {
-	if found := x.findByPath(name, name); found != nil {
+	if found := x.byScope[oneDID][name]; found != nil {
+		return found
+	}
+
+	if found := x.findByPrefix(name); found != nil {
 		return found
 	}
 
 	return x.findByHost(name)
 }
 
-// findByPath returns the pattern for the DID exact, or else the one for the longest prefix
-// of path, or else nil.
-func (x *index) findByPath(exact, path string) *pattern {
-	if found := x.byScope[oneDID][exact]; found != nil {
-		return found
-	}
-
+// findByPrefix returns the pattern ending in ":*" that has the longest prefix of name, or nil.
+func (x *index) findByPrefix(name string) *pattern {
 	prefixes := x.byScope[belowDID]
 	if prefixes == nil {
 		return nil
 	}
 
-	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], ':') {
-		if found := prefixes[path[:end]]; found != nil {
+	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], ':') {
+		if found := prefixes[name[:end]]; found != nil {
 			return found
 		}
 	}

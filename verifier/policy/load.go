@@ -75,8 +75,8 @@ func load(config Config) (*Policy, error) {
 	return file.policy, nil
 }
 
-// likeliestCause prefers an invisible fault to err. A wrong kind of space makes YAML read
-// the file with another structure, and the error about that structure would only confuse.
+// likeliestCause returns err, unless the text has a fault that an editor does not show. A wrong
+// kind of space gives the YAML another structure, and an error about that structure would confuse.
 func likeliestCause(text string, err error) error {
 	if fault := invisibleFault(text); fault != nil {
 		return fault
@@ -98,7 +98,7 @@ func (l *loader) loadLevel(node *yaml.Node) {
 		return
 	}
 
-	name := parsed(&l.reader, members["name"], "the level name", parseLevelName)
+	name := parseValue(&l.reader, members["name"], "the level name", parseLevelName)
 
 	switch {
 	case l.policy.levelNamed(name) != nil:
@@ -157,7 +157,7 @@ func (l *loader) loadDenyList(node *yaml.Node) {
 func (l *loader) eachPattern(members mapping, add func(*yaml.Node, patternKey, *pattern)) {
 	readMember := func(name string, parse func(string) (patternKey, error)) {
 		for _, node := range l.list(members[name], name) {
-			key := parsed(&l.reader, node, "the pattern", parse)
+			key := parseValue(&l.reader, node, "the pattern", parse)
 			if l.err != nil {
 				return
 			}
@@ -178,16 +178,16 @@ func (l *loader) loadRoute(node *yaml.Node) {
 	}
 
 	loaded := &route{line: node.Line}
-	loaded.path = parsed(&l.reader, members["path"], "the path", parseRoutePath)
+	loaded.path = parseValue(&l.reader, members["path"], "the path", parseRoutePath)
 	loaded.methods = l.loadMethods(members["methods"])
 
 	hasLevel := members["level"] != nil
 	if hasLevel {
-		loaded.needs = parsed(&l.reader, members["level"], "the level", l.parseLevel)
+		loaded.needs = parseValue(&l.reader, members["level"], "the level", l.parseLevel)
 	}
 
 	isOpen := l.flag(members["open"], "open")
-	if isOpen == hasLevel {
+	if isOpen == hasLevel { // Both are given, or neither is.
 		l.failf(node, "a route needs either level: NAME or open: true, and not both")
 	}
 
@@ -204,7 +204,7 @@ func (l *loader) loadMethods(node *yaml.Node) []string {
 
 	var methods []string
 	for _, item := range l.list(node, "methods") {
-		methods = append(methods, parsed(&l.reader, item, "the method", parseMethod))
+		methods = append(methods, parseValue(&l.reader, item, "the method", parseMethod))
 	}
 
 	if methods == nil {

@@ -12,7 +12,7 @@ func (r *routes) isOpen(method, target string) bool {
 		return false
 	}
 
-	// The path as written rules out most requests, before any work on other readings.
+	// Most requests are ruled out by the path as written, before any work on other readings.
 	path, err := rawPath(target)
 	if err != nil || !r.find(r.tables[exactCase], method, path).isOpen() {
 		return false

@@ -95,7 +95,7 @@ func parseDomainPattern(text string) (patternKey, error) {
 }
 
 // canonical spells a DID with its host name in lower case, "%3A" before a port, and no
-// default port. Most DIDs are written so, and then cost no allocation.
+// default port. Most DIDs have that spelling already, and cost no allocation.
 func canonical(id did.DID) string {
 	text := id.String()
 	method := text[:methodLength]

@@ -79,8 +79,8 @@ func New(config Config) (*Policy, error) {
 	return policy, nil
 }
 
-// Open reports whether a request needs no caller. That is so if every way in which a
-// server could read its path is on an open route.
+// Open reports whether a request needs no caller. Every path that a server could take the
+// request's path for must be on an open route.
 func (p *Policy) Open(r *http.Request) bool {
 	return p.routes.isOpen(methodOf(r), targetOf(r))
 }

@@ -143,11 +143,11 @@ func (r *reader) flag(node *yaml.Node, what string) bool {
 		return false
 	}
 
-	return parsed(r, node, what, parseBool)
+	return parseValue(r, node, what, parseBool)
 }
 
-// parsed passes the result of [reader.text] through a parser.
-func parsed[T any](r *reader, node *yaml.Node, what string, parse func(string) (T, error)) T {
+// parseValue passes the result of [reader.text] through a parser.
+func parseValue[T any](r *reader, node *yaml.Node, what string, parse func(string) (T, error)) T {
 	text := r.text(node, what)
 
 	value, err := parse(text)

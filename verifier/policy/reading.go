@@ -45,9 +45,11 @@ func rawPath(target string) (string, error) {
 	return "/" + path, nil
 }
 
-// readings appends every reading of path to all, which must be empty. Servers differ in
-// which rewrites they make and in what order, and one may stand behind another. So every
-// rewrite is applied to every result, until nothing is new.
+// readings appends every reading of path to the slice all. That slice must be empty, and is
+// passed in only to save an allocation.
+//
+// Servers differ in which rewrites they make and in what order, and one may stand behind
+// another. So every rewrite is applied to every result, until nothing is new.
 func readings(all []string, path string) ([]string, error) {
 	all = append(all, path)
 	totalSize := len(path)

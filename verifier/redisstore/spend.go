@@ -86,8 +86,8 @@ type spender struct {
 
 // spendAcrossSlots spends in three steps, since a script can use only one slot of a cluster.
 func (s spender) spendAcrossSlots(ctx context.Context, charge verifier.Charge) error {
-	nonce := verifier.Charge{Nonce: charge.Nonce, Date: charge.Date}
-	if _, err := s.runScript(ctx, nonce, modeCount); err != nil {
+	nonceOnly := verifier.Charge{Nonce: charge.Nonce, Date: charge.Date}
+	if _, err := s.runScript(ctx, nonceOnly, modeCount); err != nil {
 		return err
 	}
 
@@ -122,7 +122,8 @@ func splitQuotas(quotas []verifier.Quota) (own, pools verifier.Charge) {
 	return own, pools
 }
 
-// longestWait returns own, unless one of the pools is used up for longer. It counts nothing.
+// longestWait returns the error of the caller's own quota, or that of a pool which is used up
+// for longer. It counts the request in no pool.
 func (s spender) longestWait(ctx context.Context, own *verifier.QuotaError, pools verifier.Charge) error {
 	_, err := s.runScript(ctx, pools, modeLook)
 

@@ -21,9 +21,9 @@ func Run(ctx context.Context, ui *terminal.UI, app *cli.App, args []string) int 
 	app.ErrWriter = ui.Stderr
 	app.HideHelpCommand = true
 
-	app.Action = needCommand
+	app.Action = refuseMissingCommand
 	app.OnUsageError = rewordFlagError
-	app.ExitErrHandler = func(*cli.Context, error) {} // the default would end the process
+	app.ExitErrHandler = func(*cli.Context, error) {} // The default would end the process.
 
 	addUsageChecks(app.Commands)
 
@@ -40,7 +40,7 @@ func addUsageChecks(commands []*cli.Command) {
 		command.HideHelpCommand = true
 
 		if command.Action == nil {
-			command.Action = needCommand
+			command.Action = refuseMissingCommand
 		} else {
 			command.Action = withUsageChecks(command.Action)
 		}
@@ -68,15 +68,19 @@ func checkArgumentCount(c *cli.Context) error {
 	usage := c.Command.ArgsUsage
 	names := strings.Fields(usage)
 
-	optional := strings.Count(" "+usage, " [")
-	required := len(names) - optional
-	takesAnyNumber := strings.HasSuffix(usage, "...]")
+	required := 0
+	for _, name := range names {
+		if !strings.HasPrefix(name, "[") {
+			required++
+		}
+	}
 
+	takesAnyNumber := strings.HasSuffix(usage, "...]")
 	given := c.NArg()
 
 	switch {
 	case given > 0 && len(c.Command.Subcommands) > 0:
-		return needCommand(c)
+		return refuseMissingCommand(c)
 	case given < required:
 		return UsageErrorf(c, "missing %s", names[given])
 	case given > len(names) && !takesAnyNumber:

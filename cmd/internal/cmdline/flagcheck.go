@@ -104,7 +104,7 @@ func checkValue(command *cli.Command, use flagUse) error {
 
 	switch {
 	case value == "" && !forShell:
-		// Read as "not given", an empty --policy would drop every rule of the file.
+		// If an empty value counted as no flag, an empty --policy would silently drop every rule.
 		return errors.New("is empty; if a shell variable gives its value, that is not set")
 	case isFlagOf(command, value):
 		return fmt.Errorf("needs a value, but %s follows it", value)
@@ -117,20 +117,23 @@ func checkValue(command *cli.Command, use flagUse) error {
 	return checkNumber(use.flag, value)
 }
 
+// checkNumber checks the value of an integer or a duration, and accepts that of any other flag.
 func checkNumber(declared cli.Flag, value string) error {
+	var isInteger, isDuration bool
+
 	switch declared.(type) {
 	case *cli.IntFlag, *cli.Int64Flag:
-		if len(value) > 1 && strings.HasPrefix(value, "0") {
-			// Package flag would read 010 as 8.
-			return errors.New("must be a decimal number with no leading zero")
-		}
+		isInteger = true
 	case *cli.DurationFlag:
-		// Only its sign is checked.
-	default:
-		return nil
+		isDuration = true
 	}
 
-	if strings.HasPrefix(value, "-") {
+	// Package flag would read 010 as 8.
+	if isInteger && len(value) > 1 && strings.HasPrefix(value, "0") {
+		return errors.New("must be a decimal number with no leading zero")
+	}
+
+	if (isInteger || isDuration) && strings.HasPrefix(value, "-") {
 		return errors.New("must be positive")
 	}
 
@@ -145,14 +148,23 @@ func hasCurlMeaning(declared cli.Flag) bool {
 		return false
 	}
 
-	_, ok = generic.Value.(Collector)
-	return ok
+	_, isCollector := generic.Value.(Collector)
+
+	return isCollector
 }
 
+// isFlagOf reports whether a word is one of the command's flags, with its two dashes.
 func isFlagOf(command *cli.Command, word string) bool {
 	name, ok := strings.CutPrefix(word, "--")
+	if !ok {
+		return false
+	}
 
-	return ok && slices.ContainsFunc(command.Flags, func(declared cli.Flag) bool {
-		return slices.Contains(declared.Names(), name)
-	})
+	for _, declared := range command.Flags {
+		if slices.Contains(declared.Names(), name) {
+			return true
+		}
+	}
+
+	return false
 }

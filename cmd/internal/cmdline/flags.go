@@ -70,8 +70,11 @@ func Grouped(heading string, flags ...cli.Flag) []cli.Flag {
 // first flag needs the second.
 func CheckCompanions(c *cli.Context, pairs ...[2]string) error {
 	for _, pair := range pairs {
-		if c.IsSet(pair[0]) && !c.IsSet(pair[1]) {
-			return UsageErrorf(c, "--%s needs --%s", pair[0], pair[1])
+		dependent := pair[0]
+		required := pair[1]
+
+		if c.IsSet(dependent) && !c.IsSet(required) {
+			return UsageErrorf(c, "--%s needs --%s", dependent, required)
 		}
 	}
 
@@ -93,7 +96,7 @@ func (r *Repeated) Set(value string) error {
 func (*Repeated) String() string { return "" }
 
 // A Collector is the value of a [cli.GenericFlag] with curl's meaning. It is called with
-// each use of the flag, in order, and the value is neither checked nor tidied.
+// each use of the flag, in order, and the value is neither checked nor trimmed.
 type Collector func(value string)
 
 // Set passes on one use of the flag.

@@ -9,7 +9,7 @@ import (
 
 // reorder puts the words of a command line into this order: the command's names, the flags,
 // "--", the arguments. The CLI library stops reading flags at the first argument, so it
-// would ignore any later flag in silence.
+// would silently ignore any later flag.
 func reorder(commands []*cli.Command, words []string) []string {
 	var names, flags, arguments []string
 
@@ -21,15 +21,16 @@ func reorder(commands []*cli.Command, words []string) []string {
 		words = words[1:]
 
 		flagName := strings.TrimLeft(word, "-")
-		isFlag := flagName != word && flagName != ""
+		isFlag := strings.HasPrefix(word, "-") && flagName != "" // A lone "-" means standard input.
 		command := findCommand(commands, word)
+		commandIsNext := len(commands) > 0
 
 		switch {
 		case word == "--":
 			arguments = append(arguments, words...)
 			words = nil
 
-		case word == "-h", word == "--help", word == "help" && len(commands) > 0:
+		case word == "-h", word == "--help", word == "help" && commandIsNext:
 			wantsHelp = true
 
 		case word == "--version" && names == nil:
@@ -44,7 +45,7 @@ func reorder(commands []*cli.Command, words []string) []string {
 			arguments = append(arguments, word)
 
 		case takesValue[flagName] && len(words) == 0:
-			// With the flag last, the CLI library reports its missing value.
+			// The flag must stay last, so that the CLI library reports its missing value.
 			return append(names, word)
 
 		case takesValue[flagName]:

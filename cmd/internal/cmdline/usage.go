@@ -33,8 +33,8 @@ func Dashed(name string) string {
 	return "--" + name
 }
 
-// needCommand is the action when no command, or an unknown one, was named.
-func needCommand(c *cli.Context) error {
+// refuseMissingCommand is the action when no command, or an unknown one, was named.
+func refuseMissingCommand(c *cli.Context) error {
 	var names []string
 	for _, command := range c.Command.VisibleCommands() {
 		names = append(names, command.Name)
@@ -56,8 +56,8 @@ func needCommand(c *cli.Context) error {
 	return UsageError(c, err)
 }
 
-// resembles reports whether typed is name with letters missing at the end, added at the
-// end, or swapped.
+// resembles reports whether a typed word could be a mistake for a command's name: one starts
+// with the other, or they have the same letters in another order.
 func resembles(typed, name string) bool {
 	if len(typed) <= 2 {
 		return false

@@ -36,14 +36,19 @@ func ParseSpan(text string) (time.Duration, bool) {
 	number, inDays := strings.CutSuffix(text, "d")
 	if !inDays {
 		duration, err := time.ParseDuration(text)
+		if err != nil || duration <= 0 {
+			return 0, false
+		}
 
-		return duration, err == nil && duration > 0
+		return duration, true
 	}
 
 	days, err := strconv.ParseUint(number, 10, 16)
-	duration := time.Duration(days) * 24 * time.Hour //nolint:gosec // 16 bits of days fit
+	if err != nil || days == 0 {
+		return 0, false
+	}
 
-	return duration, err == nil && duration > 0
+	return time.Duration(days) * 24 * time.Hour, true //nolint:gosec // 65,535 days fit in a Duration.
 }
 
 // Size reads a flag that is a positive number of bytes, KiB or MiB.

@@ -107,8 +107,8 @@ func (c *conn) SetReadDeadline(deadline time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	// This is how the end of a body shows: net/http clears the deadline there, as it
-	// starts the read that watches for the client to disconnect.
+	// At the end of a body, net/http clears the deadline and starts a read that watches for
+	// the client to disconnect. That is the only sign here that the request is complete.
 	if c.phase == readingBody && deadline.IsZero() {
 		c.phase = responding
 	}

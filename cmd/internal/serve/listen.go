@@ -113,9 +113,12 @@ func (s *Server) configureTLS(config Config) error {
 		return s.keyPair.load()
 	case usesACME:
 		tlsConfig, err := config.ACME.tlsConfig(s.log)
+		if err != nil {
+			return err
+		}
 		s.http.TLSConfig = tlsConfig
 
-		return err
+		return nil
 	default:
 		return nil
 	}

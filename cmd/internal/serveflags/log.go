@@ -14,7 +14,7 @@ import (
 // NewLog returns a log on standard error that can neither stall nor end the process.
 func NewLog(ui *terminal.UI, format func(io.Writer) slog.Handler) *slog.Logger {
 	// With SIGPIPE caught, a write to a closed pipe fails and does not end the process.
-	// signal.Ignore would do that too, but a daemon that we start would inherit it.
+	// signal.Ignore would do that too, but a daemon that this process starts would inherit it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	return serve.NewLogger(ui.Stderr, format)

@@ -61,7 +61,9 @@ func Config(ui *terminal.UI, c *cli.Context, origins []wire.Origin, roots *x509.
 		return config, cmdline.UsageErrorf(c, "--drain must be positive")
 	}
 
-	switch format := strings.ToLower(cmdline.FlagText(c, "log-format")); format {
+	format := strings.ToLower(cmdline.FlagText(c, "log-format"))
+
+	switch format {
 	case "text":
 		config.Logger = NewLog(ui, TextLog)
 	case "json":
@@ -72,9 +74,12 @@ func Config(ui *terminal.UI, c *cli.Context, origins []wire.Origin, roots *x509.
 
 	if c.Bool("acme") {
 		config.ACME, err = acmeConfig(c, origins, roots)
+		if err != nil {
+			return config, err
+		}
 	}
 
-	return config, err
+	return config, nil
 }
 
 func acmeConfig(c *cli.Context, origins []wire.Origin, roots *x509.CertPool) (serve.ACME, error) {

@@ -35,7 +35,7 @@ func WithHint(err error, format string, args ...any) error {
 	return Failure{Err: err, Hint: fmt.Sprintf(format, args...)}
 }
 
-// Reported is the exit status of an error that the command has printed itself.
+// Reported is the error of a command that has printed its own message. Its value is the exit status.
 type Reported int
 
 func (r Reported) Error() string { return fmt.Sprint("exit status ", int(r)) }

@@ -76,8 +76,8 @@ func (u *UI) choosePassphrase(ctx context.Context, subject string) (string, erro
 	return first, nil
 }
 
-// readPassphraseFile is strict only about a new passphrase. The passphrase that a file was
-// encrypted with must go on opening it, whatever it is.
+// readPassphraseFile applies the rules for a passphrase's form only to a new one. An existing
+// passphrase must keep opening the file that it encrypts, even if it breaks those rules.
 func readPassphraseFile(path string, isNew bool) (string, error) {
 	if isNew {
 		return textfile.Secret(path)

@@ -56,10 +56,10 @@ func (u *UI) ReadLine(ctx context.Context, prompt string) (string, error) {
 
 	fmt.Fprint(u.Stderr, strings.Map(Inert, prompt))
 
-	// The read cannot be interrupted, so it runs beside the wait for the context.
+	// The read cannot be interrupted, so it runs in a goroutine that may be left behind.
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(tty).ReadString('\n') // the end of input is an empty answer
+		line, _ := bufio.NewReader(tty).ReadString('\n') // The end of input is an empty answer.
 		answer <- strings.TrimSpace(line)
 	}()
 
@@ -79,7 +79,7 @@ func (u *UI) ReadSecret(ctx context.Context, prompt string) (string, error) {
 	}
 	defer release()
 
-	descriptor := int(tty.Fd()) //nolint:gosec // descriptors are small
+	descriptor := int(tty.Fd()) //nolint:gosec // File descriptors are small.
 
 	stateBefore, err := term.GetState(descriptor)
 	if err != nil {
@@ -87,7 +87,7 @@ func (u *UI) ReadSecret(ctx context.Context, prompt string) (string, error) {
 	}
 
 	fmt.Fprint(u.Stderr, strings.Map(Inert, prompt))
-	defer fmt.Fprintln(u.Stderr) // the user's Enter is not echoed either
+	defer fmt.Fprintln(u.Stderr) // The user's Enter is not echoed either.
 
 	type answer struct {
 		typed []byte

@@ -26,7 +26,7 @@ type UI struct {
 }
 
 // New returns the streams of this process. If standard output is a terminal, control
-// characters are kept from it. A pipe or a file gets every byte.
+// characters are replaced on their way to it. A pipe or a file gets every byte.
 func New() *UI {
 	ui := &UI{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 
@@ -39,7 +39,7 @@ func New() *UI {
 
 // IsTerminal reports whether a file is a terminal.
 func IsTerminal(file *os.File) bool {
-	return term.IsTerminal(int(file.Fd())) //nolint:gosec // descriptors are small
+	return term.IsTerminal(int(file.Fd())) //nolint:gosec // File descriptors are small.
 }
 
 // Notef writes one line for the user on standard error.

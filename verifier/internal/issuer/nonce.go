@@ -28,9 +28,9 @@ const (
 	noncePrefix = "0000000"
 )
 
-// Nonce returns a new nonce for a challenge.
-func (i *Issuer) Nonce(now time.Time) string {
-	seconds := uint64(now.Unix())                  //nolint:gosec // NonceDate converts it back.
+// NewNonce returns a nonce for a challenge.
+func (i *Issuer) NewNonce(now time.Time) string {
+	seconds := uint64(now.Unix())                  //nolint:gosec // The date is after 1970.
 	milliseconds := uint16(now.UnixMilli() % 1000) //nolint:gosec // It is below 1000.
 
 	body := make([]byte, bodySize)
@@ -41,9 +41,9 @@ func (i *Issuer) Nonce(now time.Time) string {
 	return encodeWithMAC(i.nonceKeys[0], body)
 }
 
-// NonceDate returns the date in a nonce that has the form of a challenge's. It checks
-// no MAC, so it does not prove who made the nonce.
-func NonceDate(nonce string) (date time.Time, ok bool) {
+// UnverifiedNonceDate returns the date in a nonce that has the form of a challenge's. It
+// checks no MAC, so it does not prove who made the nonce.
+func UnverifiedNonceDate(nonce string) (date time.Time, ok bool) {
 	if len(nonce) != hex.EncodedLen(bodySize+macSize) || !strings.HasPrefix(nonce, noncePrefix) {
 		return time.Time{}, false
 	}
@@ -66,9 +66,9 @@ func NonceDate(nonce string) (date time.Time, ok bool) {
 	return time.Unix(seconds, 0).Add(fraction), true
 }
 
-// NonceTime returns when a nonce was issued, if it was made under one of the issuer's secrets.
-func (i *Issuer) NonceTime(nonce string) (issued time.Time, ours bool) {
-	issued, ok := NonceDate(nonce)
+// VerifyNonce reports whether a nonce was made under one of the issuer's secrets, and when.
+func (i *Issuer) VerifyNonce(nonce string) (issued time.Time, ok bool) {
+	issued, ok = UnverifiedNonceDate(nonce)
 	if !ok {
 		return time.Time{}, false
 	}

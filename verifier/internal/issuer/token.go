@@ -14,7 +14,7 @@ import (
 
 const tokenCacheBytes = 16 << 20
 
-// A Token is the content of an access token. Tokens from [Issuer.ReadToken] are
+// A Token is the content of an access token. Tokens from [Issuer.VerifyToken] are
 // shared between requests, and must not be changed.
 type Token struct {
 	DID   did.DID
@@ -33,13 +33,14 @@ func newTokenCache() *otter.Cache[string, *Token] {
 	return otter.Must(&otter.Options[string, *Token]{
 		MaximumWeight: tokenCacheBytes,
 		Weigher: func(text string, _ *Token) uint32 {
+			// An entry holds the text, the claims decoded from it, and a fixed overhead.
 			return uint32(256 + 2*len(text)) //nolint:gosec // The text is no longer than a header.
 		},
 	})
 }
 
-// Token returns token as a signed JWT.
-func (i *Issuer) Token(token Token, now time.Time) (string, error) {
+// SignToken returns token as a signed JWT.
+func (i *Issuer) SignToken(token Token, now time.Time) (string, error) {
 	claims := jose.Claims{
 		Subject:    token.DID.String(),
 		Audience:   token.Origin.String(),
@@ -52,10 +53,10 @@ func (i *Issuer) Token(token Token, now time.Time) (string, error) {
 	return jose.SignToken(claims, i.tokenKeys[0])
 }
 
-// ReadToken returns the content of a token that was made under one of the issuer's
+// VerifyToken returns the content of a token that was made under one of the issuer's
 // secrets. The caller must check the origin and the expiry. Parsing costs half as
 // much as a signature check, so results are cached.
-func (i *Issuer) ReadToken(text string) (*Token, error) {
+func (i *Issuer) VerifyToken(text string) (*Token, error) {
 	if token, ok := i.checked.GetIfPresent(text); ok {
 		return token, nil
 	}

@@ -28,12 +28,12 @@ func TestTokenFormatIsFrozen(t *testing.T) {
 		Expires:    issuedAt.Add(time.Hour),
 	}
 
-	got, err := issuer.ReadToken(frozenToken)
+	got, err := issuer.VerifyToken(frozenToken)
 	if err != nil || *got != want {
 		t.Errorf("read %+v, %v", got, err)
 	}
 
-	text, err := issuer.Token(want, issuedAt)
+	text, err := issuer.SignToken(want, issuedAt)
 	if err != nil || text != frozenToken {
 		t.Errorf("issued %s, %v", text, err)
 	}

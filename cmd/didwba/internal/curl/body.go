@@ -53,7 +53,8 @@ func (d Data) read(stdin io.Reader) ([]byte, error) {
 		return content, nil
 	}
 
-	// A file for -d is text. Converting it would make us sign other bytes than curl sends.
+	// A file for -d is text. It is not converted from another encoding, because the signed
+	// bytes would then differ from those that curl sends.
 	if !utf8.Valid(content) {
 		return nil, fmt.Errorf("%s is %w; save it as UTF-8, or send its bytes with --data-binary",
 			d.Value, textfile.ErrNotUTF8)

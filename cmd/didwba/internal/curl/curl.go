@@ -4,7 +4,6 @@
 package curl
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -101,21 +100,18 @@ func (o *Options) Request(url string, stdin io.Reader) (*Request, error) {
 	return &Request{Method: method, Address: address, Target: target, Header: header, Body: body}, nil
 }
 
-// method returns that of -X. The default is GET, or POST if there is a body.
+// method returns the value of -X. The default is GET, or POST if there is a body.
 func (o *Options) method() (string, error) {
-	method := http.MethodGet
-	if len(o.Data) > 0 {
-		method = http.MethodPost
+	switch {
+	case o.Method == "" && len(o.Data) > 0:
+		return http.MethodPost, nil
+	case o.Method == "":
+		return http.MethodGet, nil
+	case !httpguts.ValidHeaderFieldName(o.Method): // A method has the same grammar as a header's name.
+		return "", fmt.Errorf("%w: %q is not an HTTP method", ErrUsage, o.Method)
+	default:
+		return o.Method, nil
 	}
-
-	method = cmp.Or(o.Method, method)
-
-	// A method has the same grammar as a header's name.
-	if !httpguts.ValidHeaderFieldName(method) {
-		return "", fmt.Errorf("%w: %q is not an HTTP method", ErrUsage, method)
-	}
-
-	return method, nil
 }
 
 // takeHostHeader removes any Host header, and returns the address with that host.

@@ -28,13 +28,15 @@ func readHeaders(options []string, stdin io.Reader) (http.Header, error) {
 
 		for i, line := range textfile.Lines(text) {
 			err := addHeader(header, line)
-			if err != nil && strings.HasPrefix(option, "@") {
+			if err == nil {
+				continue
+			}
+
+			if strings.HasPrefix(option, "@") {
 				return nil, fmt.Errorf("%w, and header %d of %s does not", err, i+1, option)
 			}
 
-			if err != nil {
-				return nil, err
-			}
+			return nil, err
 		}
 	}
 
@@ -62,7 +64,7 @@ func addHeader(header http.Header, line string) error {
 	name, value, hasColon := strings.Cut(line, ":")
 	name, hasSemicolon := strings.CutSuffix(name, ";")
 
-	if hasColon == hasSemicolon {
+	if hasColon == hasSemicolon { // The name ends with both, or with neither.
 		return errMalformedHeader
 	}
 

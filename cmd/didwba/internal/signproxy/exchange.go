@@ -78,7 +78,8 @@ func (e *exchange) readBody() ([]byte, *verifier.Refusal) {
 
 // forward signs and sends the request, and copies the response back.
 func (e *exchange) forward(destination *url.URL, body []byte) {
-	// Once the response has been copied, these headers are its trailers.
+	// A service may also send a token in a trailer. ReverseProxy puts trailers in this map
+	// after the body, and net/http sends them when the handler returns.
 	defer dropTokens(e.w.Header())
 
 	reverseProxy := &httputil.ReverseProxy{

@@ -72,7 +72,7 @@ func (g *group) fetch(c *cli.Context, options *curl.Options) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after %s", timeout))
 		defer cancel()
 
-		// The user's timeout then always comes first.
+		// The wait for the headers must not end before the user's timeout does.
 		headerTimeout += timeout
 	}
 
@@ -110,7 +110,12 @@ func (g *group) fetch(c *cli.Context, options *curl.Options) error {
 	}
 	defer response.Body.Close()
 
-	err = g.reportResponse(ctx, c, response)
+	bodyStart, err := g.printResponse(c, response)
+	if err != nil {
+		return fmt.Errorf("reading the response: %w", causeOr(ctx, err))
+	}
+
+	err = statusError(response, bodyStart)
 	if err != nil && supersededHint != "" {
 		return terminal.WithHint(err, "%s", supersededHint)
 	}
@@ -121,7 +126,7 @@ func (g *group) fetch(c *cli.Context, options *curl.Options) error {
 func newFetchRequest(ctx context.Context, typed *curl.Request) (*http.Request, error) {
 	const userAgent = "didwba"
 
-	// Our own name is the one header that a redirect may carry to another origin.
+	// The program's name is the one header that a redirect may carry to another origin.
 	ctx = crossorigin.WithPublicHeader(ctx, http.Header{"User-Agent": {userAgent}})
 
 	request, err := http.NewRequestWithContext(ctx, typed.Method, typed.Address.String(), bytes.NewReader(typed.Body))
@@ -139,8 +144,8 @@ func newFetchRequest(ctx context.Context, typed *curl.Request) (*http.Request, e
 	return request, nil
 }
 
-// explainSuperseded says what to do after a server has answered that our DID is superseded.
-// It tells what our own resolver found, and nothing that the server claimed.
+// explainSuperseded says what to do after a server has answered that the signer's DID is
+// superseded. It tells what this program's resolver found, and nothing that the server claimed.
 func explainSuperseded(old did.DID, chain resolver.Chain, err error) string {
 	if err != nil {
 		return fmt.Sprintf("the chain from %s fails (%v); %s", old, err, advice.ForChain(err, old))
@@ -177,7 +182,7 @@ func withoutURL(err error) error {
 	return err
 }
 
-// causeOr returns why the context has ended, such as the user's timeout, or else err.
+// causeOr returns why ctx has ended, such as the user's timeout. If it has not, causeOr returns err.
 func causeOr(ctx context.Context, err error) error {
 	return cmp.Or(context.Cause(ctx), err)
 }

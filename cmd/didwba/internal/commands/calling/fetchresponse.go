@@ -1,7 +1,6 @@
 package calling
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,24 +31,20 @@ type fetchResult struct {
 	Binary  []byte      `json:"body_base64,omitempty"`
 }
 
-// reportResponse prints a response, and returns an error if its status is one.
-func (g *group) reportResponse(ctx context.Context, c *cli.Context, response *http.Response) error {
-	var start bodyStart
+// printResponse prints a response. It returns the start of the body, in which a server may
+// give its reason for a refusal.
+func (g *group) printResponse(c *cli.Context, response *http.Response) (bodyStart []byte, err error) {
+	var start prefixBuffer
 
 	body := io.TeeReader(response.Body, &start)
 
-	var err error
 	if c.Bool("json") {
 		err = g.printResponseAsJSON(response, body)
 	} else {
 		_, err = io.Copy(g.Stdout, body)
 	}
 
-	if err != nil {
-		return fmt.Errorf("reading the response: %w", causeOr(ctx, err))
-	}
-
-	return statusError(response, start)
+	return start, err
 }
 
 func (g *group) printResponseAsJSON(response *http.Response, body io.Reader) error {
@@ -81,10 +76,10 @@ func (g *group) printResponseAsJSON(response *http.Response, body io.Reader) err
 	return g.JSON(result)
 }
 
-// A bodyStart keeps the first [maxRefusalBody] bytes that are written to it.
-type bodyStart []byte
+// A prefixBuffer keeps the first [maxRefusalBody] bytes that are written to it.
+type prefixBuffer []byte
 
-func (b *bodyStart) Write(chunk []byte) (int, error) {
+func (b *prefixBuffer) Write(chunk []byte) (int, error) {
 	room := maxRefusalBody - len(*b)
 	kept := chunk[:min(len(chunk), room)]
 	*b = append(*b, kept...)
@@ -147,7 +142,7 @@ func refusalReason(header http.Header, body []byte) (code, description string) {
 		Description string `json:"error_description"`
 	}
 
-	_ = json.Unmarshal(body, &refusal) // any other body gives no reason
+	_ = json.Unmarshal(body, &refusal) // Any other body gives no reason.
 
 	return refusal.Code, refusal.Description
 }

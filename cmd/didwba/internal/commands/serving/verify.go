@@ -74,7 +74,7 @@ func (g *group) verify(c *cli.Context, options *curl.Options) error {
 			"no verifier accepts plain http beyond loopback; give the public https URL that the caller signed")
 	}
 
-	// More is read than a document may hold, so that the verifier refuses a large one with its own code.
+	// The limit is above a document's own, so that an oversized one is refused as a server would refuse it.
 	document, err := g.ReadInput(documentPath, 8*did.MaxDocumentSize)
 	if err != nil {
 		return err
@@ -87,7 +87,7 @@ func (g *group) verify(c *cli.Context, options *curl.Options) error {
 		AllowLegacy: true,
 		Now:         func() time.Time { return now },
 
-		// The request was always signed before this verifier started.
+		// Any request was signed before this verifier started, and would otherwise get a challenge.
 		InsecureSkipRestartCheck: true,
 	})
 	if err != nil {

@@ -71,16 +71,23 @@ func (f *File) dequeue() []queuedChange {
 	return batch
 }
 
+// writeQueued writes batches until the queue is empty.
 func (f *File) writeQueued() {
-	for batch := f.dequeue(); len(batch) > 0; batch = f.dequeue() {
+	for {
+		batch := f.dequeue()
+		if len(batch) == 0 {
+			return
+		}
+
 		began := time.Now()
 		f.writeBatch(batch)
 
-		// Another process only polls for the lock, so it must find it free now and then.
+		// Another process polls for the file's lock, so the lock must be free now and then.
 		time.Sleep(min(time.Since(began)/2, 20*time.Millisecond))
 	}
 }
 
+// writeBatch applies the changes in one transaction, and tells each its outcome.
 func (f *File) writeBatch(batch []queuedChange) {
 	outcomes := make([]error, len(batch))
 
@@ -97,7 +104,7 @@ func (f *File) writeBatch(batch []queuedChange) {
 	})
 
 	for i, change := range batch {
-		if err != nil {
+		if err != nil { // The transaction failed, so no change was written.
 			outcomes[i] = err
 		}
 

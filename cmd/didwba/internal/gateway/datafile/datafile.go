@@ -1,7 +1,7 @@
-// Package datafile is the file in which a gateway keeps what must outlast it. Call [Open].
+// Package datafile is stores the data that a gateway must keep across restarts. Call [Open].
 //
-// It is a bbolt database with a bucket for each kind of data. bbolt locks a file for as long
-// as it is open, so this package opens it for one transaction at a time. Any number of
+// The file is a bbolt database with a bucket for each kind of data. bbolt locks a file for as
+// long as it is open, so this package opens it for one transaction at a time. Any number of
 // gateways can then share it, such as a new one and the one that it replaces.
 package datafile
 
@@ -29,7 +29,7 @@ const (
 	metaBucket = "meta"
 	versionKey = "version"
 
-	// lockTimeout is how long a transaction waits for another process's to end.
+	// lockTimeout is how long a transaction waits for the transaction of another process to end.
 	lockTimeout = 5 * time.Second
 )
 
@@ -39,7 +39,8 @@ var ErrNoPlace = errors.New("the gateway cannot keep its data")
 
 var errVersion = errors.New("it was written by a newer didwba; upgrade, or give --data another folder")
 
-// A File is safe for concurrent use. It holds nothing open, so it needs no closing.
+// A File is a gateway's data file. It is safe for concurrent use. It holds nothing open, so it
+// needs no closing.
 type File struct {
 	path string
 	// transaction orders the transactions of this process. The file's own lock would do that
@@ -48,7 +49,7 @@ type File struct {
 
 	mu      sync.Mutex
 	queued  []queuedChange
-	writing bool
+	writing bool // whether a goroutine is running writeQueued
 }
 
 // Open makes the folder and the file if they are missing, and checks the file.
@@ -75,7 +76,11 @@ func Open(ctx context.Context, dir string) (*File, error) {
 // createIfMissing makes the file under another name first, so that a crash or a full
 // disk leaves no incomplete file.
 func (f *File) createIfMissing() error {
-	if _, err := os.Stat(f.path); !errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Stat(f.path)
+	if err == nil {
+		return nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 
@@ -104,7 +109,7 @@ func (f *File) createIfMissing() error {
 		return nil
 	}
 
-	return os.Rename(draft, f.path) // the file system has no links
+	return os.Rename(draft, f.path) // The file system does not support links.
 }
 
 func writeVersion(tx *bbolt.Tx) error {
@@ -125,7 +130,7 @@ func (f *File) view(ctx context.Context, read func(*bbolt.Tx) error) error {
 		return err
 	}
 
-	return f.transact(false, read)
+	return f.transact(readOnly, read)
 }
 
 // update runs a transaction, which is on the disk when it returns nil.
@@ -133,10 +138,19 @@ func (f *File) update(change func(*bbolt.Tx) error) error {
 	f.transaction.Lock()
 	defer f.transaction.Unlock()
 
-	return f.transact(true, change)
+	return f.transact(readWrite, change)
 }
 
-func (f *File) transact(writable bool, run func(*bbolt.Tx) error) (err error) {
+// An access says whether a transaction may write.
+type access int
+
+const (
+	readOnly access = iota
+	readWrite
+)
+
+// transact opens the file, checks its version, runs one transaction and closes the file.
+func (f *File) transact(mode access, run func(*bbolt.Tx) error) (err error) {
 	// bbolt maps the file into memory, and panics or faults on a damaged page.
 	earlierSetting := debug.SetPanicOnFault(true)
 	defer debug.SetPanicOnFault(earlierSetting)
@@ -149,11 +163,11 @@ func (f *File) transact(writable bool, run func(*bbolt.Tx) error) (err error) {
 		err = f.explain(err)
 	}()
 
-	if err := f.createIfMissing(); err != nil { // it may have been deleted
+	if err := f.createIfMissing(); err != nil { // The file may have been deleted since Open.
 		return err
 	}
 
-	db, err := bbolt.Open(f.path, 0o600, &bbolt.Options{ReadOnly: !writable, Timeout: lockTimeout})
+	db, err := bbolt.Open(f.path, 0o600, &bbolt.Options{ReadOnly: mode == readOnly, Timeout: lockTimeout})
 	if err != nil {
 		return err
 	}
@@ -172,7 +186,7 @@ func (f *File) transact(writable bool, run func(*bbolt.Tx) error) (err error) {
 		return run(tx)
 	}
 
-	if writable {
+	if mode == readWrite {
 		return db.Update(checkAndRun)
 	}
 

@@ -16,7 +16,7 @@ import (
 type History struct {
 	file   *File
 	bucket []byte
-	// atStart is handed over by Load.
+	// atStart holds the records that were in the file at the start, for Load to return.
 	atStart map[string][]byte
 
 	log      *slog.Logger
@@ -24,7 +24,7 @@ type History struct {
 }
 
 // History reads what the gateways of an origin have seen of their callers' documents. It
-// reads now, so that a damaged file stops the start and not the first caller.
+// reads at once, so that a damaged file keeps the gateway from starting, and fails no request.
 func (f *File) History(ctx context.Context, origin string, log *slog.Logger) (*History, error) {
 	history := &History{
 		file:     f,

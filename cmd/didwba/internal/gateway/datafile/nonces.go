@@ -67,7 +67,7 @@ func dropExpiredNonces(tx *bbolt.Tx) error {
 
 	oldestKept := dateKey(time.Now().Add(-nonceRetention))
 
-	// A cursor skips keys if they are deleted under it.
+	// The keys are collected first, because a cursor skips keys if some are deleted as it moves.
 	var expired [][]byte
 	cursor := bucket.Cursor()
 
@@ -125,9 +125,13 @@ func parseNonceKey(key []byte) (verifier.SpentNonce, error) {
 		return verifier.SpentNonce{}, errors.New("a nonce has no date")
 	}
 
-	date := time.UnixMilli(int64(binary.BigEndian.Uint64(key))) //nolint:gosec // as dateKey wrote it
+	date := time.UnixMilli(int64(binary.BigEndian.Uint64(key))) //nolint:gosec // dateKey wrote an int64.
 	name, nonce, _ := strings.Cut(string(key[dateSize:]), " ")
-	caller, err := did.Parse(name)
 
-	return verifier.SpentNonce{Caller: caller, Nonce: nonce, Date: date}, err
+	caller, err := did.Parse(name)
+	if err != nil {
+		return verifier.SpentNonce{}, err
+	}
+
+	return verifier.SpentNonce{Caller: caller, Nonce: nonce, Date: date}, nil
 }

@@ -13,16 +13,15 @@ var overrideHeaders = []string{
 }
 
 // Overrides reports whether a header, in any spelling, could make the next
-// server act on another method or path than the one that was judged or signed.
+// server act on another method or path than the one that was checked or signed.
 func Overrides(headerName string) bool {
 	return slices.ContainsFunc(overrideHeaders, func(known string) bool { return IsHeader(headerName, known) })
 }
 
-// IsHeader reports whether a server could read a header's name as known, which
-// is in lower case. CGI, and the frameworks that copy it, ignore case and take any
-// punctuation for a hyphen.
-func IsHeader(name, known string) bool {
-	return len(name) == len(known) && HeaderHasPrefix(name, known)
+// IsHeader reports whether a server could take a header's name for lowerCaseName. CGI,
+// and the frameworks that copy it, ignore case and take any punctuation for a hyphen.
+func IsHeader(name, lowerCaseName string) bool {
+	return len(name) == len(lowerCaseName) && HeaderHasPrefix(name, lowerCaseName)
 }
 
 // HeaderHasPrefix is [IsHeader] for the start of a name.

@@ -24,16 +24,20 @@ func URL(origin wire.Origin, target string) (*url.URL, bool) {
 	// net/http sends Opaque unchanged, unless it starts with two slashes and so names a host.
 	if strings.HasPrefix(path, "//") {
 		exact.RawPath = path
-		exact.Path, _ = url.PathUnescape(path) // a bad escape fails the comparison below
+		exact.Path, _ = url.PathUnescape(path) // A bad escape fails the comparison below.
 	} else {
 		exact.Opaque = path
 	}
 
-	return exact, PassableTarget(target) && exact.RequestURI() == target
+	if !PassableTarget(target) || exact.RequestURI() != target {
+		return nil, false
+	}
+
+	return exact, true
 }
 
-// PassableTarget reports whether a target fits into a request line. HTTP/2 can bring a space,
-// and the next server would then act on a shorter path than the one that was checked.
+// PassableTarget reports whether a target fits into a request line. An HTTP/2 target can hold
+// a space, and the next server would then act on a shorter path than the one that was checked.
 func PassableTarget(target string) bool {
 	return strings.HasPrefix(target, "/") && !strings.Contains(target, " ")
 }
