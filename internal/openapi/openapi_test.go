@@ -131,6 +131,26 @@ func TestPlacesArePlainOnlyIfTheyTellAll(t *testing.T) {
 	}
 }
 
+func TestObjectParameterIsNeverPlain(t *testing.T) {
+	const base = `{$ref: "#/components/schemas/Base"}`
+
+	for schema, want := range map[string]bool{
+		base:                      false,
+		`{allOf: [` + base + `]}`: false,
+		`{anyOf: [` + base + `, {type: "null"}]}`:   false,
+		`{oneOf: [{type: string}, ` + base + `]}`:   false,
+		`{$ref: "#/components/schemas/Tree"}`:       false, // It has properties, and no type.
+		`{anyOf: [{type: string}, {type: "null"}]}`: true,
+
+		`{$ref: "#/components/schemas/Base/properties/name"}`: true,
+	} {
+		places, plain := one(`{parameters: [{in: query, name: q, schema: ` + schema + `}]}`).Places()
+		if len(places) != 2 || plain != want {
+			t.Errorf("%s: got %v, %v", schema, places, plain)
+		}
+	}
+}
+
 func TestNestedReadOnlyMembersAreOptional(t *testing.T) {
 	v := testenv.Must(document.CompileSchema(one(jsonBody(`{type: array, items: {allOf: [{$ref: "#/components/schemas/Base"}, {required: [id]}]}}`)).Input))
 	if err := v.Check(arguments(`{"id":"1","body":[{"name":"Rex"}]}`)); err != nil {

@@ -1,8 +1,11 @@
 package openapi
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/didwba/didwba/internal/document"
 )
 
 // A Place says where in a request an argument goes.
@@ -19,12 +22,15 @@ type Place struct {
 // renamed or has an unusual style, the path fixes no query, and any body is a JSON object of the other arguments.
 func (o *Operation) Places() (places []Place, plain bool) {
 	plainPath := o.template.query == "" && !strings.Contains(o.Path, "#")
-	plainBody := o.body == nil || !o.body.isOneArgument && o.body.mediaType == jsonType
+	plainBody := o.body == nil || (!o.body.isOneArgument && o.body.mediaType == jsonType)
 	plain = plainPath && plainBody
+
+	// A parameter's own schema may be only a reference. Input has each schema with its references inlined.
+	schemas := document.Lenient[inputSchema](o.Input).Properties
 
 	for _, declared := range o.parameters {
 		places = append(places, Place{Name: declared.argument, In: declared.In})
-		if !declared.isPlain() {
+		if !declared.isSentPlainly() || describesObject(schemas.Get(declared.argument)) {
 			plain = false
 		}
 	}
@@ -32,13 +38,25 @@ func (o *Operation) Places() (places []Place, plain bool) {
 	return places, plain
 }
 
-// isPlain reports whether a parameter is a scalar or a list that is sent under its own name, in the default way.
-func (p parameter) isPlain() bool {
+// isSentPlainly reports whether a parameter is sent under its own name, in the default way for its place.
+func (p parameter) isSentPlainly() bool {
 	hasDefaultStyle := p.Style == defaultStyle(p.In)
 	hasDefaultExplode := p.Explode == nil || *p.Explode == (p.In == inQuery)
-	isStructured := p.Content != nil || slices.Contains(typesOf(p.Schema), "object")
 
-	return hasDefaultStyle && hasDefaultExplode && p.argument == p.Name && !isStructured
+	return hasDefaultStyle && hasDefaultExplode && p.argument == p.Name && p.Content == nil
+}
+
+// describesObject reports whether a schema, or any that it is composed of, has the type object or lists properties.
+// The schema must have no references.
+func describesObject(text json.RawMessage) bool {
+	schema := document.Lenient[schemaJSON](text)
+	if slices.Contains(schema.Type, "object") || schema.Properties != nil {
+		return true
+	}
+
+	parts := slices.Concat(schema.AllOf, schema.AnyOf, schema.OneOf)
+
+	return slices.ContainsFunc(parts, describesObject)
 }
 
 // HasBody reports whether a request may have a body.

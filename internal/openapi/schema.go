@@ -91,12 +91,9 @@ func (s *bodySchema) merge(text json.RawMessage) bool {
 }
 
 func allowsOnlyNull(schema json.RawMessage) bool {
-	return slices.Equal(typesOf(schema), []string{"null"})
-}
+	types := document.Lenient[struct{ Type document.List[string] }](schema).Type
 
-// typesOf returns the types that a schema names.
-func typesOf(schema json.RawMessage) []string {
-	return document.Lenient[struct{ Type document.List[string] }](schema).Type
+	return len(types) == 1 && types[0] == "null"
 }
 
 // addMember declares a member. If it was declared before, its value must fit both schemas.
