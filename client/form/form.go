@@ -213,7 +213,7 @@ func (b *Bridge) submit(
 	return current.dispatch(ctx, approved, fresh)
 }
 
-// readApproval returns the stored approval, if it is the one with a digest.
+// readApproval returns the stored approval, and refuses it unless its digest is approvedDigest.
 func (b *Bridge) readApproval(approvedDigest string) (*approval, error) {
 	var stored approval
 
@@ -233,11 +233,11 @@ func (b *Bridge) readApproval(approvedDigest string) (*approval, error) {
 }
 
 // spendApproval makes the approval unusable before anything is sent. Saving the next generation of the session
-// voids every copy of the approval too. The approval is removed even if that fails.
-func (b *Bridge) spendApproval(spentIn *session) error {
-	spentIn.Generation++
+// voids every copy of the approval too. The approval is removed even if the session cannot be saved.
+func (b *Bridge) spendApproval(current *session) error {
+	current.Generation++
 
-	saveErr := b.sessionFile.write(spentIn)
+	saveErr := b.sessionFile.write(current)
 	removeErr := b.approvalFile.remove()
 
 	return cmp.Or(saveErr, removeErr)

@@ -21,7 +21,7 @@ type plan struct {
 	entries      []htmlform.Entry
 }
 
-// planSubmission fetches the page, and builds the request that an operation would send with some values.
+// planSubmission fetches the page, and builds the request that the operation would send with the values.
 func (v *visit) planSubmission(ctx context.Context, operationID string, values htmlform.Values) (*plan, error) {
 	loaded, err := v.loadPage(ctx)
 	if err != nil {
@@ -63,9 +63,9 @@ type perFetchTokens struct {
 	Cookies []string `json:"cookies"`
 }
 
-// findPerFetchTokens compares the plans from two fetches of a page. It refuses any difference but in a value
-// whose name marks it as a token or is among those that the user named.
-func findPerFetchTokens(first, second *plan, named []string) (perFetchTokens, error) {
+// findPerFetchTokens compares the plans from two fetches of a page. Only the values of tokens may differ.
+// A token is a hidden field or a cookie whose name is typical of one, or is among userNamed.
+func findPerFetchTokens(first, second *plan, userNamed []string) (perFetchTokens, error) {
 	if !sameForm(first, second) {
 		return perFetchTokens{}, problemf(CodeDrifted,
 			"the form's action, fields or wording differ from one fetch to the next")
@@ -78,7 +78,7 @@ func findPerFetchTokens(first, second *plan, named []string) (perFetchTokens, er
 			continue
 		}
 
-		if !entry.Hidden || !isTokenName(entry.Name, named, "csrf", "xsrf", "token", "nonce") {
+		if !entry.Hidden || !isTokenName(entry.Name, userNamed, "csrf", "xsrf", "token", "nonce") {
 			return perFetchTokens{}, problemf(CodeDrifted,
 				"the field %.100q differs from one fetch to the next, and is no per-fetch token", entry.Name)
 		}
@@ -92,8 +92,8 @@ func findPerFetchTokens(first, second *plan, named []string) (perFetchTokens, er
 			continue
 		}
 
-		// The word "token" is no mark here, because a cookie of that name usually says who the user is.
-		if !isTokenName(sent.Name, named, "csrf", "xsrf") {
+		// "token" is not a keyword here, because a cookie with that in its name usually says who the user is.
+		if !isTokenName(sent.Name, userNamed, "csrf", "xsrf") {
 			return perFetchTokens{}, problemf(CodeDrifted,
 				"the cookie %.100q differs from one fetch to the next, and is no per-fetch token", sent.Name)
 		}
@@ -112,14 +112,14 @@ func sameForm(first, second *plan) bool {
 		bytes.Equal(first.operation.Fingerprint(), second.operation.Fingerprint())
 }
 
-// isTokenName reports whether a name is one of named or contains one of marks, whatever its case.
-func isTokenName(name string, named []string, marks ...string) bool {
-	isNamed := slices.ContainsFunc(named, func(other string) bool { return strings.EqualFold(other, name) })
-	isMarked := slices.ContainsFunc(marks, func(mark string) bool {
-		return strings.Contains(strings.ToLower(name), mark)
+// isTokenName reports whether a name is one of userNamed or contains one of the keywords, whatever its case.
+func isTokenName(name string, userNamed []string, keywords ...string) bool {
+	isNamed := slices.ContainsFunc(userNamed, func(other string) bool { return strings.EqualFold(other, name) })
+	hasKeyword := slices.ContainsFunc(keywords, func(keyword string) bool {
+		return strings.Contains(strings.ToLower(name), keyword)
 	})
 
-	return isNamed || isMarked
+	return isNamed || hasKeyword
 }
 
 func cookiesNamed(cookies []*http.Cookie, name string) []*http.Cookie {

@@ -18,7 +18,7 @@ func newDigestKey() digestKey {
 	return digestKey(rand.Text())
 }
 
-// digest returns the HMAC of some strings, numbers, and lists and maps of them.
+// digest returns the HMAC of its parts, which are strings, numbers, and lists and maps of those.
 //
 // The parts are hashed in Go syntax, which spells each in exactly one way. That includes the names of their
 // types, so changing the type of a part voids stored approvals.

@@ -114,12 +114,12 @@ func (f *follower) readWithRetries(ctx context.Context) error {
 	for retries := 0; ; retries++ {
 		sequenceBefore := f.state.Sequence
 
-		err := f.readConnection(ctx, endpoint)
+		err = f.readConnection(ctx, endpoint)
 		if cause, ok := errors.AsType[outOfSyncError](err); ok {
 			err = f.resync(ctx, cause)
 		}
 
-		refusedForGood := refusalOf(err).Status/100 == 4 && !asksForRetry(err)
+		refusedForGood := isClientError(refusalOf(err).Status) && !asksForRetry(err)
 		if errors.Is(err, errDone) || refusedForGood {
 			return err
 		}
@@ -130,10 +130,17 @@ func (f *follower) readWithRetries(ctx context.Context) error {
 		}
 
 		f.failures++
-		if f.failures >= maxAttempts || !waitToRetry(ctx, retries, err) {
-			return fmt.Errorf("the events stop at %d: %w", f.state.Sequence, err)
+		if f.failures >= maxAttempts {
+			break
+		}
+
+		waited := waitToRetry(ctx, retries, err)
+		if !waited {
+			break
 		}
 	}
+
+	return fmt.Errorf("the events stop at %d: %w", f.state.Sequence, err)
 }
 
 // resync fetches the state afresh and yields it. To have the stream opened again it returns cause, which

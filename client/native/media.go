@@ -19,7 +19,7 @@ import (
 // ErrHash means that the site gave no hash for some content, or that the content does not match it.
 var ErrHash = errors.New("the content failed its hash check")
 
-// Media returns the description of the image, chart or scene with an id.
+// Media returns the description of the image, chart or scene with the given id.
 func (s *Site) Media(ctx context.Context, id string) (*nativeprotocol.Media, error) {
 	endpoint, err := s.siblingEndpoint("media", id)
 	if err != nil {

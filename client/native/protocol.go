@@ -83,15 +83,15 @@ func claimsProtocol(doc *client.Document) bool {
 
 // probeStandardPaths fetches both standard paths at once, and returns the site of the first manifest, or nil.
 func probeStandardPaths(ctx context.Context, visit *client.Visit) *Site {
-	var alias *client.Document
+	var wellKnown *client.Document
 	var probing sync.WaitGroup
 	probing.Go(func() {
-		alias = visit.Probe(ctx, nativeprotocol.WellKnownPath, nil)
+		wellKnown = visit.Probe(ctx, nativeprotocol.WellKnownPath, nil)
 	})
 	usual := visit.Probe(ctx, nativeprotocol.ManifestPath, nil)
 	probing.Wait()
 
-	for _, doc := range []*client.Document{usual, alias} {
+	for _, doc := range []*client.Document{usual, wellKnown} {
 		if site := newSite(visit.Calls, doc); site != nil {
 			return site
 		}

@@ -78,7 +78,7 @@ func (s *Site) Ask(ctx context.Context, text string) (*nativeprotocol.Matches, e
 	return &nativeprotocol.Matches{Items: answer.Results, Total: len(answer.Results), Raw: raw}, nil
 }
 
-// Get returns the page at a path in a media type, such as application/agent+json or text/markdown.
+// Get returns the page at path in the given media type, such as application/agent+json or text/markdown.
 // If the site answers in another type, the error wraps [client.ErrUnavailable].
 func (s *Site) Get(ctx context.Context, path, mediaType string) (*client.Result, error) {
 	if !strings.Contains(path, "://") {

@@ -30,6 +30,11 @@ func refusalOf(err error) client.Error {
 	return client.Error{}
 }
 
+// isClientError reports whether an HTTP status is one of 4xx.
+func isClientError(status int) bool {
+	return status >= http.StatusBadRequest && status < http.StatusInternalServerError
+}
+
 // asksForRetry reports whether err is a refusal by which the site asks for another attempt.
 func asksForRetry(err error) bool {
 	status := refusalOf(err).Status

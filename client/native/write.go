@@ -95,7 +95,8 @@ func (s *Site) Commit(ctx context.Context, preview *nativeprotocol.Preview) (*na
 	var unclear error
 
 	for attempt := 1; ; attempt++ {
-		receipt, err := s.attemptCommit(ctx, endpoint, preview)
+		var receipt *nativeprotocol.Receipt
+		receipt, err = s.attemptCommit(ctx, endpoint, preview)
 		if err == nil {
 			return receipt, nil
 		}
@@ -113,7 +114,7 @@ func (s *Site) Commit(ctx context.Context, preview *nativeprotocol.Preview) (*na
 		case errors.Is(err, client.ErrUnclear):
 			unclear = err
 
-		case refused && refusal.Status/100 != 4:
+		case refused && !isClientError(refusal.Status):
 			// A proxy may send such a status after the site has acted.
 			unclear = fmt.Errorf("%w: %w", client.ErrUnclear, err)
 
@@ -128,16 +129,21 @@ func (s *Site) Commit(ctx context.Context, preview *nativeprotocol.Preview) (*na
 			return nil, &UnclearError{PreviewID: preview.ID, Err: fmt.Errorf("%w; then %w", unclear, err)}
 		}
 
-		if attempt < maxAttempts && waitToRetry(ctx, attempt-1, err) {
-			continue
+		if attempt == maxAttempts {
+			break
 		}
 
-		if unclear != nil {
-			return nil, &UnclearError{PreviewID: preview.ID, Err: unclear}
+		waited := waitToRetry(ctx, attempt-1, err)
+		if !waited {
+			break
 		}
-
-		return nil, err
 	}
+
+	if unclear != nil {
+		return nil, &UnclearError{PreviewID: preview.ID, Err: unclear}
+	}
+
+	return nil, err
 }
 
 // isStale reports whether an error code means that a preview can never be committed.
@@ -191,7 +197,7 @@ func (s *Site) sendCommit(
 	return &receipt, nil
 }
 
-// Receipt returns the receipt with an id.
+// Receipt returns the receipt with the given id.
 func (s *Site) Receipt(ctx context.Context, id string) (*nativeprotocol.Receipt, error) {
 	endpoint, err := s.siblingEndpoint("receipts", id)
 	if err != nil {

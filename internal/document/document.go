@@ -103,7 +103,7 @@ type Member struct {
 // An Object is a JSON object that keeps its members in order. Any other JSON value decodes to a nil Object.
 type Object []Member
 
-// Get returns the value of the last member with a name, or nil.
+// Get returns the value of the last member with the given name, or nil.
 func (o Object) Get(name string) json.RawMessage {
 	var value json.RawMessage
 

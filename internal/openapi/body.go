@@ -141,7 +141,7 @@ func chooseMedia(content document.Object) (string, mediaJSON) {
 	return "", mediaJSON{}
 }
 
-// avoidClashes makes the body one argument if it has a member to send with the name of a parameter.
+// avoidClashes makes the body one argument if one of its writable members has the name of a parameter.
 func (b *body) avoidClashes(parameters []parameter) {
 	clashes := func(declared parameter) bool { return b.schema.hasWritable(declared.Name) }
 

@@ -197,8 +197,11 @@ func (p parameter) overrides(other parameter) bool {
 	if p.In != other.In {
 		return false
 	}
+	if p.In == inHeader {
+		return strings.EqualFold(p.Name, other.Name)
+	}
 
-	return p.Name == other.Name || p.In == inHeader && strings.EqualFold(p.Name, other.Name)
+	return p.Name == other.Name
 }
 
 // dropUnusable returns the parameters that can be arguments, and notes the others. It drops required ones too.

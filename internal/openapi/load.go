@@ -220,7 +220,7 @@ func (l *loader) countExpansion(size int) error {
 	return nil
 }
 
-// serverURLs returns the usable URLs of some servers, or inherited if there are none.
+// serverURLs returns the usable URLs of the servers, or inherited if there are none.
 func serverURLs(servers []serverJSON, inherited []string) []string {
 	var urls []string
 

@@ -216,7 +216,7 @@ func (r *requestParts) setInQuery(declared parameter, value json.RawMessage) err
 	return nil
 }
 
-// hasQueryParameter reports whether the operation declares a query parameter with a name, or fixes one in its path.
+// hasQueryParameter reports whether the operation declares the named query parameter, or fixes it in its path.
 func (o *Operation) hasQueryParameter(name string) bool {
 	// With an error, ParseQuery still returns the pairs that it can read.
 	fixed, _ := url.ParseQuery(o.template.query)

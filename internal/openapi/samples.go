@@ -25,16 +25,16 @@ type Sample struct {
 
 // Samples returns a path for each way in which rules about path prefixes can treat the operation.
 //
-// The function named describes the rules: given the unescaped start of a path, it returns the segments that the
-// rules name next. Some samples may not be [Sample.Possible].
-func (o *Operation) Samples(named func(parent string) []string) iter.Seq[Sample] {
+// nextSegments describes the rules: given the unescaped start of a path, it returns the segments that the rules
+// name next. Some samples may not be [Sample.Possible].
+func (o *Operation) Samples(nextSegments func(parent string) []string) iter.Seq[Sample] {
 	allowed := make([][]string, len(o.template.segments))
 	for i, current := range o.template.segments {
 		allowed[i] = o.allowedTexts(current)
 	}
 
 	return func(yield func(Sample) bool) {
-		search := sampler{operation: o, allowed: allowed, named: named, yield: yield}
+		search := sampler{operation: o, allowed: allowed, nextSegments: nextSegments, yield: yield}
 		search.extend(make([]string, 0, len(allowed)), "", "")
 	}
 }
@@ -43,12 +43,12 @@ func (o *Operation) Samples(named func(parent string) []string) iter.Seq[Sample]
 type sampler struct {
 	operation *Operation
 	// allowed has the result of [Operation.allowedTexts] for each segment of the template.
-	allowed [][]string
-	named   func(parent string) []string
-	yield   func(Sample) bool
+	allowed      [][]string
+	nextSegments func(parent string) []string
+	yield        func(Sample) bool
 }
 
-// extend yields each sample that starts with some segments, which spell the paths parent and escapedParent.
+// extend yields each sample that starts with segments. parent is their path, and escapedParent the same escaped.
 // It returns false once the caller wants no more.
 func (s *sampler) extend(segments []string, parent, escapedParent string) bool {
 	depth := len(segments)
@@ -56,7 +56,7 @@ func (s *sampler) extend(segments []string, parent, escapedParent string) bool {
 		return s.yield(s.operation.newSample(escapedParent, segments))
 	}
 
-	texts := distinctTexts(s.operation.template.segments[depth], s.allowed[depth], s.named(parent))
+	texts := distinctTexts(s.operation.template.segments[depth], s.allowed[depth], s.nextSegments(parent))
 	for _, text := range texts {
 		wantsMore := s.extend(append(segments, text), parent+"/"+text, escapedParent+"/"+escapeSegment(text))
 		if !wantsMore {
@@ -67,7 +67,7 @@ func (s *sampler) extend(segments []string, parent, escapedParent string) bool {
 	return true
 }
 
-// escapeSegment escapes text for a path. It leaves the likes of : and @, as a client does in a file's own text.
+// escapeSegment escapes text for a path. It leaves characters such as : and @ alone, as clients do in a fixed path.
 func escapeSegment(text string) string {
 	address := url.URL{Path: "/" + text}
 
@@ -141,7 +141,7 @@ func (s segment) valueIn(text string) string {
 	return strings.TrimSuffix(text, unescape(s.suffix()))
 }
 
-// pathSchema returns the schema of the placeholder with a name, or nil.
+// pathSchema returns the schema of the placeholder with the given name, or nil.
 func (o *Operation) pathSchema(name string) json.RawMessage {
 	for _, declared := range o.parameters {
 		if declared.In == inPath && declared.Name == name {

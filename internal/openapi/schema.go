@@ -113,7 +113,7 @@ func (s *bodySchema) addMember(name string, schema json.RawMessage) {
 	}
 }
 
-// hasWritable reports whether the body has a member with a name that a request may have to send.
+// hasWritable reports whether the body has the named member, and that member is not readOnly.
 func (s *bodySchema) hasWritable(name string) bool {
 	return s.members[name] != nil && !isReadOnly(s.members[name])
 }

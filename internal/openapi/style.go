@@ -163,7 +163,7 @@ func deepPairs(escapedName string, value json.RawMessage) []string {
 	return pairs
 }
 
-// formPairs returns the escaped pairs of a form or a query that has some fields. It leaves out those that are null.
+// formPairs returns the escaped pairs of a form or a query with the given fields. It leaves out those that are null.
 func formPairs(fields document.Object, fieldStyles map[string]parameter) []string {
 	var pairs []string
 

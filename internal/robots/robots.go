@@ -189,7 +189,11 @@ func newRule(pattern string, allow bool) rule {
 
 // outranks reports whether the rule decides in place of another, if both match.
 func (r rule) outranks(other rule) bool {
-	return r.length > other.length || r.length == other.length && r.allow
+	if r.length == other.length {
+		return r.allow
+	}
+
+	return r.length > other.length
 }
 
 // matches reports whether the rule's pattern matches a URI. It takes each literal at its first occurrence, so no

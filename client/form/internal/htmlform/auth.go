@@ -19,7 +19,7 @@ func (e *element) isCaptcha() bool {
 	return e.has("data-sitekey") && containsAny(e.keyword("class")+" "+e.keyword("id"), "captcha", "turnstile")
 }
 
-// humanStepRefusal refuses a form with a step of authentication that only a person can take. Otherwise it is nil.
+// humanStepRefusal returns a refusal if the form has a step of authentication that only a person can take, or nil.
 func humanStepRefusal(formElement *element, controls []*element) *Refusal {
 	if formElement.holdsCaptcha || formElement.isCaptcha() || slices.ContainsFunc(controls, (*element).isCaptcha) {
 		return refuse(Captcha, "the form has a CAPTCHA")
@@ -59,8 +59,8 @@ func (p *oauthParameters) add(name, value string) {
 	}
 }
 
-// refusal refuses a request to target if that, with the recorded parameters and its own query, is an OAuth
-// authorization. Otherwise it is nil. The receiver is a copy, so the query is not recorded.
+// refusal returns a refusal if the recorded parameters and target's own query make an OAuth authorization, or nil.
+// The receiver is a copy, so the query is not recorded.
 func (p oauthParameters) refusal(target weburl.URL) *Refusal {
 	// With an error, ParseQuery still returns the pairs that it can read.
 	query, _ := url.ParseQuery(strings.TrimPrefix(target.Query, "?"))

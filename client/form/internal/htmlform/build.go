@@ -96,9 +96,12 @@ func (f *form) entryDependsOnEncoding(entry Entry, control submittableControl) b
 	if !f.doc.encoding.mayBeMisread {
 		return false
 	}
+	if !isASCII(entry.Name) {
+		return true
+	}
 	typed := control.field != nil && control.field.takesText()
 
-	return !isASCII(entry.Name) || !typed && !isASCII(entry.Value)
+	return !typed && !isASCII(entry.Value)
 }
 
 // Encode returns the URL and the body of the request that sends entries.

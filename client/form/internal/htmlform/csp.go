@@ -122,7 +122,7 @@ func sourceMatches(source string, target weburl.URL, self wire.Origin) bool {
 
 // schemeMatches reports whether an origin has a scheme. A source with http matches https too.
 func schemeMatches(scheme string, origin wire.Origin) bool {
-	return scheme == origin.Scheme || scheme == "http" && origin.Scheme == "https"
+	return scheme == origin.Scheme || (scheme == "http" && origin.Scheme == "https")
 }
 
 // hostMatches reports whether an origin's host fits a pattern, which is a host, "*" or "*.domain".

@@ -64,8 +64,8 @@ func isMalformed(contentType string) bool {
 	return contentType != "" && err != nil
 }
 
-// outputEncoding returns the standard name of the encoding in which a browser sends a form for a label,
-// or "" for an unknown label. No form is sent in UTF-16.
+// outputEncoding returns the standard name of the encoding in which a browser sends a form whose charset is label.
+// It returns "" for an unknown label. A browser sends UTF-8 in place of UTF-16.
 func outputEncoding(label string) string {
 	_, name := charset.Lookup(label)
 	if strings.HasPrefix(name, "utf-16") {

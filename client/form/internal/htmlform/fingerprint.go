@@ -41,7 +41,7 @@ func (o *Operation) writeElement(w io.Writer, current *element) {
 		controlType == "submit" || controlType == "checkbox" || controlType == "radio"
 
 	for _, attribute := range current.Attr {
-		if isMeaningfulAttribute(attribute.Key) || attribute.Key == "value" && valueIsAChoice {
+		if isMeaningfulAttribute(attribute.Key) || (attribute.Key == "value" && valueIsAChoice) {
 			fmt.Fprintf(w, " %s=%q", attribute.Key, attribute.Val)
 		}
 	}
@@ -111,7 +111,7 @@ func (f *form) textSpan() span {
 	return whole
 }
 
-// writeTexts writes the text of some spans in the order of the page. Where spans overlap, the text is written
+// writeTexts writes the text of the spans in the order of the page. Where spans overlap, the text is written
 // once, so the work is never more than the size of the page.
 func (d *document) writeTexts(w io.Writer, texts []span) {
 	// Of two spans with the same start, the longer comes first.

@@ -166,7 +166,7 @@ func fixedValue(control *element, controlType string) string {
 // charsetField is the name of a hidden control in which a browser sends the name of the form's encoding.
 const charsetField = "_charset_"
 
-// controlRefusal refuses a control whose value cannot be worked out as a browser would. Otherwise it is nil.
+// controlRefusal returns a refusal if the control's value cannot be worked out as a browser would, or nil.
 func controlRefusal(control *element, controlType string) *Refusal {
 	var fault string
 
@@ -201,8 +201,7 @@ func isDateOrTime(controlType string) bool {
 	return false
 }
 
-// scriptRefusal refuses an element with an inline event handler that could change the request.
-// Otherwise it is nil.
+// scriptRefusal returns a refusal if the element has an inline event handler that could change the request, or nil.
 func scriptRefusal(checked *element) *Refusal {
 	for _, attribute := range checked.Attr {
 		event, isHandler := strings.CutPrefix(attribute.Key, "on")

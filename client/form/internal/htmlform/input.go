@@ -151,7 +151,7 @@ func (m *inputMatcher) fillGroup(key string, group []*Field) error {
 	return nil
 }
 
-// listKeys quotes the keys of some fields for a message.
+// listKeys quotes the keys of fields for a message.
 func listKeys(keys []string) string {
 	const maxListed = 30
 

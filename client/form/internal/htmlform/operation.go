@@ -154,7 +154,7 @@ func (c *compiler) newOperation(sent *form, button *element) *Operation {
 	operation := &Operation{
 		Label:      c.buttonLabel(button),
 		Fields:     sent.fields,
-		NoValidate: sent.element.has("novalidate") || button != nil && button.has("formnovalidate"),
+		NoValidate: sent.element.has("novalidate") || (button != nil && button.has("formnovalidate")),
 		form:       sent,
 		submitter:  button,
 	}
@@ -254,7 +254,7 @@ func (c *compiler) resolveAction(text string) resolvedAction {
 	return action
 }
 
-// actionRefusal says why no form may be sent to target, which the page spells as text. Otherwise it is nil.
+// actionRefusal returns the reason why no form may be sent to target, or nil. text is the action as the page has it.
 func (c *compiler) actionRefusal(target weburl.URL, text string) *Refusal {
 	switch {
 	case target.Origin.Scheme == "javascript":
@@ -291,8 +291,8 @@ func (c *compiler) actionDependsOnEncoding(text string) bool {
 	return outputEncoding(encoding.name) != utf8Name && !isASCII(query)
 }
 
-// submitterRefusal says why the form cannot be sent with a button, or with the Enter key if button is nil.
-// Otherwise it is nil.
+// submitterRefusal returns the reason why the form cannot be sent with the button, or nil.
+// A nil button stands for the Enter key.
 func (f *form) submitterRefusal(button *element) *Refusal {
 	switch {
 	case button == nil:
@@ -308,7 +308,7 @@ func (f *form) submitterRefusal(button *element) *Refusal {
 	return scriptRefusal(button)
 }
 
-// enterKeyRefusal says why the Enter key does not send a form that has no submit button. Otherwise it is nil.
+// enterKeyRefusal returns the reason why the Enter key does not send a form that has no submit button, or nil.
 func (f *form) enterKeyRefusal() *Refusal {
 	var textLines, checkables, scriptButtons int
 

@@ -42,7 +42,7 @@ func Parse(pageURL weburl.URL, header http.Header, body []byte) (*Page, error) {
 	return newCompiler(doc, pageURL, header).compile()
 }
 
-// Operation returns the operation with an id, whatever the case of its letters.
+// Operation returns the operation with the given id, whatever the case of its letters.
 func (p *Page) Operation(id string) (*Operation, error) {
 	for _, operation := range p.Operations {
 		if strings.EqualFold(operation.ID, id) {

@@ -84,7 +84,7 @@ func (d *document) addText(text string) {
 	}
 }
 
-// labelText joins the text of some elements, and cuts it to the size of a label. It skips nil elements.
+// labelText joins the text of the elements, and cuts it to the size of a label. It skips nil elements.
 func (d *document) labelText(parts ...*element) string {
 	var label []byte
 

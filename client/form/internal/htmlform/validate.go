@@ -171,7 +171,7 @@ func (f *Field) enterText(text string) (string, error) {
 
 		return lowerASCII(text), nil
 
-	case f.Type == "range" || f.Type == "number" && text != "":
+	case f.Type == "range" || (f.Type == "number" && text != ""):
 		return f.enterNumber(strings.Trim(text, whiteSpace))
 	}
 

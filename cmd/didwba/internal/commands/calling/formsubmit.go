@@ -23,7 +23,7 @@ const (
 		"--session-file s.json --approval-file a.json"
 )
 
-// submissionFlags returns the flags that prepare and submit share, around a subcommand's own.
+// submissionFlags returns the flags that prepare and submit share, together with a subcommand's own.
 func submissionFlags(own ...cli.Flag) []cli.Flag {
 	shared := []cli.Flag{
 		formActionFlag(),

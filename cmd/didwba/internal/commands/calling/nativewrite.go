@@ -64,7 +64,7 @@ func (g *group) sitePreview(c *cli.Context, site *native.Site) error {
 	return nil
 }
 
-// findNativeAction returns the action with a name. If none has exactly that name, case is ignored.
+// findNativeAction returns the action with the given name. If none has exactly that name, case is ignored.
 func findNativeAction(actions []nativeprotocol.Action, name string) (nativeprotocol.Action, bool) {
 	for _, action := range actions {
 		if action.Name == name {
@@ -155,7 +155,8 @@ func (g *group) previewToCommit(c *cli.Context) (*nativeprotocol.Preview, error)
 	preview := &nativeprotocol.Preview{ID: secondArgument(c), RequiresConfirmation: true}
 
 	hasID := preview.ID != ""
-	if hasID == c.IsSet("input") {
+	hasInput := c.IsSet("input")
+	if (hasID && hasInput) || (!hasID && !hasInput) {
 		return nil, cmdline.UsageErrorf(c, "give either PREVIEW or --input")
 	}
 	if hasID {
