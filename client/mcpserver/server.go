@@ -10,15 +10,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/maypok86/otter/v2"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/protocols"
 )
-
-// maxLinks is the number of links that the tool fetch remembers.
-const maxLinks = 10_000
 
 const instructions = "Start with discover, read an action's arguments with describe, then call it. " +
 	"Requests are signed with the owner's identity where the owner has allowed that. " +
@@ -48,9 +44,7 @@ type server struct {
 	config Config
 	mcp    *mcp.Server
 	client *client.Client
-	// links has the URLs that the tool fetch may get, each with the provenance of the document
-	// that links to it.
-	links *otter.Cache[string, client.Provenance]
+	links  linkSet
 }
 
 // New returns an MCP server with the tools discover, describe, call and fetch, and with those
@@ -66,7 +60,6 @@ func New(config Config) (*mcp.Server, error) {
 		config: config,
 		mcp:    mcp.NewServer(implementation, &mcp.ServerOptions{Instructions: instructions}),
 		client: sites,
-		links:  otter.Must(&otter.Options[string, client.Provenance]{MaximumSize: maxLinks}),
 	}
 	tools.addSiteTools()
 	tools.addNativeTools()

@@ -101,7 +101,7 @@ func (s *server) discover(ctx context.Context, _ *mcp.CallToolRequest, input sit
 
 	// The site is shown with an error too, since its problems explain the error.
 	site, err := s.client.Discover(ctx, target)
-	s.rememberLinks(site)
+	s.links.add(linksOfSite(site))
 	keepProtocol(site, input.Protocol)
 
 	return output{data: summarize(site)}, explainBlocked(err)
@@ -123,19 +123,6 @@ func summarize(site *client.Site) siteSummary {
 	return summary
 }
 
-// rememberLinks lets the tool fetch get a site's descriptions and their links, but no endpoint.
-func (s *server) rememberLinks(site *client.Site) {
-	for _, agent := range site.Agents {
-		links := append(slices.Clone(agent.Links), client.Link{URL: agent.URL})
-
-		for _, link := range links {
-			if !site.HasEndpoint(link.URL) {
-				s.links.Set(link.URL, agent.Provenance)
-			}
-		}
-	}
-}
-
 // keepProtocol removes the agents of other protocols, unless protocol is empty.
 func keepProtocol(site *client.Site, protocol string) {
 	if protocol == "" {
@@ -155,7 +142,7 @@ func (s *server) findAction(ctx context.Context, input actionInput) (*client.Age
 	if err != nil {
 		return nil, nil, explainBlocked(err)
 	}
-	s.rememberLinks(site)
+	s.links.add(linksOfSite(site))
 	keepProtocol(site, input.Protocol)
 
 	agent, action, err := site.Find(input.Action)
@@ -227,7 +214,7 @@ type fetchedDocument struct {
 
 // fetch gets only what has been linked to, since a GET of the model's own choosing could write.
 func (s *server) fetch(ctx context.Context, _ *mcp.CallToolRequest, input fetchInput) (output, error) {
-	from, isLinked := s.links.GetIfPresent(input.URL)
+	from, isLinked := s.links.provenance(input.URL)
 	if !isLinked {
 		return output{}, errors.New(
 			"no description has linked to that URL; run discover first, and use one of its links")
@@ -245,9 +232,11 @@ func (s *server) fetch(ctx context.Context, _ *mcp.CallToolRequest, input fetchI
 		fetched.Text = string(doc.Text)
 	}
 
+	links := map[string]client.Provenance{}
 	for _, link := range fetched.Links {
-		s.links.Set(link.URL, doc.Provenance)
+		links[link.URL] = doc.Provenance
 	}
+	s.links.add(links)
 
 	return output{data: fetched}, nil
 }
