@@ -148,6 +148,7 @@ func (d *discovery) sortedProblems() []Problem {
 		return cmp.Or(
 			strings.Compare(a.URL, b.URL),
 			strings.Compare(a.Message, b.Message),
+			cmp.Compare(a.Code, b.Code),
 			strings.Compare(a.Protocol, b.Protocol),
 		)
 	})
