@@ -70,11 +70,13 @@ type Config struct {
 	// may have a non-public address, and is reached through any proxy that the environment
 	// names. A request that another origin leads back to it is still guarded.
 	TrustedTarget Target
-	// Resolver finds the documents of DIDs. The default obeys the three fields above.
+	// Resolver finds the documents of DIDs. The default obeys RootCAs and AllowPrivate, and lets
+	// the host of TrustedTarget be private on any port.
 	Resolver Resolver
 
 	// HTTP replaces the client's own connections and cookies. Its transport alone then decides
-	// which addresses are reached, so RootCAs, AllowPrivate and TrustedTarget must be unset.
+	// which addresses descriptions and calls reach, so RootCAs, AllowPrivate and TrustedTarget
+	// must be unset. DID documents are not fetched through HTTP: see Resolver.
 	HTTP *http.Client
 	// Calls replaces HTTP for running actions, and for reading the descriptions of a site that
 	// offers more to callers who sign. It needs HTTP.

@@ -74,6 +74,7 @@ func parseURLTarget(text string) (Target, error) {
 
 	address, err := url.Parse(normalized.String())
 	if err != nil {
+		// Unwrapping leaves out the URL, whose query may be a secret.
 		return Target{}, fmt.Errorf("the URL has a bad escape: %w", errors.Unwrap(err))
 	}
 

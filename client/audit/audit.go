@@ -61,8 +61,8 @@ func Run(ctx context.Context, config client.Config, target string) (*Report, err
 // Survey reads what a site publishes. A site that cannot be reached is an error.
 //
 // The config says which addresses and certificates to trust, and its zero value is right for a
-// public site. A survey looks for every protocol, and uses no signer and no credentials,
-// whatever the config has.
+// public site. A survey looks for every protocol, and ignores the config's Signer and Credentials.
+// If the config has HTTP, that client's transport must not sign or add credentials itself.
 func Survey(ctx context.Context, config client.Config, target client.Target) (*Site, error) {
 	survey, err := newSurvey(config)
 	if err != nil {
@@ -102,6 +102,8 @@ type survey struct {
 	config client.Config
 }
 
+// newSurvey puts a snapshot between the survey and the network. The snapshot connects as a client
+// with the given config would, but anonymously, and the survey reads only from the snapshot.
 func newSurvey(config client.Config) (*survey, error) {
 	config.Protocols = protocols.All()
 

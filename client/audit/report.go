@@ -87,7 +87,7 @@ func (s *Site) Report(trial *Trial) *Report {
 
 	for _, rule := range Rules() {
 		found := rule.judge(&judged)
-		rule.Checks = ""
+		rule.Checks = "" // A report leaves out the long text of each rule.
 
 		report.Signals = append(report.Signals, Signal{Rule: rule, Status: found.status, Evidence: found.evidence})
 		report.Counts.add(found.status)
