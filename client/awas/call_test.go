@@ -117,6 +117,22 @@ func TestNoPreviewIsGuessed(t *testing.T) {
 	}
 }
 
+func TestPreviewURLTakesRouterPlaceholders(t *testing.T) {
+	const action = `"method":"POST","endpoint":"/a/:id","parameters":[{"name":"id","in":"path"}]`
+
+	for previewURL, want := range map[string][]string{
+		"/a/:id/try": {"POST /a/7/try {}", "POST /a/7 {}"},
+		"/a/:id":     {"POST /a/7 {}"}, // The endpoint itself is no preview.
+	} {
+		s := serve(t, one(action+`,"previewUrl":"`+previewURL+`"`), nil)
+
+		_, err := s.call(t, "a", approved, "id=7")
+		if err != nil || !slices.Equal(s.sent(), want) {
+			t.Errorf("%s: %v, sent %q, want %q", previewURL, err, s.sent(), want)
+		}
+	}
+}
+
 func TestOnlyAKeyedWriteIsSentAgain(t *testing.T) {
 	for _, c := range []struct {
 		members, header string

@@ -103,6 +103,8 @@ func (e *entry) completeSchema() {
 	}
 
 	e.Endpoint = withBracePlaceholders(e.Endpoint, builder.known)
+	e.PreviewURL = withBracePlaceholders(e.PreviewURL, builder.known)
+
 	for _, placeholder := range placeholderPattern.FindAllString(e.Endpoint, -1) {
 		name := placeholderName(placeholder)
 
