@@ -24,6 +24,9 @@ func cardHeader() http.Header {
 
 // FetchCard reads the card at a URL, or at [a2a.CardPath] if the URL has no path. It does not check
 // the card's signatures: see [VerifyCard].
+//
+// FetchCard goes wherever httpClient does. For an address that came from a stranger, discover the agent
+// with a [client.Client], which guards private addresses, and then call [ClientOf].
 func FetchCard(ctx context.Context, httpClient *http.Client, address string) (*a2a.Card, error) {
 	// The version is no secret, so it may follow a redirect to another origin.
 	ctx = crossorigin.WithPublicHeader(ctx, cardHeader())
@@ -62,7 +65,7 @@ func parseCard(text []byte, base *url.URL) (*a2a.Card, error) {
 	if err != nil {
 		return nil, errors.Join(errNoCard, err)
 	}
-	if !a2a.IsCard(raw, true) {
+	if !a2a.MayBeCard(raw) {
 		return nil, errNoCard
 	}
 

@@ -16,13 +16,14 @@ import (
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
-// The pause between two polls of a task doubles from the first of these to the second.
+// The pause between two polls of a task starts at firstPollInterval, and doubles up to maxPollInterval.
 const (
 	firstPollInterval = 50 * time.Millisecond
 	maxPollInterval   = 2 * time.Second
 )
 
-// A Client talks to one agent. It asks for no consent, and is safe for concurrent use.
+// A Client talks to one agent. Unlike [client.Action.Call], its methods send a write without asking for
+// approval. It is safe for concurrent use.
 //
 // An operation that the agent's card or version rules out fails with an error that wraps
 // [errors.ErrUnsupported].
@@ -40,7 +41,8 @@ type Client struct {
 // NewClient returns a client for the first of the card's interfaces that it can speak. If the agent
 // then refuses that version, the client tries the other interfaces on the same origin.
 //
-// extensions are the URIs of the extensions that the caller implements.
+// Requests go to the origin that the card names, with whatever credentials httpClient adds. extensions
+// are the URIs of the extensions that the caller implements. A card that requires any other is refused.
 func NewClient(httpClient *http.Client, card *a2a.Card, extensions ...string) (*Client, error) {
 	for _, extension := range card.Extensions {
 		if extension.Required && !slices.Contains(extensions, extension.URI) {
@@ -75,7 +77,8 @@ func (c *Client) addEndpoint(offered a2a.Interface) {
 	}
 
 	for _, known := range c.endpoints {
-		if known.Interface == added.Interface || wire.OriginOf(known.address) != wire.OriginOf(added.address) {
+		sameOrigin := wire.OriginOf(known.address) == wire.OriginOf(added.address)
+		if !sameOrigin || known.Interface == added.Interface {
 			return
 		}
 	}
@@ -83,7 +86,7 @@ func (c *Client) addEndpoint(offered a2a.Interface) {
 	c.endpoints = append(c.endpoints, added)
 }
 
-// Interface returns the interface that is in use.
+// Interface returns the interface that answered last, or else the one that will be tried first.
 func (c *Client) Interface() a2a.Interface {
 	return c.endpoints[c.current.Load()].Interface
 }
@@ -140,12 +143,13 @@ func (c *Client) requestTask(ctx context.Context, op operation) (*a2a.Task, erro
 	}
 
 	if event.Task == nil || event.Task.ID != op.TaskID {
-		return nil, op.unclear(errors.New("the answer is not the task that was asked for"))
+		return nil, op.markUnclear(errors.New("the answer is not the task that was asked for"))
 	}
 	return event.Task, nil
 }
 
-// Wait polls a task until it has ended or needs a further message.
+// Wait polls a task until it has ended or needs a further message. If ctx ends between two polls, Wait
+// returns the task as it last stood, together with the error.
 func (c *Client) Wait(ctx context.Context, id string) (*a2a.Task, error) {
 	for interval := firstPollInterval; ; interval = nextPollInterval(interval) {
 		task, err := c.Task(ctx, id)

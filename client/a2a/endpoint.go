@@ -128,15 +128,15 @@ func (e endpoint) readResult(body []byte, op operation) (json.RawMessage, error)
 	body = bytes.TrimPrefix(body, []byte("\ufeff")) // a byte order mark
 
 	if err := document.CheckDepth(body); err != nil {
-		return nil, op.unclear(fmt.Errorf("the answer is %w", err))
+		return nil, op.markUnclear(fmt.Errorf("the answer is %w", err))
 	}
 	if !json.Valid(body) {
-		return nil, op.unclear(errors.New("the answer is not JSON, so the card may not name an A2A endpoint"))
+		return nil, op.markUnclear(errors.New("the answer is not JSON, so the card may not name an A2A endpoint"))
 	}
 
-	if written := a2a.FindError(body); written != nil {
+	if errorJSON := a2a.FindError(body); errorJSON != nil {
 		refusal := &client.Error{}
-		explain(refusal, written)
+		addAgentError(refusal, errorJSON)
 		return nil, refusal
 	}
 
@@ -146,7 +146,7 @@ func (e endpoint) readResult(body []byte, op operation) (json.RawMessage, error)
 
 	response := jsonrpc.ReadResponse(body)
 	if response.Result == nil && response.JSONRPC == "" {
-		return nil, op.unclear(errors.New("the answer is not JSON-RPC, so the card may not name an A2A endpoint"))
+		return nil, op.markUnclear(errors.New("the answer is not JSON-RPC, so the card may not name an A2A endpoint"))
 	}
 	return response.Result, nil
 }

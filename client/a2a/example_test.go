@@ -27,14 +27,18 @@ func Example() {
 	if err != nil {
 		log.Panic(err)
 	}
+
 	agent, err := a2a.NewClient(server.Client(), card)
 	if err != nil {
 		log.Panic(err)
 	}
+
 	answer, err := agent.Send(ctx, a2aprotocol.Message{Parts: []a2aprotocol.Part{{Text: "Hello"}}})
 	if err != nil {
 		log.Panic(err)
 	}
-	fmt.Println(card.Name+":", answer.Message.Parts[0].Text) // longer work gives answer.Task
+
+	// An agent that needs more time answers with answer.Task instead: see Client.Wait.
+	fmt.Println(card.Name+":", answer.Message.Parts[0].Text)
 	// Output: Greeter: Hello to you too
 }

@@ -39,9 +39,9 @@ func writeOperation(request a2a.Request) operation {
 	return operation{Request: request, effect: client.Write}
 }
 
-// unclear wraps err in [client.ErrUnclear] if the operation may have changed something. It is for
+// markUnclear wraps err in [client.ErrUnclear] if the operation may have changed something. It is for
 // failures that do not say whether the agent has run the operation.
-func (op operation) unclear(err error) error {
+func (op operation) markUnclear(err error) error {
 	if op.effect == client.Read || errors.Is(err, client.ErrUnclear) {
 		return err
 	}
@@ -64,7 +64,7 @@ func first[T any](sequence iter.Seq2[T, error]) (T, error) {
 	return none, nil
 }
 
-// events is [Client.exchange] for the operations that are answered with messages and tasks.
+// events sends an operation that is answered with messages and tasks, and yields each as an event.
 func (c *Client) events(ctx context.Context, op operation) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
 		for reply, err := range c.exchange(ctx, op) {
@@ -75,7 +75,7 @@ func (c *Client) events(ctx context.Context, op operation) iter.Seq2[a2a.Event, 
 
 			event, err := reply.from.dialect.ReadEvent(reply.result)
 			if err != nil {
-				yield(a2a.Event{}, op.unclear(err))
+				yield(a2a.Event{}, op.markUnclear(err))
 				return
 			}
 
@@ -121,7 +121,7 @@ func (c *Client) negotiate(ctx context.Context, op operation, yield func(answer)
 			return nil
 		}
 
-		// Version 0.3 has no ListTasks, so nothing was sent.
+		// Version 0.3 has no ListTasks, so an endpoint of that version was sent nothing.
 		notSent := op.Method == a2a.ListTasks && errors.Is(err, errors.ErrUnsupported)
 		mayTryNext := !answered && (notSent || refusesVersion(err))
 		if !mayTryNext {
@@ -152,6 +152,7 @@ func refusesVersion(err error) bool {
 	return ok && (refusal.Code == a2a.ReasonVersionNotSupported || refusal.Code == a2a.ReasonMethodNotFound)
 }
 
+// isMissingEndpoint reports whether a 404 is about the endpoint itself, and not about a task.
 func isMissingEndpoint(err error) bool {
 	refusal, ok := errors.AsType[*client.Error](err)
 	return ok && refusal.Status == http.StatusNotFound && refusal.Code != a2a.ReasonTaskNotFound
@@ -186,7 +187,7 @@ func (c *Client) attempt(ctx context.Context, target endpoint, op operation, yie
 	answered := false
 	for body, err := range bodies(resp) {
 		if err != nil {
-			return op.unclear(err)
+			return op.markUnclear(err)
 		}
 		watchdog.From(ctx).Progress()
 
@@ -202,7 +203,7 @@ func (c *Client) attempt(ctx context.Context, target endpoint, op operation, yie
 	}
 
 	if !answered {
-		return op.unclear(errors.New("the stream ended with no answer"))
+		return op.markUnclear(errors.New("the stream ended with no answer"))
 	}
 	return nil
 }
@@ -231,18 +232,18 @@ func bodies(resp *http.Response) iter.Seq2[[]byte, error] {
 // refusalOf returns the error for a response whose status is not a success.
 func refusalOf(resp *http.Response) error {
 	refusal := client.ErrorOf(resp)
-	if written := a2a.FindError(refusal.Data); written != nil {
-		explain(refusal, written)
+	if errorJSON := a2a.FindError(refusal.Data); errorJSON != nil {
+		addAgentError(refusal, errorJSON)
 	}
 	return refusal
 }
 
-// explain gives a refusal the code and the message of the A2A error that came with it.
-func explain(refusal *client.Error, written json.RawMessage) {
-	agentError := document.Lenient[a2a.Error](written)
-	bareMessage := document.Lenient[string](written)
+// addAgentError gives a refusal the code and the message of the A2A error that came with it.
+func addAgentError(refusal *client.Error, errorJSON json.RawMessage) {
+	agentError := document.Lenient[a2a.Error](errorJSON)
+	bareMessage := document.Lenient[string](errorJSON)
 
 	refusal.Code = cmp.Or(agentError.Reason(), refusal.Code)
 	refusal.Message = cmp.Or(agentError.Message, refusal.Message, bareMessage)
-	refusal.Data = written
+	refusal.Data = errorJSON
 }

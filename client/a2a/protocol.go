@@ -35,8 +35,8 @@ type probedCards struct {
 	old     *client.Document
 }
 
-// Probe implements [client.Protocol]. It prefers a card below the path that the caller named to the
-// card of the whole host.
+// Probe implements [client.Protocol]. It looks for a card below the path that the caller named, and uses
+// the card of the whole host only if there is none.
 func (Protocol) Probe(ctx context.Context, visit *client.Visit) []client.Agent {
 	folders := cardFolders(visit.Base)
 	probed := make([]probedCards, len(folders))
@@ -70,7 +70,7 @@ func cardFolders(base *url.URL) []string {
 // agents describes the cards of one folder. The old card is left out if it only repeats the current one.
 func (p probedCards) agents(ctx context.Context, visit *client.Visit) []client.Agent {
 	current := p.current
-	if current != nil && !a2a.IsCard(current.JSON, true) {
+	if current != nil && !a2a.MayBeCard(current.JSON) {
 		visit.Report(current.URL.String(), client.WithCode(client.ProblemWrongKind, errNoCard))
 		current = nil
 	}
@@ -80,15 +80,15 @@ func (p probedCards) agents(ctx context.Context, visit *client.Visit) []client.A
 		agents = append(agents, describe(ctx, visit, current))
 	}
 
-	hasOldCard := p.old != nil && a2a.IsCard(p.old.JSON, false)
+	hasOldCard := p.old != nil && a2a.IsCard(p.old.JSON)
 	if hasOldCard && (current == nil || !sameAgent(current, p.old)) {
 		agents = append(agents, describe(ctx, visit, p.old))
 	}
 	return agents
 }
 
-// sameAgent reports whether two cards describe one agent, even if one of them was rewritten for an
-// older version or is out of date.
+// sameAgent reports whether two cards have one name, and either share an endpoint or list the same skills.
+// Nothing more is compared, since the old card may be written for an older version, or be out of date.
 func sameAgent(currentDoc, oldDoc *client.Document) bool {
 	current := a2a.ReadCard(currentDoc.JSON, currentDoc.URL)
 	old := a2a.ReadCard(oldDoc.JSON, oldDoc.URL)
@@ -96,26 +96,31 @@ func sameAgent(currentDoc, oldDoc *client.Document) bool {
 		return false
 	}
 
-	for _, endpoint := range current.Interfaces {
-		if slices.ContainsFunc(old.Interfaces, func(other a2a.Interface) bool { return other.URL == endpoint.URL }) {
-			return true
+	for _, currentInterface := range current.Interfaces {
+		for _, oldInterface := range old.Interfaces {
+			if currentInterface.URL == oldInterface.URL {
+				return true
+			}
 		}
 	}
 
 	return slices.EqualFunc(current.Skills, old.Skills, func(a, b a2a.Skill) bool { return a.ID == b.ID })
 }
 
-// Read implements [client.Protocol].
+// Read implements [client.Protocol]. It takes a card of any version.
 func (Protocol) Read(ctx context.Context, visit *client.Visit, doc *client.Document) []client.Agent {
-	atCardPath := strings.HasSuffix(doc.URL.Path, "/agent-card.json")
-	if !a2a.IsCard(doc.JSON, atCardPath) {
+	isCard := a2a.IsCard
+	if strings.HasSuffix(doc.URL.Path, "/agent-card.json") {
+		isCard = a2a.MayBeCard
+	}
+	if !isCard(doc.JSON) {
 		return nil
 	}
 
 	// The document was fetched with no version, so the server may have given its card of version 0.3.
 	if variesByVersion(doc.Header) {
 		current, err := visit.Follow(ctx, doc.Provenance, doc.URL.String(), cardHeader())
-		if err == nil && a2a.IsCard(current.JSON, true) {
+		if err == nil && a2a.MayBeCard(current.JSON) {
 			doc = current
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/didwba/didwba/protocol/a2a"
 )
 
-// ResultOf joins a task's artifacts into one result, as an action returns them.
+// ResultOf joins a task's artifacts into one result, in the same way as calling an action does. Each
+// artifact starts a new line of the text, and several data parts become a list.
 func ResultOf(artifacts []a2a.Artifact) *client.Result {
 	return collect(&client.Result{State: client.Done}, artifacts, nil)
 }
@@ -74,7 +75,8 @@ type printer struct {
 	out func(string)
 	// printed holds the text that has been passed on, by the id of its artifact.
 	printed map[string]*strings.Builder
-	// lastArtifact is the value of printed that was added to last, or nil after any other text.
+	// lastArtifact identifies the artifact that was printed last, by its entry in printed. It is nil
+	// after any other text.
 	lastArtifact *strings.Builder
 	// midLine says that the text so far does not end with a newline.
 	midLine bool

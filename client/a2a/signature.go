@@ -25,7 +25,7 @@ var ErrSignature = errors.New("bad card signature")
 const maxSignatures = 4
 
 // acceptedAlgorithms holds the asymmetric JWS algorithms, each with the curve that the key of a DID
-// must have for it. No key of a DID fits an algorithm whose curve is empty.
+// must have for it. An algorithm with no curve works only with a key that is given to [VerifyCard].
 var acceptedAlgorithms = map[string]did.Curve{
 	"EdDSA":   did.Ed25519,
 	"Ed25519": did.Ed25519,
@@ -145,9 +145,9 @@ type cardProof struct {
 	err error
 }
 
-// checkSignatures returns the proof of the first valid signature. If there is none, it returns the
-// worst: an invalid signature comes before one whose signer could not be resolved, and that comes
-// before one that names no DID.
+// checkSignatures returns the proof of the first valid signature. If there is none, it returns the worst
+// proof. From the worst down, these are: an invalid signature, a signer who could not be resolved, a key
+// id that is no DID, and no signature.
 func checkSignatures(ctx context.Context, resolver client.Resolver, card json.RawMessage) cardProof {
 	worst := cardProof{state: client.ProofAbsent}
 
@@ -157,10 +157,11 @@ func checkSignatures(ctx context.Context, resolver client.Resolver, card json.Ra
 			return proof
 		}
 
-		isNoBetter := proof.err != nil || worst.err == nil
-		if worst.state != client.ProofInvalid && isNoBetter {
-			worst = proof
+		// The first invalid signature is kept, and no error gives way to a proof that has none.
+		if worst.state == client.ProofInvalid || (worst.err != nil && proof.err == nil) {
+			continue
 		}
+		worst = proof
 	}
 	return worst
 }
@@ -194,7 +195,8 @@ func checkSignature(
 	return cardProof{state: client.ProofValid, signer: signer, covered: covered}
 }
 
-// verifyByDID is [signature.verify] with the key that the signer's document lists for statements.
+// verifyByDID calls [signature.verify] with the key that the signature names. The signer's document must
+// be in force, and list that key under assertionMethod.
 func (s *signature) verifyByDID(card json.RawMessage, signer did.DID, doc *did.Document) (json.RawMessage, error) {
 	if doc.ID() != signer || doc.Deactivated() {
 		return nil, fmt.Errorf("%w: %s is no longer in force", ErrSignature, signer)

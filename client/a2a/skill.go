@@ -59,7 +59,8 @@ func skillDetails(card *a2a.Card) (details map[string]a2a.SkillDetail, extension
 	return nil, nil
 }
 
-// newAction returns the action even with an error, which means that its schema cannot be read.
+// newAction makes the action for a skill. If the skill's schema cannot be read, it returns both the action
+// and an error, so that the action can still be listed.
 func newAction(agent *Client, skill a2a.Skill, detail a2a.SkillDetail) (client.Action, error) {
 	effect := client.Effect(detail.Effect)
 	if effect != client.Read && effect != client.Write {
@@ -87,7 +88,8 @@ func newAction(agent *Client, skill a2a.Skill, detail a2a.SkillDetail) (client.A
 	return action, err
 }
 
-// ClientOf returns the client behind the actions of an agent that [Protocol] has found.
+// ClientOf returns the client behind the actions of an agent that [Protocol] has found. It has the
+// credentials and the address guard of the [client.Client] that found the agent.
 func ClientOf(agent *client.Agent) (*Client, error) {
 	reason := "the agent has no A2A skill"
 
@@ -158,11 +160,12 @@ func (s *skillRunner) send(ctx context.Context, call client.Call, task *a2a.Task
 		return nil, fmt.Errorf("%w: %w", client.ErrArguments, err)
 	}
 
+	metadata := document.Object{{Name: "skill", Value: document.Quote(s.id)}}
 	message := a2a.Message{
 		TaskID:    task.ID,
 		ContextID: task.ContextID,
 		Parts:     parts,
-		Metadata:  a2a.Wrap("skill", document.Quote(s.id)),
+		Metadata:  metadata.JSON(),
 	}
 
 	method := a2a.SendMessage
@@ -178,8 +181,8 @@ func (s *skillRunner) send(ctx context.Context, call client.Call, task *a2a.Task
 	})
 }
 
-// messageParts turns arguments into parts. For a skill with no schema, the argument "text" becomes a
-// text part. No data part is then added without need, since many agents take nothing but text.
+// messageParts puts the arguments in a data part. For a skill with no schema, the argument "text" becomes a
+// text part instead. If it is the only argument, there is no data part, since many agents take only text.
 func (s *skillRunner) messageParts(arguments client.Arguments) ([]a2a.Part, error) {
 	var parts []a2a.Part
 
@@ -197,7 +200,7 @@ func (s *skillRunner) messageParts(arguments client.Arguments) ([]a2a.Part, erro
 		}
 	}
 
-	data, err := a2a.SkillData(s.id, arguments, s.hasSchema)
+	data, err := a2a.WriteSkillData(s.id, arguments, s.hasSchema)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"net/http"
 	"time"
 
@@ -49,9 +50,9 @@ func (w *watcher) follow(ctx context.Context, source eventSource) (*client.Resul
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
-	// The wait starts only once there is a task id that the caller can come back with.
-	waitTimer := time.AfterFunc(time.Hour, func() { cancel(errWaitOver) })
-	waitTimer.Stop()
+	// The wait starts only once there is a task id that the caller can come back with. Until then, the
+	// timer is set to a time that never comes.
+	waitTimer := time.AfterFunc(math.MaxInt64, func() { cancel(errWaitOver) })
 	defer waitTimer.Stop()
 
 	if w.acknowledged {
@@ -141,8 +142,8 @@ func (w *watcher) apply(event a2a.Event) error {
 	return nil
 }
 
-// settled reports whether the task has ended or asks a question. A task that still shows the question
-// which the message has just answered is not settled.
+// settled reports whether the task has ended or asks a question. After a message that answers a question,
+// the task may show that question for a while longer. Such a stale status does not count.
 func (w *watcher) settled() bool {
 	status := w.task.Status
 	if !status.State.Settled() {
@@ -154,7 +155,8 @@ func (w *watcher) settled() bool {
 	return !isStale
 }
 
-// statusID tells apart two statuses that have the same state. It is empty if the agent gives no means to.
+// statusID tells apart two statuses that have the same state. It is empty if the status has
+// neither a timestamp nor a message.
 func statusID(status a2a.Status) string {
 	if status.Message == nil {
 		return status.Timestamp
@@ -192,7 +194,7 @@ func (w *watcher) result() (*client.Result, error) {
 	}
 }
 
-// closingMessage returns the agent's last word on a completed task, or nil.
+// closingMessage returns the message with which the agent has completed a task, or nil.
 func closingMessage(task a2a.Task) *a2a.Message {
 	if task.Status.Message != nil || len(task.Artifacts) > 0 || len(task.History) == 0 {
 		return task.Status.Message

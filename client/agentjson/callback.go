@@ -35,7 +35,7 @@ type CallbackConfig struct {
 	Now func() time.Time
 }
 
-// NewCallbackHandler returns the handler to serve at a sender's CallbackURL. The handler takes a body
+// NewCallbackHandler returns the handler to serve at [agentjson.Sender.CallbackURL]. It takes a body
 // of up to 1 MiB that was signed within five minutes of now. It drops repeats of an answer for an hour.
 func NewCallbackHandler(config CallbackConfig) (http.Handler, error) {
 	// The reference server signs with the key "unsigned" when it has no token.
@@ -45,6 +45,7 @@ func NewCallbackHandler(config CallbackConfig) (http.Handler, error) {
 	if config.Sent == nil || config.Receive == nil {
 		return nil, errors.New("agentjson: Sent and Receive are required")
 	}
+
 	if config.Now == nil {
 		config.Now = time.Now
 	}

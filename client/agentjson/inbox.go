@@ -21,7 +21,7 @@ import (
 const defaultAgent = "didwba"
 
 const (
-	// The pause between two polls of a message doubles from the first of these to the second.
+	// The pause between two polls of a message starts at firstPollInterval, and doubles up to maxPollInterval.
 	firstPollInterval = 250 * time.Millisecond
 	maxPollInterval   = 30 * time.Second
 
@@ -30,13 +30,15 @@ const (
 )
 
 // ErrNotForwarded means that the site has stored a message, but failed to pass it on. The message may
-// still be answered, so sending it again could make two.
+// still be answered, so sending it again could deliver it twice.
 var ErrNotForwarded = errors.New("the site stored the message, but could not forward it")
 
 var errNoStatus = errors.New("the inbox's answer is not a JSON object")
 
-// An Inbox sends messages to one site. It asks nobody for consent.
+// An Inbox sends messages to one site. Unlike [client.Action.Call], it does not ask for approval first.
+// Both fields are required.
 type Inbox struct {
+	// HTTP sends the requests, and must add the site's bearer token if the site asks for one.
 	HTTP *http.Client
 	// URL is the site's message_endpoint.
 	URL string
@@ -67,6 +69,7 @@ func (in Inbox) newSendRequest(ctx context.Context, message agentjson.Message) (
 	if utf8.RuneCountInString(message.Body) > agentjson.MaxBodyLength {
 		return nil, fmt.Errorf("%w: the body is longer than 50,000 characters", client.ErrArguments)
 	}
+
 	if message.From.Agent == "" {
 		message.From.Agent = defaultAgent
 	}
@@ -109,7 +112,8 @@ func explainSendError(err error) (*agentjson.Status, error) {
 	return nil, err
 }
 
-// Status asks once how far a message has come.
+// Status asks once how far a message has come. id is the [agentjson.Status.ID] that Send returned. If the
+// error wraps [ErrNotForwarded], the status is returned too.
 func (in Inbox) Status(ctx context.Context, id string) (*agentjson.Status, error) {
 	// As a segment of a path, an id of dots alone would name another resource.
 	if strings.Trim(id, ".") == "" {

@@ -20,6 +20,7 @@ import (
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/protocol/agentjson"
+	"github.com/didwba/didwba/protocol/native"
 )
 
 // The action that sends a free-form message has the first of these ids that the site does not use.
@@ -48,12 +49,27 @@ func (p Protocol) Probe(ctx context.Context, visit *client.Visit) []client.Agent
 		return nil
 	}
 
-	if agentjson.FormatOf(doc.JSON) == agentjson.FormatUnknown {
+	if !agentjson.IsDescription(doc.JSON) && !isOfOtherProtocol(doc.JSON) {
 		visit.Report(doc.URL.String(), client.WithCode(client.ProblemWrongKind, foreignFormatError(doc.JSON)))
 	}
 	return p.Read(ctx, visit, doc)
 }
 
+// isOfOtherProtocol reports whether a document is an Agent Native manifest or an A2A card, which are also
+// served at the path of a description.
+func isOfOtherProtocol(raw json.RawMessage) bool {
+	markers := document.Lenient[struct {
+		Protocol            string
+		SupportedInterfaces json.RawMessage
+		Skills              json.RawMessage
+		URL                 json.RawMessage
+	}](raw)
+
+	isCard := markers.SupportedInterfaces != nil || (markers.Skills != nil && markers.URL != nil)
+	return isCard || markers.Protocol == native.ProtocolID
+}
+
+// foreignFormatError describes a document of no known protocol by its first members.
 func foreignFormatError(raw json.RawMessage) error {
 	members := document.Lenient[document.Object](raw)
 
@@ -67,9 +83,10 @@ func foreignFormatError(raw json.RawMessage) error {
 		"(its first members: %.200s)", firstMembers)
 }
 
-// Read implements [client.Protocol].
+// Read implements [client.Protocol]. It takes a description. Besides the actions that the site lists, the
+// agent gets the unlisted action "message", which sends a free-form message.
 func (p Protocol) Read(_ context.Context, visit *client.Visit, doc *client.Document) []client.Agent {
-	if agentjson.FormatOf(doc.JSON) != agentjson.FormatAgentJSON {
+	if !agentjson.IsDescription(doc.JSON) {
 		return nil
 	}
 	description := agentjson.ReadDescription(doc.JSON)

@@ -36,8 +36,11 @@ func (r runner) Run(ctx context.Context, call client.Call) (*client.Result, erro
 	if status == nil {
 		return nil, err
 	}
-	if err != nil || status.Answered() {
+	if err != nil { // The site has stored the message despite the error, so the caller needs its id.
 		return resultOf(status), err
+	}
+	if status.Answered() {
+		return resultOf(status), nil
 	}
 
 	// Without polling, the acknowledgement is all that the caller can get.

@@ -25,14 +25,15 @@ func withDistinctIDs(actions []client.Action) []client.Action {
 	}
 
 	for _, action := range actions {
-		if i, ok := indexByID[action.ID]; ok && merge(&kept[i], &action) {
+		if i, ok := indexByID[action.ID]; ok && canMerge(kept[i], action) {
+			kept[i] = merge(kept[i], action)
 			continue
 		}
 
-		writtenID := action.ID
+		originalID := action.ID
 		for isTaken(action.ID) {
-			repeatsByID[writtenID]++
-			action.ID = fmt.Sprintf("%s-%d", writtenID, repeatsByID[writtenID]+1)
+			repeatsByID[originalID]++
+			action.ID = fmt.Sprintf("%s-%d", originalID, repeatsByID[originalID]+1)
 		}
 
 		indexByID[action.ID] = len(kept)
@@ -41,25 +42,25 @@ func withDistinctIDs(actions []client.Action) []client.Action {
 	return kept
 }
 
-// merge combines two actions that have one id into kept, and reports whether it could. Two actions
-// cannot be combined if both can be called and they go to different places.
-//
-// The combined action can be called if either can, and has the most caution that either asks for.
-func merge(kept, other *client.Action) bool {
-	sameTarget := other.Endpoint == kept.Endpoint && slices.Equal(other.Aliases, kept.Aliases)
-	bothAvailable := kept.Unavailable == "" && other.Unavailable == ""
-	if bothAvailable && !sameTarget {
-		return false
+// canMerge reports whether two actions with one id can be offered as one. They cannot if both can be
+// called and they go to different places.
+func canMerge(first, second client.Action) bool {
+	sameTarget := first.Endpoint == second.Endpoint && slices.Equal(first.Aliases, second.Aliases)
+	return sameTarget || first.Unavailable != "" || second.Unavailable != ""
+}
+
+// merge returns one action in place of two. It prefers one that can be called, and then one that says
+// that it writes. The result needs a person's approval if either action does.
+func merge(first, second client.Action) client.Action {
+	onlySecondWrites := second.Effect == client.Write && first.Effect != client.Write
+
+	merged := first
+	if first.Unavailable != "" || (second.Unavailable == "" && onlySecondWrites) {
+		merged = second
 	}
 
-	needsHuman := kept.NeedsHuman || other.NeedsHuman
-	onlyOtherWrites := other.Effect == client.Write && kept.Effect != client.Write
-	if kept.Unavailable != "" || (bothAvailable && onlyOtherWrites) {
-		*kept = *other
-	}
-
-	kept.NeedsHuman = needsHuman
-	return true
+	merged.NeedsHuman = first.NeedsHuman || second.NeedsHuman
+	return merged
 }
 
 // chooseServer returns the first server that is on the document's origin, or else the first that is an
@@ -88,8 +89,8 @@ func sameOrigin(doc *client.Document, address string) bool {
 }
 
 // effectOf reads the value of "x-effect".
-func effectOf(written string) client.Effect {
-	effect := client.Effect(strings.ToLower(written))
+func effectOf(text string) client.Effect {
+	effect := client.Effect(strings.ToLower(text))
 	if effect != client.Read && effect != client.Write {
 		return client.Unknown
 	}

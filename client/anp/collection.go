@@ -33,8 +33,9 @@ type listing struct {
 	seenAgents map[string]bool
 }
 
-// readCollection spends its budget on whole agents first, and on further pages only while documents are
-// to spare. An agent that is past the budget or cannot be fetched is listed as the collection names it.
+// readCollection reads the agents of a collection, within the limit on documents. It fetches a further page
+// only if the agents that are known so far leave documents to spare. An agent that is past the limit or
+// cannot be fetched is returned with only what the collection says of it.
 func (r *reader) readCollection(ctx context.Context, firstPage *client.Document) []client.Agent {
 	list := &listing{seenPages: map[string]bool{}, seenAgents: map[string]bool{}}
 	r.readPage(list, firstPage)
@@ -42,11 +43,13 @@ func (r *reader) readCollection(ctx context.Context, firstPage *client.Document)
 	var agents []client.Agent
 	for r.documentsLeft > 0 && (list.nextPage != "" || len(list.unread) > 0) {
 		// An agent is expected to need two documents: its description and one interface.
-		if list.nextPage != "" && 2*len(list.unread) < r.documentsLeft {
+		hasDocumentsToSpare := 2*len(list.unread) < r.documentsLeft
+		if list.nextPage != "" && hasDocumentsToSpare {
 			r.readNextPage(ctx, list)
 			continue
 		}
 
+		// Half of the documents are kept for the interfaces of this batch.
 		batchSize := min(len(list.unread), (r.documentsLeft+1)/2)
 		agents = append(agents, r.readListed(ctx, list.unread[:batchSize])...)
 		list.unread = list.unread[batchSize:]
@@ -157,12 +160,12 @@ func (r *reader) readListed(ctx context.Context, listed []client.Agent) []client
 	var unread []client.Agent
 
 	for i, agent := range listed {
-		if fetches[i].err != nil {
-			unread = append(unread, agent)
-		}
-
 		doc, err := fetches[i].document()
+
 		switch {
+		case fetches[i].err != nil: // The request failed, so the agent may still exist.
+			r.visit.Report(agent.URL, err)
+			unread = append(unread, agent)
 		case err != nil:
 			r.visit.Report(agent.URL, err)
 		case !anp.MayBeDescription(doc.JSON):

@@ -20,7 +20,7 @@ type agentDraft struct {
 	agent       client.Agent
 	doc         *client.Document
 	description *anp.Description
-	// schemas serves the endpoints that are in the description itself.
+	// schemas reads the parameters of the endpoints that are in the description itself.
 	schemas *anp.Schemas
 	// server is where JSON-RPC goes if an interface names no server, or "".
 	server string
@@ -38,7 +38,7 @@ type agentInterface struct {
 func newAgentDraft(doc *client.Document) *agentDraft {
 	description := anp.ReadDescription(doc.JSON, doc)
 
-	// A DID of a method that we do not support is left out, and is no fault.
+	// A DID of a method that we do not support is left out, and is not reported as a problem.
 	claimedDID, _ := did.Parse(description.DID)
 
 	return &agentDraft{
@@ -144,6 +144,7 @@ func (r *reader) verifyProof(ctx context.Context, doc *client.Document, claimed 
 
 // links returns the description's links, without those where a GET could run an operation.
 func (d *agentDraft) links() []client.Link {
+	// An interface's URL is taken for an endpoint unless it was fetched as a document, or names a file.
 	endpoints := map[string]bool{}
 	for _, offered := range d.interfaces {
 		if offered.fetch == nil && !offered.LinksToFile() {

@@ -12,7 +12,7 @@ import (
 	"github.com/didwba/didwba/protocol/anp"
 )
 
-// What reading costs besides the size of the text, in bytes of [reader.bytesLeft].
+// These are subtracted from [reader.bytesLeft], besides the size of the text that is read.
 const (
 	// actionCost stands for the fixed part of an action.
 	actionCost = 256
@@ -25,8 +25,8 @@ var (
 	errExpanded    = fmt.Errorf("%w: the site's interfaces expand too far", document.ErrLimit)
 )
 
-// An api is what one interface offers.
-type api struct {
+// A parsedAPI is what one interface offers.
+type parsedAPI struct {
 	title       string
 	description string
 	operations  []operation
@@ -39,13 +39,13 @@ type operation struct {
 	err error
 }
 
-// unavailable returns an action that is only listed.
+// unavailable returns an operation that is listed, but cannot be called for the given reason.
 func unavailable(action client.Action, reason error) operation {
 	action.Unavailable = reason.Error()
 	return operation{action: action, err: reason}
 }
 
-func (a api) actions() []client.Action {
+func (a parsedAPI) actions() []client.Action {
 	var actions []client.Action
 	for _, op := range a.operations {
 		actions = append(actions, op.action)
@@ -56,7 +56,7 @@ func (a api) actions() []client.Action {
 // readLoneInterface makes an agent of an interface document that the caller has named. Any other
 // document gives no agent and no problem, since it may belong to another protocol.
 func (r *reader) readLoneInterface(doc *client.Document) []client.Agent {
-	found, err := r.readAPI(doc, doc.JSON, nil)
+	api, err := r.readAPI(doc, doc.JSON, nil)
 	if errors.Is(err, errNoInterface) {
 		return nil
 	}
@@ -66,12 +66,12 @@ func (r *reader) readLoneInterface(doc *client.Document) []client.Agent {
 	}
 
 	return []client.Agent{{
-		Name:        found.title,
-		Description: found.description,
+		Name:        api.title,
+		Description: api.description,
 		URL:         doc.URL.String(),
 		Provenance:  doc.Provenance,
 		Proof:       client.ProofAbsent,
-		Actions:     withDistinctIDs(found.actions()),
+		Actions:     withDistinctIDs(api.actions()),
 	}}
 }
 
@@ -84,13 +84,13 @@ func (r *reader) addInterface(draft *agentDraft, offered agentInterface) {
 		return
 	}
 
-	found, err := r.readInterface(draft, offered)
+	api, err := r.readInterface(draft, offered)
 	if err != nil {
 		r.reportInterface(draft, offered, err)
 		return
 	}
 
-	for _, action := range found.actions() {
+	for _, action := range api.actions() {
 		if offered.HumanAuthorization {
 			action.NeedsHuman = true
 		}
@@ -122,9 +122,9 @@ func (r *reader) reportInterface(draft *agentDraft, offered agentInterface, err 
 	r.visit.Report(offered.URL, err)
 }
 
-func (r *reader) readInterface(draft *agentDraft, offered agentInterface) (api, error) {
+func (r *reader) readInterface(draft *agentDraft, offered agentInterface) (parsedAPI, error) {
 	if r.bytesLeft < 0 {
-		return api{}, errExpanded
+		return parsedAPI{}, errExpanded
 	}
 
 	switch {
@@ -132,23 +132,23 @@ func (r *reader) readInterface(draft *agentDraft, offered agentInterface) (api, 
 		return r.readInlineInterface(draft, offered.Content)
 
 	case offered.URL == "":
-		return api{}, errors.New("it has neither content nor an http or https URL")
+		return parsedAPI{}, errors.New("it has neither content nor an http or https URL")
 
 	case offered.Kind == anp.KindEndpoint:
 		op := r.endpointOperation(draft.doc, draft.schemas, *offered.Endpoint)
-		return api{operations: []operation{op}}, nil
+		return parsedAPI{operations: []operation{op}}, nil
 
 	default:
 		doc, err := offered.fetch.document()
 		if err != nil {
-			return api{}, err
+			return parsedAPI{}, err
 		}
 		return r.readAPI(doc, doc.JSON, draft)
 	}
 }
 
 // readInlineInterface reads content that is an object, or a string that holds JSON or YAML.
-func (r *reader) readInlineInterface(draft *agentDraft, content json.RawMessage) (api, error) {
+func (r *reader) readInlineInterface(draft *agentDraft, content json.RawMessage) (parsedAPI, error) {
 	if content[0] != '"' {
 		return r.readAPI(draft.doc, content, draft)
 	}
@@ -157,7 +157,7 @@ func (r *reader) readInlineInterface(draft *agentDraft, content json.RawMessage)
 	content, err := document.ToJSON([]byte(text))
 	if err != nil {
 		r.bytesLeft -= badContentCost
-		return api{}, err
+		return parsedAPI{}, err
 	}
 
 	return r.readAPI(draft.doc, content, draft)
@@ -168,34 +168,34 @@ func (r *reader) readInlineInterface(draft *agentDraft, content json.RawMessage)
 //
 // owner is the agent whose description has the interface. If it is nil, the caller has named the
 // document, and a list of methods then counts only if it names its format.
-func (r *reader) readAPI(doc *client.Document, content json.RawMessage, owner *agentDraft) (api, error) {
+func (r *reader) readAPI(doc *client.Document, content json.RawMessage, owner *agentDraft) (parsedAPI, error) {
 	spec, err := openapi.Load(content)
 	isOpenAPI := err == nil
 	if !isOpenAPI && !errors.Is(err, openapi.ErrNotOpenAPI) {
-		return api{}, err
+		return parsedAPI{}, err
 	}
 
 	r.bytesLeft -= len(content)
-	written := anp.ReadInterfaceDocument(content, doc)
-	found := api{title: written.Title, description: written.Description}
+	interfaceDoc := anp.ReadInterfaceDocument(content, doc)
+	api := parsedAPI{title: interfaceDoc.Title, description: interfaceDoc.Description}
 
 	switch {
 	case isOpenAPI:
-		found.operations = r.openAPIOperations(doc, spec)
+		api.operations = r.openAPIOperations(doc, spec)
 
-	case written.Endpoints != nil:
-		found.title = written.Endpoints.Title
-		found.description = written.Endpoints.Description
-		found.operations = r.endpointOperations(doc, content, written.Endpoints)
+	case interfaceDoc.Endpoints != nil:
+		api.title = interfaceDoc.Endpoints.Title
+		api.description = interfaceDoc.Endpoints.Description
+		api.operations = r.endpointOperations(doc, content, interfaceDoc.Endpoints)
 
-	case written.Methods != nil && (owner != nil || written.Methods.HasMarker):
-		found.operations = r.methodOperations(doc, content, written.Methods, owner)
+	case interfaceDoc.Methods != nil && (owner != nil || interfaceDoc.Methods.HasMarker):
+		api.operations = r.methodOperations(doc, content, interfaceDoc.Methods, owner)
 
 	default:
-		return api{}, errNoInterface
+		return parsedAPI{}, errNoInterface
 	}
 
-	for _, op := range found.operations {
+	for _, op := range api.operations {
 		r.bytesLeft -= len(op.action.InputSchema) + len(op.action.Endpoint) + actionCost
 
 		if op.err != nil {
@@ -203,7 +203,7 @@ func (r *reader) readAPI(doc *client.Document, content json.RawMessage, owner *a
 			r.visit.ReportAction(doc.URL.String(), op.action.ID, problem)
 		}
 	}
-	return found, nil
+	return api, nil
 }
 
 // reportTruncated reports a list of endpoints or methods that was too long to read whole.

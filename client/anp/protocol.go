@@ -67,8 +67,8 @@ func pastLimit(err error) error {
 	return client.WithCode(client.ProblemLimit, err)
 }
 
-// A reader follows the links from one first document. Only one goroutine spends its budgets, so that a
-// large site is cut off at the same place each time.
+// A reader follows the links that start from one document. Fetches run in the background, but only one
+// goroutine counts them against the limits, so that a large site is cut off at the same place each time.
 type reader struct {
 	visit *client.Visit
 	// documentsLeft is how many more documents may be fetched.

@@ -22,12 +22,12 @@ func (r *reader) openAPIOperations(doc *client.Document, spec *openapi.Spec) []o
 	}
 
 	var operations []operation
-	for _, described := range spec.Operations {
+	for _, httpOperation := range spec.Operations {
 		server := doc.Resolve("/")
-		if described.Servers != nil {
-			server = chooseServer(doc, described.Servers)
+		if httpOperation.Servers != nil {
+			server = chooseServer(doc, httpOperation.Servers)
 		}
-		operations = append(operations, r.restOperation(described, server))
+		operations = append(operations, r.restOperation(httpOperation, server))
 	}
 	return operations
 }
@@ -52,22 +52,22 @@ func (r *reader) endpointOperations(doc *client.Document, content json.RawMessag
 func (r *reader) endpointOperation(doc *client.Document, schemas *anp.Schemas, endpoint anp.Endpoint) operation {
 	input, schemaErr := schemas.Input(endpoint.Parameters)
 
-	address, _ := url.Parse(endpoint.URL) // It is empty, or was written by Document.Resolve.
+	address, _ := url.Parse(endpoint.URL) // It parses, since it is empty or came from Document.Resolve.
 	server := doc.Resolve(address.Scheme + "://" + address.Host)
 
 	// Resolving the URL has escaped the braces of its placeholders.
 	path := strings.NewReplacer("%7B", "{", "%7D", "}").Replace(address.RequestURI())
 
-	described := openapi.NewOperation(cmp.Or(endpoint.Method, http.MethodPost), path, endpoint.Effect, input.Schema)
-	described.ID = cmp.Or(endpoint.Name, described.ID)
-	described.Summary = endpoint.Summary
-	described.Description = endpoint.Description
-	described.Streams = endpoint.Streams
+	httpOperation := openapi.NewOperation(cmp.Or(endpoint.Method, http.MethodPost), path, endpoint.Effect, input.Schema)
+	httpOperation.ID = cmp.Or(endpoint.Name, httpOperation.ID)
+	httpOperation.Summary = endpoint.Summary
+	httpOperation.Description = endpoint.Description
+	httpOperation.Streams = endpoint.Streams
 	if schemaErr != nil {
-		described.Err = client.WithCode(client.ProblemSchema, schemaErr)
+		httpOperation.Err = client.WithCode(client.ProblemSchema, schemaErr)
 	}
 
-	op := r.restOperation(described, server)
+	op := r.restOperation(httpOperation, server)
 	op.action.NeedsHuman = endpoint.HumanAuthorization
 	if endpoint.Method == "" {
 		op.action.Effect = effectOf(endpoint.Effect)
@@ -76,31 +76,31 @@ func (r *reader) endpointOperation(doc *client.Document, schemas *anp.Schemas, e
 }
 
 // restOperation makes the action for an HTTP operation. server is an absolute URL, or "".
-func (r *reader) restOperation(described *openapi.Operation, server string) operation {
+func (r *reader) restOperation(httpOperation *openapi.Operation, server string) operation {
 	action := client.Action{
-		ID:          described.ID,
-		Aliases:     []string{described.Route()},
-		Description: joinDescription(described.Summary, described.Description),
+		ID:          httpOperation.ID,
+		Aliases:     []string{httpOperation.Route()},
+		Description: joinDescription(httpOperation.Summary, httpOperation.Description),
 		Effect:      client.Read,
-		InputSchema: described.Input,
-		Notes:       described.Notes,
+		InputSchema: httpOperation.Input,
+		Notes:       httpOperation.Notes,
 	}
-	if described.Writes {
+	if httpOperation.Writes {
 		action.Effect = client.Write
 	}
 
-	if described.Err != nil {
-		return unavailable(action, described.Err)
+	if httpOperation.Err != nil {
+		return unavailable(action, httpOperation.Err)
 	}
 
-	base, _ := url.Parse(server) // It is empty, or was written by Document.Resolve.
+	base, _ := url.Parse(server) // It parses, since it is empty or came from Document.Resolve.
 	if base.Host == "" {
 		return unavailable(action, errors.New("it has no http or https endpoint"))
 	}
 
 	basePath := strings.TrimRight(base.EscapedPath(), "/")
-	action.Endpoint = base.Scheme + "://" + base.Host + basePath + "/" + strings.TrimPrefix(described.Path, "/")
-	action.Runner = restRunner{http: r.visit.Calls, operation: described, server: base, effect: action.Effect}
+	action.Endpoint = base.Scheme + "://" + base.Host + basePath + "/" + strings.TrimPrefix(httpOperation.Path, "/")
+	action.Runner = restRunner{http: r.visit.Calls, operation: httpOperation, server: base, effect: action.Effect}
 
 	return operation{action: action}
 }

@@ -27,7 +27,7 @@ const methodNavigate = "NAVIGATE"
 // A runner previews and runs one action.
 type runner struct {
 	site   *site
-	entry  *entry
+	entry  *actionEntry
 	effect client.Effect
 	// previewURL is empty if the action has no preview that is safe to use.
 	previewURL string
@@ -36,20 +36,15 @@ type runner struct {
 	actionLimits robots.Hints
 }
 
-func newRunner(owner *site, described *entry, siteLimits robots.Hints) *runner {
-	described.Method = strings.ToUpper(strings.TrimSpace(described.Method))
-	if described.Method == "" && described.claimsToRead() {
-		described.Method = http.MethodGet
-	}
-
-	r := &runner{site: owner, entry: described, effect: described.effect(), siteLimits: siteLimits}
-	r.actionLimits.Limit(robots.ParseRate(described.RateLimitHint))
+func newRunner(owner *site, entry *actionEntry, siteLimits robots.Hints) *runner {
+	r := &runner{site: owner, entry: entry, effect: entry.effect(), siteLimits: siteLimits}
+	r.actionLimits.Limit(robots.ParseRate(entry.RateLimitHint))
 
 	// A preview at the endpoint itself would run the action, and one on another origin would leak
 	// the arguments before anyone has approved the call.
-	sameOrigin := originOf(described.PreviewURL) == originOf(described.Endpoint)
-	if sameOrigin && described.PreviewURL != described.Endpoint && r.effect != client.Read {
-		r.previewURL = described.PreviewURL
+	sameOrigin := originOf(entry.PreviewURL) == originOf(entry.Endpoint)
+	if sameOrigin && entry.PreviewURL != entry.Endpoint && r.effect != client.Read {
+		r.previewURL = entry.PreviewURL
 	}
 
 	return r
@@ -76,15 +71,23 @@ func (r *runner) action() client.Action {
 	return action
 }
 
-func (e *entry) hasUsableEndpoint() bool {
+// normalizeMethod puts the method in upper case. An action that names no method and claims to read is a GET.
+func (e *actionEntry) normalizeMethod() {
+	e.Method = strings.ToUpper(strings.TrimSpace(e.Method))
+	if e.Method == "" && e.claimsToRead() {
+		e.Method = http.MethodGet
+	}
+}
+
+func (e *actionEntry) hasUsableEndpoint() bool {
 	return originOf(e.Endpoint) != "" && len(e.Endpoint) <= maxURLLength
 }
 
-func (e *entry) claimsToRead() bool {
+func (e *actionEntry) claimsToRead() bool {
 	return isOneOf(e.Intent, "read") || isOneOf(e.Type, "search", "filter", "data_retrieval")
 }
 
-func (e *entry) claimsToWrite() bool {
+func (e *actionEntry) claimsToWrite() bool {
 	hasSideEffect := slices.ContainsFunc(e.SideEffect, func(effect string) bool {
 		return !isOneOf(effect, awas.Safe, "false", "none", "")
 	})
@@ -93,10 +96,11 @@ func (e *entry) claimsToWrite() bool {
 }
 
 // effect believes any claim to write, but a claim to read only of a method such as GET.
-func (e *entry) effect() client.Effect {
+func (e *actionEntry) effect() client.Effect {
 	if e.claimsToWrite() {
 		return client.Write
 	}
+
 	if e.Method == "" {
 		return client.Unknown
 	}
@@ -127,27 +131,27 @@ func parseLevel(text string) int {
 
 // whyUnavailable returns the reason why the action cannot be called, or "" if it can.
 func (r *runner) whyUnavailable() string {
-	described := r.entry
+	entry := r.entry
 
 	switch {
-	case described.schemaErr != nil:
-		return "its inputs cannot be read: " + described.schemaErr.Error()
-	case described.Method == methodNavigate:
+	case entry.schemaErr != nil:
+		return "its inputs cannot be read: " + entry.schemaErr.Error()
+	case entry.Method == methodNavigate:
 		return "it is a link for a browser"
-	case described.ambiguous:
+	case entry.ambiguous:
 		return "the page has it several times, with different endpoints"
-	case described.onPage && described.Endpoint == "":
+	case entry.onPage && entry.Endpoint == "":
 		return "the page gives it no endpoint, so it needs a browser"
-	case !described.hasUsableEndpoint():
+	case !entry.hasUsableEndpoint():
 		return "it has no http or https endpoint"
-	case described.Method == "":
+	case entry.Method == "":
 		return "it names no method"
-	case !isOneOf(described.Method, "get", "head", "post", "put", "patch", "delete"):
-		return fmt.Sprintf("the method %.20q is not supported", described.Method)
+	case !isOneOf(entry.Method, "get", "head", "post", "put", "patch", "delete"):
+		return fmt.Sprintf("the method %.20q is not supported", entry.Method)
 	case r.level() > supportedLevel:
 		return fmt.Sprintf("it is of level L%d, and this client implements L%d", r.level(), supportedLevel)
 	default:
-		return r.site.robots.forbids(described.Endpoint)
+		return r.site.robots.forbids(entry.Endpoint)
 	}
 }
 

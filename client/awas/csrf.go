@@ -74,8 +74,8 @@ func (s *session) findCSRFToken(req *http.Request, header string) string {
 	return token
 }
 
-// tokenPage returns the page that was discovered if it is on the manifest's origin, which is given, or
-// else the home page of that origin.
+// tokenPage returns the page to look for a token in: the page that was discovered, or the home page if that
+// one is on another origin. origin is the origin of the manifest.
 func (s *session) tokenPage(origin wire.Origin) *url.URL {
 	discovered := s.runner.site.page.url
 	if discovered != nil && wire.OriginOf(discovered) == origin {

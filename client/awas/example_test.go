@@ -10,7 +10,6 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/client/awas"
-	"github.com/didwba/didwba/internal/testenv"
 )
 
 // A form with attributes for agents is an action. A write is not sent without consent.
@@ -20,7 +19,8 @@ func Example() {
 			http.NotFound(w, r)
 			return
 		}
-		fmt.Fprint(w, `<!doctype html><form data-ai-action="subscribe" method="post" action="/list"><input name="email"></form>`)
+		fmt.Fprint(w, `<!doctype html>
+			<form data-ai-action="subscribe" method="post" action="/list"><input name="email"></form>`)
 	}))
 	defer server.Close()
 
@@ -28,10 +28,17 @@ func Example() {
 	if err != nil {
 		log.Panic(err)
 	}
-	site, err := c.Discover(context.Background(), testenv.Must(client.ParseTarget(server.URL)))
+
+	target, err := client.ParseTarget(server.URL)
 	if err != nil {
 		log.Panic(err)
 	}
+
+	site, err := c.Discover(context.Background(), target)
+	if err != nil {
+		log.Panic(err)
+	}
+
 	action := site.Agents[0].Actions[0]
 	_, err = action.Call(context.Background(), client.Call{})
 	fmt.Println(action.ID, action.Parameters()[0].Name, errors.Is(err, client.ErrNeedsConsent))

@@ -15,7 +15,7 @@ import (
 const maxFields = 500
 
 // addField adds to a page's action what one element within it says of the parameters.
-func (e *entry) addField(field element) {
+func (e *actionEntry) addField(field element) {
 	e.addAttributeParameters(field)
 
 	if field.Data == "option" {
@@ -56,7 +56,7 @@ func (e *entry) addField(field element) {
 }
 
 // addAttributeParameters reads each attribute data-awas-param-NAME as a parameter with a preset value.
-func (e *entry) addAttributeParameters(field element) {
+func (e *actionEntry) addAttributeParameters(field element) {
 	isNamed := field.has("data-awas-param")
 
 	for _, attribute := range field.Attr {
@@ -118,7 +118,7 @@ func parameterOf(field element) awas.Parameter {
 }
 
 // addParameter reports whether it has added the parameter. It adds none twice, and none past the limit.
-func (e *entry) addParameter(parameter awas.Parameter) bool {
+func (e *actionEntry) addParameter(parameter awas.Parameter) bool {
 	if len(e.Parameters) >= maxFields {
 		return false
 	}
@@ -130,20 +130,20 @@ func (e *entry) addParameter(parameter awas.Parameter) bool {
 	return true
 }
 
-func (e *entry) setPreset(name string, value json.RawMessage) {
+func (e *actionEntry) setPreset(name string, value json.RawMessage) {
 	if len(e.preset) < maxFields && value != nil {
 		e.preset[name] = value
 	}
 }
 
 // addOption adds a choice to the select element that is being read, if there is one.
-func (e *entry) addOption(text string) {
+func (e *actionEntry) addOption(text string) {
 	if !e.inSelect {
 		return
 	}
 	parameter := &e.Parameters[len(e.Parameters)-1]
 
-	// A part of the choices would refuse the others, so a list that is too long is dropped whole.
+	// A list that is too long is dropped whole, since a shortened one would refuse valid choices.
 	if len(parameter.Enum) == maxFields {
 		parameter.Enum = nil
 		e.inSelect = false
@@ -158,7 +158,7 @@ func (e *entry) addOption(text string) {
 
 // requirePresets turns the preset values of a repeated action into required parameters, so that the
 // caller has to say which of the repeats is meant. Only a CSRF token stays preset.
-func (e *entry) requirePresets() {
+func (e *actionEntry) requirePresets() {
 	for i, parameter := range e.Parameters {
 		if e.preset[parameter.Name] != nil {
 			e.Parameters[i].Required = true

@@ -58,7 +58,7 @@ type counter struct {
 	running int
 	// blockedUntil is the time before which the site has asked for no more requests.
 	blockedUntil time.Time
-	// expires is the time after which no limit needs sent.
+	// expires is the time after which all the requests in sent are too old to matter.
 	expires time.Time
 }
 

@@ -24,11 +24,12 @@ type manifest struct {
 	url        *url.URL
 	provenance client.Provenance
 	// entries are the actions that have an id of their own.
-	entries []*entry
+	entries []*actionEntry
 }
 
-// An entry is an action as a manifest or a page describes it, with absolute URLs and a whole input schema.
-type entry struct {
+// An actionEntry is an action as a manifest or a page describes it, with absolute URLs and a complete
+// input schema.
+type actionEntry struct {
 	awas.Action
 	// schemaErr says why the action's inputs cannot be read, or is nil.
 	schemaErr error
@@ -39,8 +40,9 @@ type entry struct {
 	isForm bool
 	// preset holds the arguments that the page itself gives, such as hidden fields.
 	preset client.Arguments
-	// repeated says that the page has the action several times, and ambiguous that the endpoints differ.
-	repeated  bool
+	// repeated says that the page has the action several times.
+	repeated bool
+	// ambiguous says that the repeats have different endpoints.
 	ambiguous bool
 	// inSelect says that the options which follow on the page belong to the last parameter.
 	inSelect bool
@@ -69,52 +71,54 @@ func isManifest(doc *client.Document) bool {
 
 // readManifest returns an error if nothing of the manifest can be used, and reports lesser problems.
 func readManifest(visit *client.Visit, doc *client.Document) (*manifest, error) {
-	written, err := awas.ReadManifest(doc.JSON)
+	decoded, err := awas.ReadManifest(doc.JSON)
 	if err != nil {
 		return nil, err
 	}
-	if len(written.BaseURL) > maxURLLength {
-		return nil, client.WithCode(client.ProblemLimit, fmt.Errorf("its baseUrl is longer than %d bytes", maxURLLength))
+	if len(decoded.BaseURL) > maxURLLength {
+		err := fmt.Errorf("its baseUrl is longer than %d bytes", maxURLLength)
+		return nil, client.WithCode(client.ProblemLimit, err)
 	}
 
 	address := doc.URL.String()
-	if written.Truncated {
+	if decoded.Truncated {
 		visit.Report(address, tooManyActionsError())
 	}
 
-	read := &manifest{Manifest: written, url: doc.URL, provenance: doc.Provenance}
+	parsed := &manifest{Manifest: decoded, url: doc.URL, provenance: doc.Provenance}
 	refs := document.NewRefs(doc.JSON)
 	seen := map[string]bool{}
 
-	for _, action := range written.Actions {
-		if strings.TrimSpace(action.ID) == "" || len(action.ID) > maxIDLength || seen[action.ID] {
+	for _, action := range decoded.Actions {
+		hasUsableID := strings.TrimSpace(action.ID) != "" && len(action.ID) <= maxIDLength
+		if !hasUsableID || seen[action.ID] {
 			continue
 		}
 		seen[action.ID] = true
 
-		described := read.newEntry(action, refs)
-		if described.schemaErr != nil {
-			problem := fmt.Errorf("action %s: %w", action.ID, described.schemaErr)
+		entry := parsed.newEntry(action, refs)
+		if entry.schemaErr != nil {
+			problem := fmt.Errorf("action %s: %w", action.ID, entry.schemaErr)
 			visit.ReportAction(address, action.ID, client.WithCode(client.ProblemSchema, problem))
 		}
-		read.entries = append(read.entries, described)
+		parsed.entries = append(parsed.entries, entry)
 	}
 
-	skipped := len(written.Actions) - len(read.entries)
-	if skipped > 0 && read.entries == nil {
+	skipped := len(decoded.Actions) - len(parsed.entries)
+	if skipped > 0 && parsed.entries == nil {
 		return nil, fmt.Errorf("%w, since none of its actions has an id", awas.ErrNoManifest)
 	}
 	if skipped > 0 {
 		visit.Report(address, fmt.Errorf("skipped %d of its actions, for having no id of their own", skipped))
 	}
 
-	return read, nil
+	return parsed, nil
 }
 
-func (m *manifest) newEntry(action awas.Action, refs *document.Refs) *entry {
-	described := &entry{Action: action}
-	described.Endpoint = m.absolute(action.Endpoint)
-	described.PreviewURL = m.absolute(action.PreviewURL)
+func (m *manifest) newEntry(action awas.Action, refs *document.Refs) *actionEntry {
+	entry := &actionEntry{Action: action}
+	entry.Endpoint = m.absolute(action.Endpoint)
+	entry.PreviewURL = m.absolute(action.PreviewURL)
 
 	// A schema wins over the list of parameters, which still says where each argument goes.
 	schema := action.InputSchema
@@ -122,11 +126,11 @@ func (m *manifest) newEntry(action awas.Action, refs *document.Refs) *entry {
 		schema = schemaOf(action.Parameters)
 	}
 
-	described.InputSchema, described.schemaErr = refs.Schema(schema)
-	if described.schemaErr == nil {
-		described.completeSchema()
+	entry.InputSchema, entry.schemaErr = refs.Schema(schema)
+	if entry.schemaErr == nil {
+		entry.completeSchema()
 	}
-	return described
+	return entry
 }
 
 // absolute makes an endpoint absolute. It works on the text, since parsing would escape the placeholders.

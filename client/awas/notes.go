@@ -28,7 +28,7 @@ func (n *noteList) addItems(label string, items ...string) {
 	}
 }
 
-// notes returns what a caller should know of the whole site, whose actions are given.
+// notes returns what a caller should know of the whole site. actions are needed to check its workflows.
 func (s *site) notes(actions []client.Action) []string {
 	fromRobots := s.robots.file.Hints
 	fromPage := s.page.hints
@@ -88,26 +88,26 @@ func describeWorkflow(workflow awas.Workflow, knownIDs map[string]bool) string {
 
 // notes returns what a caller should know of one action.
 func (r *runner) notes() []string {
-	described := r.entry
+	entry := r.entry
 	authentication := r.site.manifest.Authentication
 
 	var notes noteList
-	siteNeedsCredentials := authentication.Required && !slices.Contains(authentication.OptionalFor, described.ID)
-	if described.AuthenticationRequired || siteNeedsCredentials {
+	siteNeedsCredentials := authentication.Required && !slices.Contains(authentication.OptionalFor, entry.ID)
+	if entry.AuthenticationRequired || siteNeedsCredentials {
 		notes.add("It needs credentials.")
 	}
 
-	sideEffects := slices.DeleteFunc(slices.Clone(described.SideEffect), func(effect string) bool {
+	sideEffects := slices.DeleteFunc(slices.Clone(entry.SideEffect), func(effect string) bool {
 		return isOneOf(effect, awas.Safe, "none", "true", "false")
 	})
 
-	notes.addItems("Their headers", described.AuthHeaders...)
-	notes.addItems("Scopes", described.AuthScopes...)
-	notes.addItems("Preconditions", described.Preconditions...)
+	notes.addItems("Their headers", entry.AuthHeaders...)
+	notes.addItems("Scopes", entry.AuthScopes...)
+	notes.addItems("Preconditions", entry.Preconditions...)
 	notes.addItems("Side effects", sideEffects...)
 	notes.addItems("Limit on requests", describeLimits(r.actionLimits)...)
 
-	offersDryRun := described.DryRunSupported || described.PreviewURL != ""
+	offersDryRun := entry.DryRunSupported || entry.PreviewURL != ""
 	if r.previewURL != "" {
 		notes.add("It is previewed before it is approved.")
 	} else if offersDryRun && r.effect != client.Read {

@@ -23,7 +23,7 @@ type page struct {
 	// hints come from link and meta tags, which can say what a robots.txt can.
 	hints     robots.Hints
 	csrfToken string
-	actions   []*entry
+	actions   []*actionEntry
 	// truncated says that the page has more actions than were read.
 	truncated bool
 }
@@ -40,7 +40,7 @@ type pageReader struct {
 
 // An actionElement is an element that marks an action. The fields inside it are the action's parameters.
 type actionElement struct {
-	action *entry
+	action *actionEntry
 	tag    string
 	// depth counts the open elements with that tag, from this one inward.
 	depth int
@@ -194,8 +194,8 @@ func (r *pageReader) startAction(id string, tag element) {
 
 // add lists an action. If the page has one with that id already, as a list of products does for each
 // product, that one is marked as repeated instead.
-func (p *page) add(action *entry) {
-	i := slices.IndexFunc(p.actions, func(known *entry) bool { return known.ID == action.ID })
+func (p *page) add(action *actionEntry) {
+	i := slices.IndexFunc(p.actions, func(known *actionEntry) bool { return known.ID == action.ID })
 	if i >= 0 {
 		first := p.actions[i]
 		first.repeated = true
@@ -257,8 +257,8 @@ func (r *pageReader) readLink(tag element) {
 }
 
 // newAction makes the action that an element marks. Its AWAS attributes win over those of HTML.
-func (r *pageReader) newAction(id string, tag element) *entry {
-	action := &entry{
+func (r *pageReader) newAction(id string, tag element) *actionEntry {
+	action := &actionEntry{
 		Action: awas.Action{
 			ID:          id,
 			Description: cmp.Or(tag.get("aria-label"), tag.get("title")),

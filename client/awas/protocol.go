@@ -19,12 +19,12 @@ import (
 // userAgent is our name in requests and in a robots.txt.
 const userAgent = "didwba"
 
-// Protocol finds AWAS actions for a [client.Client]. The zero Protocol works, but counts requests anew
-// for each discovery: see [New].
+// Protocol finds AWAS actions for a [client.Client]. Get one from [New]. The zero Protocol works
+// too, but forgets its earlier requests with each discovery, and so may exceed a site's rate limits.
 type Protocol struct {
 	// AgentName is sent with each call, as name/version. It defaults to "didwba/1".
 	AgentName string
-	// Purpose is sent with each call. It defaults to "user-request".
+	// Purpose tells the site why it is called. It defaults to "user-request".
 	Purpose string
 
 	limiter *limiter
@@ -41,50 +41,50 @@ func (Protocol) Name() string { return "awas" }
 // Probe implements [client.Protocol]. It looks for a manifest at the well-known path, then where the
 // home page links to one, and then where robots.txt does. The home page may have actions of its own.
 func (p Protocol) Probe(ctx context.Context, visit *client.Visit) []client.Agent {
-	found := newSite(p, visit)
+	site := newSite(p, visit)
 
 	var fetches sync.WaitGroup
-	fetches.Go(func() { found.robots = fetchRobots(ctx, visit, visit.Base) })
-	fetches.Go(func() { found.probeManifest(ctx) })
+	fetches.Go(func() { site.robots = fetchRobots(ctx, visit, visit.Base) })
+	fetches.Go(func() { site.probeManifest(ctx) })
 
 	// Many APIs have no home page or guard it, so an error here is not a problem.
 	home, err := visit.Get(ctx, onOrigin(visit.Base, "/").String(), nil)
 	if err == nil && home.HTML {
-		found.page = readPage(home)
+		site.page = readPage(home)
 	}
 	fetches.Wait()
 
-	found.followPageLink(ctx)
-	found.followRobotsLink(ctx)
-	return found.agents()
+	site.followPageLink(ctx)
+	site.followRobotsLink(ctx)
+	return site.agents()
 }
 
 // Read implements [client.Protocol]. It takes a manifest, or a page that has actions or links to a manifest.
 func (p Protocol) Read(ctx context.Context, visit *client.Visit, doc *client.Document) []client.Agent {
-	found := newSite(p, visit)
+	site := newSite(p, visit)
 	if doc.HTML {
-		found.page = readPage(doc)
+		site.page = readPage(doc)
 	}
 
 	switch {
-	case len(found.page.actions) > 0 || found.page.hints.Manifest != "":
+	case len(site.page.actions) > 0 || site.page.hints.Manifest != "":
 		var fetches sync.WaitGroup
-		fetches.Go(func() { found.robots = fetchRobots(ctx, visit, doc.URL) })
+		fetches.Go(func() { site.robots = fetchRobots(ctx, visit, doc.URL) })
 
-		found.followPageLink(ctx)
-		if found.manifest == nil {
-			found.probeManifest(ctx)
+		site.followPageLink(ctx)
+		if site.manifest == nil {
+			site.probeManifest(ctx)
 		}
 		fetches.Wait()
 
-		found.followRobotsLink(ctx)
+		site.followRobotsLink(ctx)
 
 	case isManifest(doc):
-		found.useManifest(doc)
-		if found.manifest != nil {
-			found.robots = fetchRobots(ctx, visit, doc.URL)
+		site.useManifest(doc)
+		if site.manifest != nil {
+			site.robots = fetchRobots(ctx, visit, doc.URL)
 		}
 	}
 
-	return found.agents()
+	return site.agents()
 }

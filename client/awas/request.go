@@ -25,7 +25,8 @@ type request struct {
 	body   []byte
 }
 
-// newRequest builds the request for the action's endpoint or for its preview URL, which is template.
+// newRequest builds a request from the page's preset arguments and the given ones. template is the action's
+// endpoint or its preview URL, with any placeholders still in it.
 func (r *runner) newRequest(method, template string, given client.Arguments) (*request, error) {
 	arguments := client.Arguments{}
 	maps.Copy(arguments, r.entry.preset)
@@ -95,8 +96,8 @@ func (r *runner) placeArguments(req *request, arguments client.Arguments) (url.V
 	return query, body, nil
 }
 
-// locationOf says where an argument goes: where its parameter states if the method allows that, or else
-// in the body of a method that has one, or else in the query.
+// locationOf says where an argument goes. stated is the location that the site gives for it, if any. By
+// default, a method that has a body carries the argument there, and any other method in the query.
 func locationOf(method, stated string) string {
 	switch {
 	case isOneOf(stated, awas.InHeader):
@@ -137,8 +138,8 @@ func (r *runner) setBody(req *request, arguments client.Arguments) {
 	}
 }
 
-// withQuery adds arguments to the query of an address. An argument replaces a parameter of the same name
-// there. In a preview the address wins instead, so that no argument can turn a dry run into a real one.
+// withQuery adds arguments to the query that an address already has. Where both have a name, the argument
+// wins. In a preview the argument is dropped instead, so that it cannot turn a dry run into a real one.
 func withQuery(address string, arguments url.Values, isPreview bool) string {
 	path, fixedQuery, _ := strings.Cut(address, "?")
 	fixed, _ := url.ParseQuery(fixedQuery) // A pair that is malformed has no name to clash with.

@@ -21,10 +21,10 @@ const (
 	retryInterval = 200 * time.Millisecond
 )
 
-// Preview implements [client.Previewer]. It sends the arguments to the action's preview URL. Only the
-// site says that this changes nothing, so it is sent only for a call that somebody can approve.
+// Preview implements [client.Previewer]. It sends the arguments to the action's preview URL. We have only
+// the site's word that a preview changes nothing, so none is sent for a call that nobody can approve.
 func (r *runner) Preview(ctx context.Context, call client.Call) (*client.Result, client.Runner, error) {
-	// Arguments that make no request are refused before anyone is asked.
+	// Bad arguments are refused before anyone is asked to approve them.
 	if _, err := r.newRequest(r.entry.Method, r.entry.Endpoint, call.Arguments); err != nil {
 		return nil, r, err
 	}
@@ -78,13 +78,13 @@ func (r *runner) Run(ctx context.Context, call client.Call) (*client.Result, err
 	}
 
 	hasKey := r.addIdempotencyKey(req)
-	run := newSession(r, call, r.effect)
+	session := newSession(r, call, r.effect)
 
 	// A key makes a repeat safe only if the site says that it heeds the key.
 	if hasKey && r.entry.IdempotencyKeySupported {
-		return sendWithRetries(ctx, run, req)
+		return sendWithRetries(ctx, session, req)
 	}
-	return run.send(ctx, req, call.OnText)
+	return session.send(ctx, req, call.OnText)
 }
 
 // addIdempotencyKey gives a write a key if the action supports one or its level demands one, and reports
@@ -104,8 +104,8 @@ func (r *runner) addIdempotencyKey(req *request) bool {
 
 // sendWithRetries sends a request again if it is unclear whether the site has run it. No text is passed on
 // as it arrives, since a repeat would pass it on twice.
-func sendWithRetries(ctx context.Context, run *session, req *request) (*client.Result, error) {
-	result, firstErr := run.send(ctx, req, nil)
+func sendWithRetries(ctx context.Context, session *session, req *request) (*client.Result, error) {
+	result, firstErr := session.send(ctx, req, nil)
 	if !errors.Is(firstErr, client.ErrUnclear) {
 		return result, firstErr
 	}
@@ -118,7 +118,7 @@ func sendWithRetries(ctx context.Context, run *session, req *request) (*client.R
 		case <-time.After(time.Duration(attempt) * retryInterval):
 		}
 
-		result, lastErr = run.send(ctx, req, nil)
+		result, lastErr = session.send(ctx, req, nil)
 		if lastErr == nil {
 			return result, nil
 		}

@@ -90,7 +90,7 @@ func schemaOf(parameters []awas.Parameter) json.RawMessage {
 
 // completeSchema adds to the input schema what a call needs besides the body, which is often all that a
 // site's schema describes: the parameters in the path, the query and the headers, and the placeholders.
-func (e *entry) completeSchema() {
+func (e *actionEntry) completeSchema() {
 	if len(e.Endpoint) > maxURLLength {
 		return
 	}

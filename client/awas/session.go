@@ -20,9 +20,9 @@ type session struct {
 	runner *runner
 	// http is a copy of the caller's client, so that the session can give it a cookie jar of its own.
 	http http.Client
-	// effect is that of the session's requests. For the preview of a write it is [client.Read].
+	// effect is what the session's requests do. For the preview of a write it is [client.Read].
 	effect client.Effect
-	// deadline is how long a request may wait for the site's rate limits.
+	// deadline is the time until which a request may wait for the site's rate limits.
 	deadline time.Time
 }
 
@@ -70,14 +70,14 @@ func (s *session) send(ctx context.Context, built *request, onText func(string))
 }
 
 // limits returns the limits of the site and of the action. They are counted under the origin of the
-// manifest and not of the endpoint, so that no site can block the requests that another describes.
+// manifest and not of the endpoint. Otherwise a manifest could use up another site's limits by naming
+// that site's endpoints.
 func (s *session) limits() requestLimits {
 	origin := wire.OriginOf(s.runner.site.manifest.url).String()
+	siteKey := counterKey{origin: origin}
+	actionKey := counterKey{origin: origin, action: s.runner.entry.ID}
 
-	return requestLimits{
-		{origin: origin}: s.runner.siteLimits,
-		{origin: origin, action: s.runner.entry.ID}: s.runner.actionLimits,
-	}
+	return requestLimits{siteKey: s.runner.siteLimits, actionKey: s.runner.actionLimits}
 }
 
 // explain adds to a site's refusal what the manifest says of its status, and names a missing CSRF token

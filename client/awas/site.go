@@ -18,7 +18,7 @@ type site struct {
 	protocol Protocol
 	visit    *client.Visit
 
-	// manifest is nil until one is found. A site that has only a page gets an empty one in the end.
+	// manifest is nil until one is found. For a site that has only a page, [site.agents] sets an empty one.
 	manifest *manifest
 	// page is empty, with no URL, if no page was read.
 	page   *page
@@ -84,7 +84,7 @@ func (s *site) followManifestLink(ctx context.Context, from client.Provenance, b
 
 // useManifest makes a document the site's manifest, or reports why it cannot be.
 func (s *site) useManifest(doc *client.Document) {
-	read, err := readManifest(s.visit, doc)
+	parsed, err := readManifest(s.visit, doc)
 	if errors.Is(err, awas.ErrNoManifest) {
 		err = client.WithCode(client.ProblemWrongKind, err)
 	}
@@ -93,7 +93,7 @@ func (s *site) useManifest(doc *client.Document) {
 		return
 	}
 
-	s.manifest = read
+	s.manifest = parsed
 }
 
 // agents returns the site as one agent, or nil if it has neither a manifest nor actions on its page.
@@ -129,7 +129,7 @@ func (s *site) agents() []client.Agent {
 	}}
 }
 
-// actions returns those of the manifest and of the page. Where both have an id, the manifest wins.
+// actions returns the actions of the manifest and of the page. Where both have an id, the manifest wins.
 func (s *site) actions() []client.Action {
 	limits := s.rateLimits()
 	lists := s.actionLists()
@@ -137,14 +137,15 @@ func (s *site) actions() []client.Action {
 	var actions []client.Action
 	seen := map[string]bool{}
 
-	for _, described := range slices.Concat(s.manifest.entries, s.page.actions) {
-		if seen[described.ID] {
+	for _, entry := range slices.Concat(s.manifest.entries, s.page.actions) {
+		if seen[entry.ID] {
 			continue
 		}
-		seen[described.ID] = true
+		seen[entry.ID] = true
 
-		action := newRunner(s, described, limits).action()
-		lists.restrict(&action, described.Type)
+		entry.normalizeMethod()
+		action := newRunner(s, entry, limits).action()
+		lists.restrict(&action, entry.Type)
 		actions = append(actions, action)
 	}
 	return actions
@@ -171,8 +172,8 @@ func (s *site) links() []client.Link {
 	add(s.page.url, s.page.hints.Sitemap, "AI sitemap")
 	add(s.robots.url, s.robots.file.Hints.Capabilities, "AI capabilities")
 	add(s.robots.url, s.robots.file.Hints.Sitemap, "AI sitemap")
-	for _, described := range s.manifest.entries {
-		add(s.manifest.url, described.OpenAPI.DocumentURL, "OpenAPI")
+	for _, entry := range s.manifest.entries {
+		add(s.manifest.url, entry.OpenAPI.DocumentURL, "OpenAPI")
 	}
 
 	return links

@@ -13,9 +13,11 @@ const (
 	OldCardPath = "/.well-known/agent.json"
 )
 
-// The bindings that need only HTTP.
+// The values of [Interface.Binding] that need only HTTP.
 const (
-	JSONRPC  = "JSONRPC"
+	// JSONRPC sends every method as JSON-RPC 2.0, to the one URL.
+	JSONRPC = "JSONRPC"
+	// HTTPJSON gives each method a path of its own below the URL: see [Dialect.Route].
 	HTTPJSON = "HTTP+JSON"
 )
 
@@ -48,9 +50,11 @@ type Card struct {
 	ProtocolVersion    string `json:"protocolVersion,omitempty"`
 	PreferredTransport string `json:"preferredTransport,omitempty"`
 
-	// Security says in words how to authenticate. Any one item will do. Only [ReadCard] sets it.
+	// Only [ReadCard] sets the remaining fields.
+
+	// Security describes each way to authenticate in words. It is empty if callers need not.
 	Security []string `json:"-"`
-	// Problems are the departures from the specification that [ReadCard] has read past.
+	// Problems are the departures from the specification that [ReadCard] has tolerated.
 	Problems []Problem `json:"-"`
 	// JSON is the text that [ReadCard] was given.
 	JSON json.RawMessage `json:"-"`
@@ -104,8 +108,13 @@ type Problem struct {
 	OfVersion bool
 }
 
-// IsCard tells a card from the documents of other protocols. Only cards are served at [CardPath], so
-// a document from there needs fewer members to count as one.
-func IsCard(raw json.RawMessage, atCardPath bool) bool {
-	return cardsig.IsCard(raw, atCardPath)
+// IsCard reports whether a document of unknown kind is a card.
+func IsCard(raw json.RawMessage) bool {
+	return cardsig.IsCard(raw, false)
+}
+
+// MayBeCard is like [IsCard], but asks for fewer members. It is for a document from a place where only
+// cards are served, such as [CardPath].
+func MayBeCard(raw json.RawMessage) bool {
+	return cardsig.IsCard(raw, true)
 }

@@ -18,7 +18,7 @@ func TestDialects(t *testing.T) {
 		V03:     `{"kind":"message","messageId":"m","role":"agent","parts":[{"kind":"text","text":""},{"kind":"data","data":{"data":1}},{"kind":"file","file":{"bytes":"+w==","name":"f"}}]}`,
 		V03REST: `{"messageId":"m","role":"ROLE_AGENT","content":[{"text":""},{"data":{"data":{"data":1}}},{"file":{"fileWithBytes":"+w==","name":"f"}}]}`,
 	} {
-		if got := testenv.Must(d.WriteMessage(m)); string(got) != want {
+		if got := testenv.Must(json.Marshal(d.writeMessage(m))); string(got) != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 		written := testenv.Must(d.WriteTask(task))

@@ -21,7 +21,7 @@ const (
 	CodeVersionNotSupported     = -32009
 )
 
-// The results of [Error.Reason] that decide what a caller does next.
+// These results of [Error.Reason] tell a caller whether to try another version or endpoint.
 const (
 	ReasonMethodNotFound      = "METHOD_NOT_FOUND"
 	ReasonTaskNotFound        = "TASK_NOT_FOUND"
@@ -47,7 +47,7 @@ var reasonsByCode = map[int]string{
 
 // An Error is an agent's refusal, in either binding.
 type Error struct {
-	// Code is a JSON-RPC error code. Over HTTP+JSON, version 1.0 puts the HTTP status here.
+	// Code is a JSON-RPC error code, such as [CodeTaskNotFound]. Over HTTP+JSON, version 1.0 puts the HTTP status here.
 	Code    int             `json:"code"`
 	Message string          `json:"message"`
 	Data    json.RawMessage `json:"data,omitempty"`
@@ -75,8 +75,8 @@ func (e *Error) Reason() string {
 	return e.Status
 }
 
-// FindError returns the JSON of the [Error] in a response body of either binding, or nil if the
-// body holds none. Some agents send a bare string there.
+// FindError returns the error in a response body of either binding, or nil if the body holds none. The
+// result is the JSON of an [Error], or a bare JSON string, which some agents send instead.
 func FindError(body json.RawMessage) json.RawMessage {
 	outer := document.Lenient[struct {
 		Error json.RawMessage

@@ -24,17 +24,17 @@ func ExampleReadCard() {
 	// it has no protocolVersion, and is read as 0.3
 }
 
-func ExampleDialect_WriteMessage() {
-	message := a2a.Message{ID: "1", Parts: []a2a.Part{{Text: "Hello"}}}
+func ExampleDialect_WriteReply() {
+	message := a2a.Message{ID: "1", FromAgent: true, Parts: []a2a.Part{{Text: "Hello"}}}
 
 	for _, dialect := range []a2a.Dialect{a2a.V1, a2a.V03} {
-		written, err := dialect.WriteMessage(message)
+		written, err := dialect.WriteReply(message)
 		if err != nil {
 			log.Fatal(err)
 		}
 		fmt.Println(string(written))
 	}
 	// Output:
-	// {"messageId":"1","role":"ROLE_USER","parts":[{"text":"Hello"}]}
-	// {"kind":"message","messageId":"1","role":"user","parts":[{"kind":"text","text":"Hello"}]}
+	// {"message":{"messageId":"1","role":"ROLE_AGENT","parts":[{"text":"Hello"}]}}
+	// {"kind":"message","messageId":"1","role":"agent","parts":[{"kind":"text","text":"Hello"}]}
 }

@@ -1,9 +1,3 @@
-// Package a2a defines the documents and messages of the Agent2Agent protocol, versions 1.0 and 0.3,
-// for both ends of a call. It does no I/O.
-//
-// A server encodes a [Card] as JSON, and a caller gives that JSON to [ReadCard]. Messages and tasks
-// are spelled differently in each version and binding, so the methods of a [Dialect] write and read
-// them. Writing is exact. Reading goes by shape, and so takes any version.
 package a2a
 
 import "encoding/json"

@@ -5,18 +5,27 @@ import "encoding/json"
 // A Method is one of the protocol's operations, by its JSON-RPC name in version 1.0.
 type Method string
 
-// The methods.
+// These methods are answered with messages, tasks and changes to tasks, which [Dialect.ReadEvent] reads.
 const (
 	SendMessage     Method = "SendMessage"
 	StreamMessage   Method = "SendStreamingMessage"
 	GetTask         Method = "GetTask"
-	ListTasks       Method = "ListTasks"
 	CancelTask      Method = "CancelTask"
 	SubscribeToTask Method = "SubscribeToTask"
-	SetPush         Method = "CreateTaskPushNotificationConfig"
-	GetPush         Method = "GetTaskPushNotificationConfig"
-	ListPushes      Method = "ListTaskPushNotificationConfigs"
-	DeletePush      Method = "DeleteTaskPushNotificationConfig"
+)
+
+// These methods manage the [Push] settings of a task. [ReadPush] and [ReadPushes] read their results.
+const (
+	SetPush    Method = "CreateTaskPushNotificationConfig"
+	GetPush    Method = "GetTaskPushNotificationConfig"
+	ListPushes Method = "ListTaskPushNotificationConfigs"
+	DeletePush Method = "DeleteTaskPushNotificationConfig"
+)
+
+const (
+	// ListTasks asks for a page of the caller's tasks, which [Dialect.ReadTasks] reads.
+	ListTasks Method = "ListTasks"
+	// GetExtendedCard asks for the fuller card that a known caller may see, which [ReadCard] reads.
 	GetExtendedCard Method = "GetExtendedAgentCard"
 )
 
@@ -47,8 +56,8 @@ func (d Dialect) Name(method Method) string {
 	return namesInV03[method]
 }
 
-// SendParams are what a server needs of the parameters of [SendMessage].
+// SendParams are the parameters of [SendMessage], as a server decodes them.
 type SendParams struct {
-	// Message is for [Dialect.ReadMessage].
+	// Message is the caller's message as it was sent. Read it with [Dialect.ReadMessage].
 	Message json.RawMessage `json:"message"`
 }

@@ -11,9 +11,10 @@ import (
 // A Push is a setting that asks an agent to POST a task's changes to a URL.
 type Push struct {
 	// ID names the setting. If it is empty, the agent chooses one.
-	ID  string
+	ID string
+	// URL is where the agent sends the changes.
 	URL string
-	// Token is sent back with each change.
+	// Token is sent with each change, so that the receiver can recognise the setting.
 	Token string
 	// Scheme and Credentials make the Authorization header of each POST.
 	Scheme      string
@@ -47,8 +48,8 @@ func ReadPushes(result json.RawMessage) []Push {
 	bare := document.Lenient[[]wirePush](result)
 
 	var pushes []Push
-	for _, written := range append(wrapped, bare...) {
-		pushes = append(pushes, written.read())
+	for _, wire := range append(wrapped, bare...) {
+		pushes = append(pushes, wire.read())
 	}
 	return pushes
 }
@@ -58,7 +59,9 @@ func (w wirePush) read() Push {
 		return w.Nested.read()
 	}
 
+	// Version 0.3 has a list of schemes, of which the first is used.
 	firstScheme := cmp.Or(w.Authentication.Schemes...)
+
 	return Push{
 		ID:          w.ID,
 		URL:         w.URL,
@@ -83,7 +86,7 @@ func (d Dialect) pushParams(request Request) wireParams {
 		return wireParams{TaskID: request.TaskID, wirePush: setting}
 	}
 
-	// In the other three methods of version 0.3, "id" is that of the task.
+	// To get, list or delete settings in version 0.3, the member "id" names the task.
 	if request.Method != SetPush {
 		return wireParams{PushID: push.ID, wirePush: wirePush{ID: request.TaskID}}
 	}
@@ -95,6 +98,7 @@ func (d Dialect) pushParams(request Request) wireParams {
 		return wireParams{TaskID: request.TaskID, wirePush: wirePush{Nested: &setting}}
 	}
 
+	// Over HTTP+JSON, version 0.3 names a setting by its path, so the setting needs an id.
 	if setting.ID == "" {
 		setting.ID = uuid.New()
 	}

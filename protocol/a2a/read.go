@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/didwba/didwba/internal/document"
 )
 
-// ReadState takes any dialect's name for a state, in any case. Every other name is [Unknown].
+// ReadState returns the state that a name stands for in any dialect, in upper or lower case. For every
+// other name it returns [Unknown].
 func ReadState(name string) State {
 	name = strings.ToLower(strings.TrimSpace(name))
 	name = strings.TrimPrefix(name, "task_state_")
@@ -26,14 +28,14 @@ func ReadState(name string) State {
 	}
 }
 
-// ReadMessage reads a message.
+// ReadMessage reads a message, such as [SendParams.Message]. It fails if a member has the wrong type.
 func (d Dialect) ReadMessage(raw json.RawMessage) (Message, error) {
-	var written wireMessage
-	if err := json.Unmarshal(raw, &written); err != nil {
+	var wire wireMessage
+	if err := json.Unmarshal(raw, &wire); err != nil {
 		return Message{}, err
 	}
 
-	return d.readMessage(written), nil
+	return d.readMessage(wire), nil
 }
 
 // A wireEvent has the members that tell a message, a task and the two kinds of update apart.
@@ -54,12 +56,12 @@ type wireEvent struct {
 func (d Dialect) ReadEvent(raw json.RawMessage) (Event, error) {
 	raw = unwrapEvent(raw)
 
-	var written wireEvent
-	if err := json.Unmarshal(raw, &written); err != nil {
+	var wire wireEvent
+	if err := json.Unmarshal(raw, &wire); err != nil {
 		return Event{}, fmt.Errorf("the answer is malformed: %w", err)
 	}
 
-	isMessage := written.Parts != nil || written.Content != nil || written.MessageID != ""
+	isMessage := wire.Parts != nil || wire.Content != nil || wire.MessageID != ""
 	if isMessage {
 		message, err := d.ReadMessage(raw)
 		if err != nil {
@@ -69,20 +71,20 @@ func (d Dialect) ReadEvent(raw json.RawMessage) (Event, error) {
 	}
 
 	event := Event{
-		TaskID:    cmp.Or(written.TaskID, written.ID),
-		ContextID: written.ContextID,
-		Append:    written.Append,
-		LastChunk: written.LastChunk,
+		TaskID:    cmp.Or(wire.TaskID, wire.ID),
+		ContextID: wire.ContextID,
+		Append:    wire.Append,
+		LastChunk: wire.LastChunk,
 	}
 
 	switch {
-	case written.Artifact != nil && event.TaskID != "":
-		event.Artifact = new(d.readArtifact(*written.Artifact))
-	case written.Status != nil && written.ID != "":
-		event.TaskID = written.ID
-		event.Task = d.readTask(written.wireTask)
-	case written.Status != nil && written.TaskID != "":
-		event.Status = new(d.readStatus(*written.Status))
+	case wire.Artifact != nil && event.TaskID != "":
+		event.Artifact = new(d.readArtifact(*wire.Artifact))
+	case wire.Status != nil && wire.ID != "":
+		event.TaskID = wire.ID
+		event.Task = d.readTask(wire.wireTask)
+	case wire.Status != nil && wire.TaskID != "":
+		event.Status = new(d.readStatus(*wire.Status))
 	default:
 		return Event{}, errors.New("the answer is neither an A2A message nor a task")
 	}
@@ -124,80 +126,83 @@ func unwrapEvent(raw json.RawMessage) json.RawMessage {
 	return event
 }
 
-func (d Dialect) readTask(written wireTask) *Task {
+func (d Dialect) readTask(wire wireTask) *Task {
 	return &Task{
-		ID:        written.ID,
-		ContextID: written.ContextID,
-		Status:    d.readStatus(*written.Status),
-		Artifacts: convertAll(written.Artifacts, d.readArtifact),
-		History:   convertAll(written.History, d.readMessage),
+		ID:        wire.ID,
+		ContextID: wire.ContextID,
+		Status:    d.readStatus(*wire.Status),
+		Artifacts: convertAll(wire.Artifacts, d.readArtifact),
+		History:   convertAll(wire.History, d.readMessage),
 	}
 }
 
-func (d Dialect) readStatus(written wireStatus) Status {
+func (d Dialect) readStatus(wire wireStatus) Status {
 	status := Status{
-		State:     ReadState(written.State),
-		Timestamp: document.Lenient[string](written.Timestamp),
+		State:     ReadState(wire.State),
+		Timestamp: document.Lenient[string](wire.Timestamp),
 	}
-	if written.Message != nil {
-		status.Message = new(d.readMessage(*written.Message))
+	if wire.Message != nil {
+		status.Message = new(d.readMessage(*wire.Message))
 	}
 	return status
 }
 
-func (d Dialect) readArtifact(written wireArtifact) Artifact {
+func (d Dialect) readArtifact(wire wireArtifact) Artifact {
 	return Artifact{
-		ID:    written.ArtifactID,
-		Name:  written.Name,
-		Parts: convertAll(written.Parts, d.readPart),
+		ID:    wire.ArtifactID,
+		Name:  wire.Name,
+		Parts: convertAll(wire.Parts, d.readPart),
 	}
 }
 
-func (d Dialect) readMessage(written wireMessage) Message {
+func (d Dialect) readMessage(wire wireMessage) Message {
+	// Over HTTP+JSON, version 0.3 has the parts under "content".
+	parts := slices.Concat(wire.Parts, wire.Content)
+
 	return Message{
-		ID:        written.MessageID,
-		FromAgent: strings.HasSuffix(strings.ToLower(written.Role), "agent"),
-		TaskID:    written.TaskID,
-		ContextID: written.ContextID,
-		Parts:     convertAll(append(written.Parts, written.Content...), d.readPart),
-		Metadata:  written.Metadata,
+		ID:        wire.MessageID,
+		FromAgent: strings.HasSuffix(strings.ToLower(wire.Role), "agent"),
+		TaskID:    wire.TaskID,
+		ContextID: wire.ContextID,
+		Parts:     convertAll(parts, d.readPart),
+		Metadata:  wire.Metadata,
 	}
 }
 
-func (d Dialect) readPart(written wirePart) Part {
+func (d Dialect) readPart(wire wirePart) Part {
 	switch {
-	case written.Text != nil:
-		return Part{Text: *written.Text}
+	case wire.Text != nil:
+		return Part{Text: *wire.Text}
 
-	case written.File != nil:
-		return Part{File: readFile(*written.File)}
+	case wire.File != nil:
+		return Part{File: readFile(*wire.File)}
 
-	case written.Raw != nil || written.URL != "":
-		file := File{Name: written.Filename, MediaType: written.MediaType, Content: written.Raw, URL: written.URL}
+	case wire.Raw != nil || wire.URL != "":
+		file := File{Name: wire.Filename, MediaType: wire.MediaType, Content: wire.Raw, URL: wire.URL}
 		return Part{File: &file}
 	}
 
 	// Over HTTP+JSON, version 0.3 nests the data in a second "data".
-	if d == V03REST && written.Kind == "" {
-		inner := document.Lenient[document.Object](written.Data)
+	if d == V03REST && wire.Kind == "" {
+		inner := document.Lenient[document.Object](wire.Data)
 		if len(inner) == 1 && inner[0].Name == "data" {
 			return Part{Data: inner[0].Value}
 		}
 	}
-	return Part{Data: written.Data}
+	return Part{Data: wire.Data}
 }
 
 // readFile reads the "file" member of version 0.3, in either binding's spelling.
-func readFile(written wireFile) *File {
-	content := written.Bytes
+func readFile(wire wireFile) *File {
+	content := wire.Bytes
 	if content == nil {
-		content = written.FileWithBytes
+		content = wire.FileWithBytes
 	}
 
 	return &File{
-		Name:      written.Name,
-		MediaType: written.MimeType,
+		Name:      wire.Name,
+		MediaType: wire.MimeType,
 		Content:   content,
-		URL:       cmp.Or(written.URI, written.FileWithURI),
+		URL:       cmp.Or(wire.URI, wire.FileWithURI),
 	}
 }

@@ -54,41 +54,43 @@ type wireInterface struct {
 	Tenant          string
 }
 
-// ReadCard reads all that it can of valid JSON, and lists what is wrong in [Card.Problems]. Relative
-// endpoints are resolved against base, which may be nil.
+// ReadCard reads a card of any version. It never fails: it keeps what it can use, and lists what is wrong
+// in [Card.Problems]. Relative endpoints are resolved against base, which may be nil.
+//
+// ReadCard does not check the card's signatures.
 func ReadCard(raw json.RawMessage, base *url.URL) *Card {
 	if base == nil {
 		base = &url.URL{}
 	}
 
-	written := document.Lenient[wireCard](raw)
+	wire := document.Lenient[wireCard](raw)
 	card := &Card{
-		Name:               strings.TrimSpace(written.Name),
-		Description:        written.Description,
-		Version:            written.Version,
-		DocumentationURL:   written.DocumentationURL,
-		Capabilities:       document.Lenient[Capabilities](written.Capabilities),
-		InputModes:         written.DefaultInputModes,
-		OutputModes:        written.DefaultOutputModes,
-		URL:                written.URL,
-		ProtocolVersion:    written.ProtocolVersion,
-		PreferredTransport: written.PreferredTransport,
+		Name:               strings.TrimSpace(wire.Name),
+		Description:        wire.Description,
+		Version:            wire.Version,
+		DocumentationURL:   wire.DocumentationURL,
+		Capabilities:       document.Lenient[Capabilities](wire.Capabilities),
+		InputModes:         wire.DefaultInputModes,
+		OutputModes:        wire.DefaultOutputModes,
+		URL:                wire.URL,
+		ProtocolVersion:    wire.ProtocolVersion,
+		PreferredTransport: wire.PreferredTransport,
 		JSON:               raw,
 	}
-	if written.SupportsAuthenticatedExtendedCard {
+	if wire.SupportsAuthenticatedExtendedCard {
 		card.ExtendedCard = true
 	}
 
 	if card.Name == "" {
 		card.report("it has no name")
 	}
-	if written.Capabilities == nil || written.Capabilities[0] != '{' {
+	if wire.Capabilities == nil || wire.Capabilities[0] != '{' {
 		card.report("capabilities is not an object")
 	}
 
-	card.readInterfaces(written, base)
-	card.readSkills(written)
-	card.readSecurity(written)
+	card.readInterfaces(wire, base)
+	card.readSkills(wire)
+	card.readSecurity(wire)
 	card.reportUnknownMembers(raw)
 
 	return card
@@ -132,12 +134,12 @@ func isCardMember(name string) bool {
 	}
 }
 
-// readInterfaces lets the layout decide the version wherever the card names none, or names one that
-// cannot be true.
-func (c *Card) readInterfaces(written wireCard, base *url.URL) {
-	claimedVersion := majorMinor(written.ProtocolVersion)
+// readInterfaces collects the endpoints of every layout. An entry of "supportedInterfaces" is of version
+// 1.0 unless the card names another. An endpoint in the layout of 0.3 is of 0.3, whatever the card claims.
+func (c *Card) readInterfaces(wire wireCard, base *url.URL) {
+	claimedVersion := majorMinor(wire.ProtocolVersion)
 
-	for _, entry := range written.SupportedInterfaces {
+	for _, entry := range wire.SupportedInterfaces {
 		if entry.ProtocolBinding == "" {
 			c.reportVersion("an entry of supportedInterfaces has no protocolBinding")
 		}
@@ -149,21 +151,21 @@ func (c *Card) readInterfaces(written wireCard, base *url.URL) {
 		c.addInterface(entry, cmp.Or(ownVersion, claimedVersion, Version1), base)
 	}
 
-	hasLayoutOfV03 := written.URL != "" && written.SupportedInterfaces == nil
+	hasLayoutOfV03 := wire.URL != "" && wire.SupportedInterfaces == nil
 	if hasLayoutOfV03 {
 		switch claimedVersion {
 		case Version03, "0.2":
 		case "":
 			c.reportVersion("it has no protocolVersion, and is read as 0.3")
 		default:
-			c.reportVersion("it claims version %.20q, but has the layout of 0.3", written.ProtocolVersion)
+			c.reportVersion("it claims version %.20q, but has the layout of 0.3", wire.ProtocolVersion)
 		}
 	}
 
-	if written.URL != "" {
-		c.addInterface(wireInterface{URL: written.URL, Transport: written.PreferredTransport}, Version03, base)
+	if wire.URL != "" {
+		c.addInterface(wireInterface{URL: wire.URL, Transport: wire.PreferredTransport}, Version03, base)
 	}
-	for _, entry := range written.AdditionalInterfaces {
+	for _, entry := range wire.AdditionalInterfaces {
 		c.addInterface(entry, Version03, base)
 	}
 
@@ -172,13 +174,14 @@ func (c *Card) readInterfaces(written wireCard, base *url.URL) {
 	}
 }
 
-func (c *Card) addInterface(written wireInterface, version string, base *url.URL) {
-	writtenBinding := cmp.Or(written.ProtocolBinding, written.Transport, JSONRPC)
+// addInterface lists an endpoint once, with its binding and its URL in their standard forms.
+func (c *Card) addInterface(wire wireInterface, version string, base *url.URL) {
+	writtenBinding := cmp.Or(wire.ProtocolBinding, wire.Transport, JSONRPC)
 	endpoint := Interface{
-		URL:     strings.TrimSpace(written.URL),
+		URL:     strings.TrimSpace(wire.URL),
 		Binding: standardBinding(writtenBinding),
 		Version: version,
-		Tenant:  written.Tenant,
+		Tenant:  wire.Tenant,
 	}
 	if endpoint.Binding != writtenBinding {
 		c.report("the binding %.40q is read as %s", writtenBinding, endpoint.Binding)
@@ -202,16 +205,16 @@ func (c *Card) addInterface(written wireInterface, version string, base *url.URL
 }
 
 // standardBinding returns the standard name of a binding that a card spells in its own way.
-func standardBinding(written string) string {
+func standardBinding(name string) string {
 	withoutSeparators := strings.NewReplacer("-", "", "_", "", "+", "", " ", "")
 
-	switch withoutSeparators.Replace(strings.ToUpper(written)) {
+	switch withoutSeparators.Replace(strings.ToUpper(name)) {
 	case "JSONRPC", "JSONRPC2.0":
 		return JSONRPC
 	case "HTTPJSON", "REST", "HTTP":
 		return HTTPJSON
 	default:
-		return written
+		return name
 	}
 }
 
@@ -239,30 +242,36 @@ func majorMinor(version string) string {
 		return ""
 	}
 
-	numbers := strings.SplitN(version+".0", ".", 3)
-	return numbers[0] + "." + numbers[1]
+	major, rest, hasMinor := strings.Cut(version, ".")
+	if !hasMinor {
+		return major + ".0"
+	}
+
+	minor, _, _ := strings.Cut(rest, ".")
+	return major + "." + minor
 }
 
 // readSkills takes a list of skills, a list of bare names, or an object of skills by their ids.
-func (c *Card) readSkills(written wireCard) {
-	if written.Skills == nil || written.Skills[0] != '[' {
+func (c *Card) readSkills(wire wireCard) {
+	if wire.Skills == nil || wire.Skills[0] != '[' {
 		c.report("skills is not a list")
 	}
 
 	// Where skills are bare names, a list under "capabilities" may describe them.
-	described := map[string]Skill{}
-	for _, skill := range document.Lenient[[]Skill](written.Capabilities) {
-		described[skill.ID] = skill
+	skillsByID := map[string]Skill{}
+	for _, skill := range document.Lenient[[]Skill](wire.Capabilities) {
+		skillsByID[skill.ID] = skill
 	}
 
-	entries := document.Lenient[document.Object](written.Skills)
-	for _, item := range document.Lenient[[]json.RawMessage](written.Skills) {
+	// "skills" is an object or a list. The items of a list are treated as members with no name.
+	entries := document.Lenient[document.Object](wire.Skills)
+	for _, item := range document.Lenient[[]json.RawMessage](wire.Skills) {
 		entries = append(entries, document.Member{Value: item})
 	}
 
 	seen := map[string]bool{}
 	for _, entry := range entries {
-		skill := c.readSkill(entry, described)
+		skill := c.readSkill(entry, skillsByID)
 		if skill.ID == "" {
 			continue
 		}
@@ -277,12 +286,12 @@ func (c *Card) readSkills(written wireCard) {
 }
 
 // readSkill reads one entry of "skills". An entry of a list has no name.
-func (c *Card) readSkill(entry document.Member, described map[string]Skill) Skill {
+func (c *Card) readSkill(entry document.Member, skillsByID map[string]Skill) Skill {
 	bareName := document.Lenient[string](entry.Value)
 	if bareName != "" && entry.Name == "" {
 		c.report("skills are bare names, not objects")
 
-		skill := described[bareName]
+		skill := skillsByID[bareName]
 		skill.ID = bareName
 		return skill
 	}

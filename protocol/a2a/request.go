@@ -9,28 +9,31 @@ import (
 	"strings"
 )
 
-// MediaType is that of version 1.0 over HTTP+JSON. Every other dialect uses application/json.
+// MediaType is the content type of version 1.0 over HTTP+JSON. Every other dialect uses application/json.
 const MediaType = "application/a2a+json"
 
 // A Request is a call of one method, before it has a version or a binding. Each method uses only
 // the fields that concern it.
 type Request struct {
 	Method Method
-	// Tenant is that of the [Interface] which the request goes to.
+	// Tenant is the [Interface.Tenant] of the endpoint that gets the request.
 	Tenant string
+	// TaskID names the task, for every method that is about one existing task.
 	TaskID string
-	// Message is for [SendMessage] and [StreamMessage].
+	// Message is what [SendMessage] and [StreamMessage] send.
 	Message Message
-	// Filter is for [ListTasks].
+	// Filter narrows [ListTasks].
 	Filter Filter
-	// Push is for [SetPush]. [GetPush] and [DeletePush] use only its ID.
+	// Push is the setting that [SetPush] stores. [GetPush] and [DeletePush] use only its ID.
 	Push Push
 }
 
 // A Filter narrows [ListTasks]. Its zero value asks for the first page of all tasks.
 type Filter struct {
+	// ContextID, if set, selects the tasks of one conversation.
 	ContextID string
-	State     State
+	// State, if set, selects the tasks in that state.
+	State State
 	// PageSize is 1 to 100, or 0 for the agent's choice.
 	PageSize int
 	// PageToken is the token that came with the previous page.
@@ -61,7 +64,7 @@ func (d Dialect) WriteParams(request Request) (json.RawMessage, error) {
 
 	switch request.Method {
 	case SendMessage, StreamMessage:
-		message, err := d.WriteMessage(request.Message)
+		message, err := json.Marshal(d.writeMessage(request.Message))
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +101,7 @@ func (d Dialect) nonBlocking() json.RawMessage {
 func (d Dialect) filterParams(filter Filter) wireParams {
 	params := wireParams{ContextID: filter.ContextID, PageSize: filter.PageSize, PageToken: filter.PageToken}
 	if filter.State != "" {
-		params.Status = d.WriteState(filter.State)
+		params.Status = d.writeState(filter.State)
 	}
 	return params
 }
@@ -138,6 +141,7 @@ func (d Dialect) Route(request Request, base *url.URL) (httpMethod string, addre
 	return httpMethod, address, nil
 }
 
+// routeTemplate adapts a method's entry in [routes] to the dialect and the tenant.
 func (d Dialect) routeTemplate(request Request, base *url.URL) (httpMethod, template string) {
 	httpMethod, template, _ = strings.Cut(routes[request.Method], " ")
 
@@ -187,7 +191,7 @@ func (d Dialect) addFilter(query url.Values, filter Filter) {
 		query.Set("contextId", filter.ContextID)
 	}
 	if filter.State != "" {
-		query.Set("status", d.WriteState(filter.State))
+		query.Set("status", d.writeState(filter.State))
 	}
 	if filter.PageSize != 0 {
 		query.Set("pageSize", strconv.Itoa(filter.PageSize))

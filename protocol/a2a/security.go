@@ -16,7 +16,7 @@ type SecurityScheme struct {
 	HTTP   *HTTPScheme   `json:"httpAuthSecurityScheme,omitempty"`
 	APIKey *APIKeyScheme `json:"apiKeySecurityScheme,omitempty"`
 
-	// These hold the scheme's settings as the card has them.
+	// OAuth2, OpenIDConnect and MutualTLS hold the scheme's settings as the card has them.
 	OAuth2        json.RawMessage `json:"oauth2SecurityScheme,omitempty"`
 	OpenIDConnect json.RawMessage `json:"openIdConnectSecurityScheme,omitempty"`
 	MutualTLS     json.RawMessage `json:"mtlsSecurityScheme,omitempty"`
@@ -38,6 +38,7 @@ type APIKeyScheme struct {
 
 // A SecurityRequirement names the schemes that a caller must use together.
 type SecurityRequirement struct {
+	// Schemes has the names in [Card.SecuritySchemes] as its keys.
 	Schemes map[string]Scopes `json:"schemes"`
 }
 
@@ -47,33 +48,33 @@ type Scopes struct {
 }
 
 // readSecurity reads the schemes and the requirements of any version.
-func (c *Card) readSecurity(written wireCard) {
-	if written.Security != nil && written.URL == "" {
+func (c *Card) readSecurity(wire wireCard) {
+	if wire.Security != nil && wire.URL == "" {
 		c.reportVersion("security belongs to 0.3; in 1.0 it is securityRequirements")
 	}
-	if written.Authentication.Schemes != nil {
+	if wire.Authentication.Schemes != nil {
 		c.reportVersion("authentication belongs to 0.1")
 	}
 
 	c.SecuritySchemes = map[string]SecurityScheme{}
-	for name, scheme := range written.SecuritySchemes {
+	for name, scheme := range wire.SecuritySchemes {
 		c.SecuritySchemes[name] = readScheme(scheme)
 	}
 
-	requirements := written.Security
-	for _, requirement := range written.SecurityRequirements {
+	requirements := wire.Security
+	for _, requirement := range wire.SecurityRequirements {
 		requirements = append(requirements, requirement.Schemes)
 	}
 	for _, requirement := range requirements {
 		c.SecurityRequirements = append(c.SecurityRequirements, readRequirement(requirement))
 	}
 
-	c.Security = c.describeSecurity(requirements, written.Authentication.Schemes)
+	c.Security = c.describeSecurity(requirements, wire.Authentication.Schemes)
 }
 
-func readRequirement(written document.Object) SecurityRequirement {
+func readRequirement(requirement document.Object) SecurityRequirement {
 	schemes := map[string]Scopes{}
-	for _, member := range written {
+	for _, member := range requirement {
 		scopes := document.Lenient[Scopes](member.Value)
 		if scopes.List == nil { // Version 0.3 has the bare list.
 			scopes.List = document.Lenient[[]string](member.Value)

@@ -25,15 +25,15 @@ type SkillDetail struct {
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"`
 }
 
-// SkillData returns the data of the part that runs a skill: {"skill": id, ...arguments}.
+// WriteSkillData returns the [Part.Data] that runs a skill: {"skill": id, ...arguments}.
 //
-// If an argument is itself named "skill", the data is {"skill": id, "arguments": {...}}. An agent
-// that has [SkillsExtension] always reads "arguments" in that way, so with extended set, an argument
-// named "arguments" causes the nesting too.
-func SkillData(id string, arguments map[string]json.RawMessage, extended bool) (json.RawMessage, error) {
+// If an argument's name would clash, the data is {"skill": id, "arguments": {...}} instead. The name
+// "skill" always clashes. The name "arguments" clashes if hasExtension says that the agent has
+// [SkillsExtension], since such an agent would take that argument for the nested form.
+func WriteSkillData(id string, arguments map[string]json.RawMessage, hasExtension bool) (json.RawMessage, error) {
 	data := map[string]json.RawMessage{"skill": document.Quote(id)}
 
-	nameIsTaken := arguments["skill"] != nil || (extended && arguments["arguments"] != nil)
+	nameIsTaken := arguments["skill"] != nil || (hasExtension && arguments["arguments"] != nil)
 	if !nameIsTaken {
 		maps.Copy(data, arguments)
 		return json.Marshal(data)
@@ -48,7 +48,7 @@ func SkillData(id string, arguments map[string]json.RawMessage, extended bool) (
 	return json.Marshal(data)
 }
 
-// ReadSkillData is the reverse of [SkillData], for an agent that has [SkillsExtension]. The id is
+// ReadSkillData is the reverse of [WriteSkillData], for an agent that has [SkillsExtension]. The id is
 // empty if the data names no skill.
 func ReadSkillData(data json.RawMessage) (id string, arguments map[string]json.RawMessage) {
 	arguments = document.Lenient[map[string]json.RawMessage](data)

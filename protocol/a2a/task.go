@@ -39,15 +39,22 @@ type State string
 
 // The states of a task.
 const (
-	Submitted     State = "submitted"
-	Working       State = "working"
+	// The task is under way.
+	Submitted State = "submitted"
+	Working   State = "working"
+
+	// The task waits for an answer or for credentials from the caller.
 	InputRequired State = "input-required"
 	AuthRequired  State = "auth-required"
-	Completed     State = "completed"
-	Failed        State = "failed"
-	Canceled      State = "canceled"
-	Rejected      State = "rejected"
-	Unknown       State = "unknown"
+
+	// The task has ended.
+	Completed State = "completed"
+	Failed    State = "failed"
+	Canceled  State = "canceled"
+	Rejected  State = "rejected"
+
+	// Unknown stands for every other name of a state.
+	Unknown State = "unknown"
 )
 
 // Final reports whether the task has ended.
@@ -69,6 +76,8 @@ type Event struct {
 	// Artifact is a new or changed artifact of the task that TaskID names.
 	Artifact *Artifact
 
+	// TaskID and ContextID name the task and the conversation that the event is about. A message that
+	// belongs to no task has no TaskID.
 	TaskID    string
 	ContextID string
 
@@ -78,7 +87,8 @@ type Event struct {
 	LastChunk bool
 }
 
-// Apply brings a task up to date with an event. The zero Task takes on the event's ids.
+// Apply brings a task up to date with an event. The zero Task takes on the event's ids. Apply fails
+// if the event changes another task, or would add an artifact past the limit of 1,000.
 func (t *Task) Apply(event Event) error {
 	if t.ID == "" {
 		t.ID = event.TaskID
@@ -96,8 +106,9 @@ func (t *Task) Apply(event Event) error {
 
 	switch {
 	case event.Task != nil:
-		// Later events must not change the lists that the event's owner still holds.
 		*t = *event.Task
+
+		// Later events must not write to the slices of event.Task, which the caller still holds.
 		t.Artifacts = slices.Clone(t.Artifacts)
 		t.History = slices.Clip(t.History)
 

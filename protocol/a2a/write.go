@@ -7,11 +7,6 @@ import (
 	"github.com/didwba/didwba/internal/document"
 )
 
-// WriteMessage returns a message's JSON. It fails only if a part's data is not JSON.
-func (d Dialect) WriteMessage(message Message) (json.RawMessage, error) {
-	return json.Marshal(d.writeMessage(message))
-}
-
 // WriteReply returns an agent's message as the result of [SendMessage]. Version 0.3 allows only an
 // object as a part's data, so there any other value is sent as {"result": value}.
 func (d Dialect) WriteReply(message Message) (json.RawMessage, error) {
@@ -19,17 +14,18 @@ func (d Dialect) WriteReply(message Message) (json.RawMessage, error) {
 		message.Parts = convertAll(message.Parts, withObjectData)
 	}
 
-	written, err := d.WriteMessage(message)
+	text, err := json.Marshal(d.writeMessage(message))
 	if err != nil {
 		return nil, err
 	}
 
 	if d == V03 {
-		return written, nil
+		return text, nil
 	}
-	return Wrap("message", written), nil
+	return Wrap("message", text), nil
 }
 
+// withObjectData wraps the data of a part in an object, unless the data is an object already.
 func withObjectData(part Part) Part {
 	if len(part.Data) > 0 && part.Data[0] != '{' {
 		part.Data = Wrap("result", part.Data)
@@ -39,7 +35,7 @@ func withObjectData(part Part) Part {
 
 // WriteTask returns a task's JSON, as the result of [GetTask] or [CancelTask].
 func (d Dialect) WriteTask(task Task) (json.RawMessage, error) {
-	status := wireStatus{State: d.WriteState(task.Status.State)}
+	status := wireStatus{State: d.writeState(task.Status.State)}
 	if task.Status.Message != nil {
 		status.Message = new(d.writeMessage(*task.Status.Message))
 	}
@@ -57,8 +53,8 @@ func (d Dialect) WriteTask(task Task) (json.RawMessage, error) {
 	})
 }
 
-// WriteState returns the dialect's name for a state.
-func (d Dialect) WriteState(state State) string {
+// writeState returns the dialect's name for a state.
+func (d Dialect) writeState(state State) string {
 	if d == V03 {
 		return string(state)
 	}
@@ -79,8 +75,7 @@ const canceledInV03REST = "cancelled" //nolint:misspell // the spelling of that 
 // Wrap returns a JSON object with one member.
 func Wrap(name string, value json.RawMessage) json.RawMessage {
 	object := document.Object{{Name: name, Value: value}}
-	text, _ := object.MarshalJSON() // It only joins the members, and cannot fail.
-	return text
+	return object.JSON()
 }
 
 // kind returns the value of an object's "kind", which only [V03] has.
@@ -108,7 +103,7 @@ func (d Dialect) writeMessage(message Message) wireMessage {
 		role = "ROLE_" + strings.ToUpper(role)
 	}
 
-	written := wireMessage{
+	wire := wireMessage{
 		Kind:      d.kind("message"),
 		MessageID: message.ID,
 		Role:      role,
@@ -119,11 +114,11 @@ func (d Dialect) writeMessage(message Message) wireMessage {
 
 	parts := convertAll(message.Parts, d.writePart)
 	if d == V03REST {
-		written.Content = parts
+		wire.Content = parts
 	} else {
-		written.Parts = parts
+		wire.Parts = parts
 	}
-	return written
+	return wire
 }
 
 func (d Dialect) writePart(part Part) wirePart {
@@ -151,13 +146,13 @@ func (d Dialect) writeFile(file File) wirePart {
 		return wirePart{Raw: file.Content, URL: file.URL, Filename: file.Name, MediaType: file.MediaType}
 	}
 
-	written := wireFile{Name: file.Name, MimeType: file.MediaType}
+	wire := wireFile{Name: file.Name, MimeType: file.MediaType}
 	if d == V03 {
-		written.Bytes = file.Content
-		written.URI = file.URL
+		wire.Bytes = file.Content
+		wire.URI = file.URL
 	} else {
-		written.FileWithBytes = file.Content
-		written.FileWithURI = file.URL
+		wire.FileWithBytes = file.Content
+		wire.FileWithURI = file.URL
 	}
-	return wirePart{Kind: d.kind("file"), File: &written}
+	return wirePart{Kind: d.kind("file"), File: &wire}
 }

@@ -1,5 +1,5 @@
 // Package agentjson defines the documents and messages of agent.json, for both ends of a call. It
-// does no I/O.
+// does no I/O. To call a site, use package [github.com/didwba/didwba/client/agentjson].
 //
 // In this protocol a site lists its actions in a [Description], and takes each [Message] in one
 // inbox. It acknowledges the message with a [Status], and may answer later. A server encodes these
@@ -12,11 +12,12 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/native"
 )
 
 const (
 	// DescriptionPath is where a site serves its description. Other protocols use this path too:
-	// see [FormatOf].
+	// see [IsDescription].
 	DescriptionPath = "/.well-known/agent.json"
 	// InboxPath is the usual place of the inbox. A caller uses [Description.MessageEndpoint] instead.
 	InboxPath = "/.agent/inbox"
@@ -26,7 +27,7 @@ const (
 
 // The ways in which a site answers a message.
 const (
-	// ModeSync is the acknowledgement that the POST of a message gets.
+	// ModeSync has the site acknowledge a message in its response to the POST. That is not yet the answer.
 	ModeSync = "sync"
 	// ModePoll lets the sender ask for a message's status.
 	ModePoll = "poll"
@@ -48,8 +49,8 @@ type Description struct {
 	// ResponseModes holds any of [ModeSync], [ModePoll] and [ModeCallback].
 	ResponseModes []string `json:"response_modes"`
 
-	// Intents and Capabilities are what the first draft had in place of Actions. They take only
-	// free-form messages.
+	// Intents and Capabilities are what the protocol's first draft had in place of Actions. A site that
+	// has only these takes only free-form messages.
 	Intents      []Action `json:"intents,omitempty"`
 	Capabilities []string `json:"capabilities,omitempty"`
 }
@@ -77,7 +78,8 @@ type RateLimit struct {
 	RequestsPerMinute int `json:"requests_per_minute"`
 }
 
-// ReadDescription reads all that it can of valid JSON, and leaves out each value of the wrong type.
+// ReadDescription reads a description. It never fails: a value of the wrong type is left out, and text
+// that is not JSON gives an empty description.
 func ReadDescription(raw json.RawMessage) *Description {
 	description := document.Lenient[Description](raw)
 
@@ -109,35 +111,14 @@ func (d *Description) OffersPolling() bool {
 	})
 }
 
-// A Format is one of the kinds of document that sites serve at [DescriptionPath].
-type Format int
-
-// The formats.
-const (
-	FormatUnknown Format = iota
-	FormatAgentJSON
-	FormatAgentNative
-	FormatA2A
-)
-
-// FormatOf tells by its content which protocol a document belongs to.
-func FormatOf(raw json.RawMessage) Format {
+// IsDescription reports whether a document of unknown kind is a description, which is to say that it
+// names an inbox and is not marked as an Agent Native manifest.
+func IsDescription(raw json.RawMessage) bool {
 	markers := document.Lenient[struct {
-		Protocol            string
-		MessageEndpoint     json.RawMessage `json:"message_endpoint"`
-		SupportedInterfaces json.RawMessage
-		Skills              json.RawMessage
-		URL                 json.RawMessage
+		Protocol        string
+		MessageEndpoint json.RawMessage `json:"message_endpoint"`
 	}](raw)
 
-	switch {
-	case markers.Protocol == "agent-resource-web":
-		return FormatAgentNative
-	case strings.HasPrefix(string(markers.MessageEndpoint), `"`):
-		return FormatAgentJSON
-	case markers.SupportedInterfaces != nil, markers.Skills != nil && markers.URL != nil:
-		return FormatA2A
-	default:
-		return FormatUnknown
-	}
+	endpointIsString := strings.HasPrefix(string(markers.MessageEndpoint), `"`)
+	return endpointIsString && markers.Protocol != native.ProtocolID
 }

@@ -13,12 +13,14 @@ const MaxBodyLength = 50_000
 // A Message is what a sender POSTs to an inbox. It is structured if it has an Action. Otherwise it
 // is free-form, and needs a Subject.
 type Message struct {
-	From       Sender                     `json:"from"`
+	From Sender `json:"from"`
+	// Action is the name of one of the site's actions, and Parameters are its arguments.
 	Action     string                     `json:"action,omitempty"`
 	Parameters map[string]json.RawMessage `json:"parameters,omitzero"`
-	Subject    string                     `json:"subject,omitempty"`
-	Body       string                     `json:"body,omitempty"`
-	// Intent is the first draft's hint at what a free-form message is about.
+	// Subject and Body are the text of a free-form message.
+	Subject string `json:"subject,omitempty"`
+	Body    string `json:"body,omitempty"`
+	// Intent says what a free-form message is about. It names one of [Description.Intents].
 	Intent string `json:"intent,omitempty"`
 	// Priority is "low", "normal", "high" or "urgent".
 	Priority string `json:"priority,omitempty"`
@@ -30,7 +32,7 @@ type Message struct {
 // UnmarshalJSON refuses an action, parameters, subject or body of the wrong type. The other members
 // do not decide what a site does, so any of them that has the wrong type is only left out.
 func (m *Message) UnmarshalJSON(raw []byte) error {
-	var written struct {
+	var wire struct {
 		Action     string
 		Parameters map[string]json.RawMessage
 		Subject    string
@@ -42,20 +44,20 @@ func (m *Message) UnmarshalJSON(raw []byte) error {
 		ThreadID json.RawMessage `json:"thread_id"`
 		Metadata json.RawMessage
 	}
-	if err := json.Unmarshal(raw, &written); err != nil {
+	if err := json.Unmarshal(raw, &wire); err != nil {
 		return err
 	}
 
 	*m = Message{
-		From:       document.Lenient[Sender](written.From),
-		Action:     written.Action,
-		Parameters: written.Parameters,
-		Subject:    written.Subject,
-		Body:       written.Body,
-		Intent:     document.Lenient[string](written.Intent),
-		Priority:   document.Lenient[string](written.Priority),
-		ThreadID:   document.Lenient[string](written.ThreadID),
-		Metadata:   written.Metadata,
+		From:       document.Lenient[Sender](wire.From),
+		Action:     wire.Action,
+		Parameters: wire.Parameters,
+		Subject:    wire.Subject,
+		Body:       wire.Body,
+		Intent:     document.Lenient[string](wire.Intent),
+		Priority:   document.Lenient[string](wire.Priority),
+		ThreadID:   document.Lenient[string](wire.ThreadID),
+		Metadata:   wire.Metadata,
 	}
 	return nil
 }
@@ -75,11 +77,15 @@ type State string
 
 // The states of a message.
 const (
-	Received    State = "received"
+	// Received means that the site has stored the message.
+	Received State = "received"
+	// Classifying means that the site is deciding which action a free-form message is for.
 	Classifying State = "classifying"
-	Routed      State = "routed"
+	// Routed means that the site has passed the message on to whoever answers it.
+	Routed State = "routed"
 	// Failed means that the site has stored the message, but could not pass it on.
-	Failed    State = "failed"
+	Failed State = "failed"
+	// Responded means that the message has an answer, in [Status.Response].
 	Responded State = "responded"
 )
 
@@ -116,8 +122,8 @@ type Response struct {
 	RespondedAt string `json:"responded_at"`
 }
 
-// ReadStatus reads all that it can of valid JSON, and leaves out each value of the wrong type. It
-// also takes a number as the id.
+// ReadStatus reads a status, whose id may be a string or a number. It never fails: a value of the wrong
+// type is left out, and text that is not JSON gives an empty status.
 func ReadStatus(raw json.RawMessage) *Status {
 	status := document.Lenient[Status](raw)
 	if status.ID == "" {

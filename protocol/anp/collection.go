@@ -45,18 +45,20 @@ func IsCollection(raw json.RawMessage) bool {
 	return len(items) > 0 && nodeOf(items[0]).hasType(TypeDescription)
 }
 
-// MayBeCollection is [IsCollection] for the document at [CollectionPath], which needs fewer markers.
+// MayBeCollection is like [IsCollection], but is content with either the type or a list of items. It is
+// for the document at [CollectionPath], where a collection is expected.
 func MayBeCollection(raw json.RawMessage) bool {
 	root := nodeOf(raw)
 	return root.has("items") || root.hasType(TypeCollection)
 }
 
-// MayBeNextPage is [IsCollection] for the document at a page's [Collection.Next].
+// MayBeNextPage reports whether the document at a page's [Collection.Next] continues the collection: it
+// must have items, or a further page.
 func MayBeNextPage(raw json.RawMessage) bool {
 	return nodeOf(raw).has("items", "next")
 }
 
-// ReadCollection reads all that it can of valid JSON, up to [MaxEntries] items. Each URL in the result
+// ReadCollection reads one page of a collection, up to [MaxEntries] items. Each URL in the result
 // is absolute, or else empty. The JSON-LD context is not read.
 func ReadCollection(raw json.RawMessage, base Base) *Collection {
 	root := nodeOf(raw)
@@ -70,8 +72,8 @@ func ReadCollection(raw json.RawMessage, base Base) *Collection {
 		collection.Next = root.child("next").link(base, "id", "url")
 	}
 
-	for _, written := range firstItems(root.list("items"), MaxEntries) {
-		item := itemOf(written, "url")
+	for _, rawItem := range firstItems(root.list("items"), MaxEntries) {
+		item := itemOf(rawItem, "url")
 		collection.Items = append(collection.Items, Item{
 			Type:        item.text("type"),
 			Name:        item.text("name"),

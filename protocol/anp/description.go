@@ -24,7 +24,8 @@ type Description struct {
 	// URL is the address of this description.
 	URL  string `json:"url"`
 	Name string `json:"name"`
-	// DID is the identity that the agent claims. Only a valid Proof shows that the claim is true.
+	// DID is the identity that the agent claims. Only a valid Proof shows that the claim is true: see
+	// [github.com/didwba/didwba/did.Document.VerifyDescription].
 	DID         string `json:"did,omitempty"`
 	Description string `json:"description"`
 
@@ -39,7 +40,8 @@ type Description struct {
 
 	// Only [ReadDescription] sets the remaining fields.
 
-	// SchemesInForce are the schemes that "security" names or holds, or else all that are defined.
+	// SchemesInForce are the ways in which a caller may authenticate: the schemes that the member
+	// "security" names or holds, or else all that are defined.
 	SchemesInForce []SecurityScheme `json:"-"`
 	// Servers are where JSON-RPC goes if an interface names no server. They may be relative.
 	Servers []string `json:"-"`
@@ -71,6 +73,7 @@ func (s SecurityScheme) IsDIDWBA() bool {
 	return s.kind() == SchemeDIDWBA
 }
 
+// kind gives all the spellings of a scheme, such as "did:wba" and "DID-WBA", the same form.
 func (s SecurityScheme) kind() string {
 	return strings.NewReplacer("-", "", ":", "").Replace(normalizeTerm(s.Scheme))
 }
@@ -102,13 +105,14 @@ func IsDescription(raw json.RawMessage) bool {
 	return root.text("name") != "" && (!root.has("type") || root.hasType("Agent"))
 }
 
-// MayBeDescription is [IsDescription] for a document that a collection lists, which needs no marker.
+// MayBeDescription is like [IsDescription], but also takes any document that has interfaces. It is for a
+// document that a collection lists as a description.
 func MayBeDescription(raw json.RawMessage) bool {
 	return IsDescription(raw) || nodeOf(raw).has("interfaces")
 }
 
-// ReadDescription reads all that it can of valid JSON. The URLs of the description and of its
-// interfaces are absolute, or else empty.
+// ReadDescription reads an agent's description. The URLs of the description and of its interfaces are
+// absolute, or else empty. ReadDescription does not check the proof.
 func ReadDescription(raw json.RawMessage, base Base) *Description {
 	root := nodeOf(raw)
 	interfaces := root.list("interfaces")
@@ -132,11 +136,14 @@ func ReadDescription(raw json.RawMessage, base Base) *Description {
 	for _, definition := range firstItems(definitions, maxSchemes) {
 		description.SecurityDefinitions[definition.Name] = readScheme(definition.Value)
 	}
-	for _, definition := range firstItems(definitionsInForce(root, definitions), maxSchemesInForce) {
+
+	inForce := definitionsInForce(root, definitions)
+	for _, definition := range firstItems(inForce, maxSchemesInForce) {
 		description.SchemesInForce = append(description.SchemesInForce, readScheme(definition.Value))
 	}
-	for _, written := range firstItems(interfaces, MaxInterfaces) {
-		description.Interfaces = append(description.Interfaces, readInterface(written, base))
+
+	for _, item := range firstItems(interfaces, MaxInterfaces) {
+		description.Interfaces = append(description.Interfaces, readInterface(item, base))
 	}
 
 	return description

@@ -43,7 +43,8 @@ const (
 	KindInline
 	// KindEndpoint means that the interface is itself one operation, [Interface.Endpoint].
 	KindEndpoint
-	// KindOtherProtocol means that the interface is of a protocol such as MCP, which ANP only names.
+	// KindOtherProtocol means that the interface speaks another protocol, such as MCP, so that ANP does
+	// not describe its operations.
 	KindOtherProtocol
 )
 
@@ -57,43 +58,43 @@ func (i Interface) LinksToFile() bool {
 }
 
 func readInterface(raw json.RawMessage, base Base) Interface {
-	written := itemOf(raw, "url")
-	read := Interface{
-		Type:               written.text("type"),
-		Protocol:           written.text("protocol"),
-		URL:                written.link(base, "url", "endpoint", "id"),
-		Name:               written.text("name"),
-		Description:        written.text("description"),
-		Content:            written.get("content"),
-		HumanAuthorization: written.flag("humanAuthorization"),
-		WrittenURL:         written.text("url"),
+	object := itemOf(raw, "url")
+	parsed := Interface{
+		Type:               object.text("type"),
+		Protocol:           object.text("protocol"),
+		URL:                object.link(base, "url", "endpoint", "id"),
+		Name:               object.text("name"),
+		Description:        object.text("description"),
+		Content:            object.get("content"),
+		HumanAuthorization: object.flag("humanAuthorization"),
+		WrittenURL:         object.text("url"),
 	}
-	if written.hasType(TypeNaturalLanguageInterface) {
-		read.Type = TypeNaturalLanguageInterface
+	if object.hasType(TypeNaturalLanguageInterface) {
+		parsed.Type = TypeNaturalLanguageInterface
 	}
 
-	read.Kind = kindOf(read, written)
-	if read.Kind == KindEndpoint {
-		read.Endpoint = new(readEndpoint(written, read.URL))
+	parsed.Kind = kindOf(parsed, object)
+	if parsed.Kind == KindEndpoint {
+		parsed.Endpoint = new(readEndpoint(object, parsed.URL))
 	}
-	return read
+	return parsed
 }
 
-func kindOf(read Interface, written node) InterfaceKind {
+func kindOf(parsed Interface, object node) InterfaceKind {
 	isHTTP := false
-	switch protocolName(read.Protocol) {
+	switch protocolName(parsed.Protocol) {
 	case "mcp", "webrtc", "a2a", "grpc", "websocket", "ws", "wss", "graphql":
 		return KindOtherProtocol
 	case "http", "https", "rest":
 		isHTTP = true
 	}
 
-	if read.Content != nil {
+	if parsed.Content != nil {
 		return KindInline
 	}
 
-	// Some descriptions say "HTTP" of a link to an interface document.
-	describesOperation := written.has("method", "name") || !read.LinksToFile()
+	// Some descriptions give the protocol "HTTP" to what is only a link to an interface document.
+	describesOperation := object.has("method", "name") || !parsed.LinksToFile()
 	if isHTTP && describesOperation {
 		return KindEndpoint
 	}

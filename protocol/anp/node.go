@@ -23,7 +23,8 @@ func nodeOf(raw json.RawMessage) node {
 	return node(members)
 }
 
-// itemOf reads an item of a list, where a string is short for an object with the one given member.
+// itemOf reads an object, or a string that stands for an object with only the given member. With the
+// member "url", the string "/a" is read as {"url": "/a"}.
 func itemOf(raw json.RawMessage, member string) node {
 	if raw[0] == '"' {
 		return node{{Name: member, Value: raw}}
@@ -120,12 +121,13 @@ func (n node) literal(name string) string {
 
 // hasType reports whether one of the node's types is the given one.
 func (n node) hasType(name string) bool {
-	return slices.ContainsFunc(n.texts("type"), func(written string) bool {
-		return normalizeTerm(written) == normalizeTerm(name)
+	return slices.ContainsFunc(n.texts("type"), func(nodeType string) bool {
+		return normalizeTerm(nodeType) == normalizeTerm(name)
 	})
 }
 
-// flag reports whether any value under the names is other than a plain no. So "required" is true.
+// flag reports whether a flag is set under any of the names. Every value counts as set but "false", "no",
+// "0" and the empty string, since some documents write a word such as "required".
 func (n node) flag(names ...string) bool {
 	for _, value := range n.all(names...) {
 		switch strings.ToLower(strings.Trim(string(value), `" `)) {

@@ -20,8 +20,10 @@ type InterfaceDocument struct {
 	Title       string
 	Description string
 
+	// Endpoints is set if the document lists HTTP endpoints.
 	Endpoints *EndpointList
-	Methods   *MethodList
+	// Methods is set if the document lists JSON-RPC methods.
+	Methods *MethodList
 }
 
 // An EndpointList is ANP's own short form of an interface document, which is usually in YAML.
@@ -42,7 +44,7 @@ type Endpoint struct {
 	Method string
 	// URL is absolute, or else empty.
 	URL string
-	// Parameters is for [Schemas.Input].
+	// Parameters are as the document has them. [Schemas.Input] turns them into a JSON Schema.
 	Parameters json.RawMessage
 	// Effect is "read" or "write". It comes from "x-effect", which is this project's extension.
 	Effect string
@@ -74,7 +76,7 @@ type Method struct {
 	Description string
 	// Servers replace those of the list. They may be relative.
 	Servers []string
-	// Parameters is for [Schemas.Input].
+	// Parameters are as the document has them. [Schemas.Input] turns them into a JSON Schema.
 	Parameters json.RawMessage
 	// ByPosition says that the method takes its parameters only as a list.
 	ByPosition bool
@@ -86,27 +88,28 @@ type Method struct {
 	IsPayment bool
 }
 
-// ReadInterfaceDocument reads all that it can of valid JSON.
+// ReadInterfaceDocument reads a list of endpoints or of methods. It takes JSON, so a document in YAML must
+// be converted first. It does not read the operations of OpenAPI.
 func ReadInterfaceDocument(raw json.RawMessage, base Base) *InterfaceDocument {
 	root := nodeOf(raw)
 	info := root.child("info")
-	read := &InterfaceDocument{Title: info.text("title"), Description: info.text("description")}
+	parsed := &InterfaceDocument{Title: info.text("title"), Description: info.text("description")}
 
 	shortForm := root.child("interface")
 	if shortForm.has("endpoints") {
-		read.Endpoints = readEndpointList(shortForm, base)
+		parsed.Endpoints = readEndpointList(shortForm, base)
 	}
 	if root.has("methods") {
-		read.Methods = readMethodList(root, base)
+		parsed.Methods = readMethodList(root, base)
 	}
-	return read
+	return parsed
 }
 
-func readEndpointList(written node, base Base) *EndpointList {
-	entries := written.list("endpoints")
+func readEndpointList(object node, base Base) *EndpointList {
+	entries := object.list("endpoints")
 	list := &EndpointList{
-		Title:       written.text("name", "title"),
-		Description: written.text("description"),
+		Title:       object.text("name", "title"),
+		Description: object.text("description"),
 		Truncated:   len(entries) > MaxEntries,
 	}
 
@@ -118,17 +121,17 @@ func readEndpointList(written node, base Base) *EndpointList {
 	return list
 }
 
-func readEndpoint(written node, address string) Endpoint {
+func readEndpoint(object node, address string) Endpoint {
 	return Endpoint{
-		Name:               written.text("name"),
-		Summary:            written.text("summary"),
-		Description:        written.text("description"),
-		Method:             written.text("method", "httpMethod"),
+		Name:               object.text("name"),
+		Summary:            object.text("summary"),
+		Description:        object.text("description"),
+		Method:             object.text("method", "httpMethod"),
 		URL:                address,
-		Parameters:         written.get("parameters", "params", "inputSchema"),
-		Effect:             written.text("x-effect"),
-		Streams:            written.flag("sseSupport"),
-		HumanAuthorization: written.flag("humanAuthorization"),
+		Parameters:         object.get("parameters", "params", "inputSchema"),
+		Effect:             object.text("x-effect"),
+		Streams:            object.flag("sseSupport"),
+		HumanAuthorization: object.flag("humanAuthorization"),
 	}
 }
 
@@ -147,18 +150,18 @@ func readMethodList(root node, base Base) *MethodList {
 	return list
 }
 
-func readMethod(written node) Method {
+func readMethod(object node) Method {
 	return Method{
-		Name:               written.text("name"),
-		Ref:                written.text("$ref"),
-		Summary:            written.text("summary"),
-		Description:        written.text("description"),
-		Servers:            serversOf(written),
-		Parameters:         written.get("params", "parameters"),
-		ByPosition:         written.text("paramStructure") == "by-position",
-		Effect:             written.text("x-effect"),
-		HumanAuthorization: written.flag("humanAuthorization", "x-humanAuthorization"),
-		IsPayment:          strings.HasPrefix(written.text("x-protocol"), "AP2"),
+		Name:               object.text("name"),
+		Ref:                object.text("$ref"),
+		Summary:            object.text("summary"),
+		Description:        object.text("description"),
+		Servers:            serversOf(object),
+		Parameters:         object.get("params", "parameters"),
+		ByPosition:         object.text("paramStructure") == "by-position",
+		Effect:             object.text("x-effect"),
+		HumanAuthorization: object.flag("humanAuthorization", "x-humanAuthorization"),
+		IsPayment:          strings.HasPrefix(object.text("x-protocol"), "AP2"),
 	}
 }
 
@@ -223,11 +226,11 @@ func ReadRPCError(response json.RawMessage) *RPCError {
 		return nil
 	}
 
-	written := itemOf(raw, "message")
-	message := written.text("message")
+	object := itemOf(raw, "message")
+	message := object.text("message")
 	if message == "" {
 		message = fmt.Sprintf("%.500s", raw)
 	}
 
-	return &RPCError{Code: written.literal("code"), Message: message, Data: written.get("data")}
+	return &RPCError{Code: object.literal("code"), Message: message, Data: object.get("data")}
 }

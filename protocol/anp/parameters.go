@@ -13,13 +13,14 @@ import (
 // maxParameters bounds the parameters of one operation.
 const maxParameters = 1000
 
-// Schemas turns the parameters in one document into JSON Schemas. It bounds how far all the references
-// of that document may expand together. It is not safe for concurrent use.
+// Schemas turns the parameters in one document into JSON Schemas. Use one Schemas for all the operations
+// of a document, since it bounds the total size to which their "$ref" references expand. It is not safe
+// for concurrent use.
 type Schemas struct {
 	refs *document.Refs
 }
 
-// NewSchemas returns the Schemas of a description or an interface document.
+// NewSchemas returns the Schemas for root, which is the JSON of a description or of an interface document.
 func NewSchemas(root json.RawMessage) *Schemas {
 	return &Schemas{refs: document.NewRefs(root)}
 }
@@ -57,6 +58,7 @@ func (s *Schemas) Input(parameters json.RawMessage) (Input, error) {
 		return Input{Schema: schema}, err
 	}
 
+	// The items of a list are treated as members with no name.
 	for _, item := range document.Lenient[[]json.RawMessage](parameters) {
 		entries = append(entries, document.Member{Value: item})
 	}
@@ -68,21 +70,21 @@ func (s *Schemas) Input(parameters json.RawMessage) (Input, error) {
 	object := objectSchema{Type: "object", AdditionalProperties: len(entries) == 0}
 
 	for _, entry := range entries {
-		read, err := s.readParameter(entry)
+		parsed, err := s.readParameter(entry)
 		if err != nil {
 			return Input{}, err
 		}
 
 		// A parameter with no name of its own cannot be listed, so the schema must allow unlisted ones.
-		if read.name == "" || slices.Contains(names, read.name) {
+		if parsed.name == "" || slices.Contains(names, parsed.name) {
 			object.AdditionalProperties = true
 			continue
 		}
 
-		names = append(names, read.name)
-		object.Properties = append(object.Properties, document.Member{Name: read.name, Value: read.schema})
-		if read.required {
-			object.Required = append(object.Required, read.name)
+		names = append(names, parsed.name)
+		object.Properties = append(object.Properties, document.Member{Name: parsed.name, Value: parsed.schema})
+		if parsed.required {
+			object.Required = append(object.Required, parsed.name)
 		}
 	}
 
@@ -113,8 +115,8 @@ func (s *Schemas) readParameter(entry document.Member) (parameter, error) {
 	}, nil
 }
 
-// resolveParameter returns the object that describes a parameter, and the parameter's schema. That
-// object may be behind a reference, and either has a member "schema" or is itself the schema.
+// resolveParameter returns a parameter's descriptor and its schema. The descriptor is the object that has
+// the parameter's name. It may be behind a reference, and either has a member "schema" or is the schema.
 //
 // With an error, the descriptor is still returned as far as it is known.
 func (s *Schemas) resolveParameter(raw json.RawMessage) (descriptor node, schema json.RawMessage, err error) {

@@ -25,22 +25,25 @@ type Action struct {
 
 	// InputSchema is the JSON Schema of the arguments. Where it and Parameters differ, it decides.
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"`
-	// Parameters also says where each argument goes in the request.
+	// Parameters describes the arguments one by one, and says where each goes in the request.
 	Parameters []Parameter `json:"parameters,omitempty"`
 	Outputs    Outputs     `json:"outputs,omitzero"`
 
+	// AuthenticationRequired says that the action needs credentials, with the OAuth scopes AuthScopes
+	// and in the headers AuthHeaders.
 	AuthenticationRequired bool     `json:"authentication_required"`
 	AuthScopes             []string `json:"authScopes,omitempty"`
 	AuthHeaders            []string `json:"auth_headers,omitempty"`
-	// Preconditions are sentences for the user.
+	// Preconditions say in words what must hold before a call. No program checks them.
 	Preconditions []string `json:"preconditions,omitempty"`
 
 	// PreviewURL takes the same arguments as Endpoint, and says what a call would do.
-	PreviewURL      string `json:"previewUrl,omitempty"`
-	DryRunSupported bool   `json:"dryRunSupported,omitempty"`
+	PreviewURL string `json:"previewUrl,omitempty"`
+	// DryRunSupported says that the site can try the action without running it, but not how to ask for that.
+	DryRunSupported bool `json:"dryRunSupported,omitempty"`
 
-	// IdempotencyKeySupported says that the site runs only once the requests that have the same key
-	// in the header IdempotencyKeyHeader.
+	// IdempotencyKeySupported says that a request is safe to repeat: the site runs the action only once
+	// for each key in the header IdempotencyKeyHeader.
 	IdempotencyKeySupported bool   `json:"idempotencyKeySupported,omitempty"`
 	IdempotencyKeyHeader    string `json:"idempotencyKeyHeader,omitempty"`
 
@@ -51,8 +54,11 @@ type Action struct {
 
 // The side effects that the standard names.
 const (
-	Safe        = "safe"
-	Idempotent  = "idempotent"
+	// Safe means that the action changes nothing.
+	Safe = "safe"
+	// Idempotent means that the action writes, and that running it again changes nothing more.
+	Idempotent = "idempotent"
+	// Destructive means that the action writes, and is not safe to repeat.
 	Destructive = "destructive"
 )
 
@@ -68,7 +74,7 @@ func (s SideEffect) MarshalJSON() ([]byte, error) {
 	return json.Marshal([]string(s))
 }
 
-// The places of an argument in a request.
+// The values of [Parameter.Location], which say where a request carries an argument.
 const (
 	InPath   = "path"
 	InQuery  = "query"

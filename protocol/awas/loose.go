@@ -82,7 +82,7 @@ type scalar string
 // UnmarshalJSON implements [json.Unmarshaler].
 func (s *scalar) UnmarshalJSON(raw []byte) error {
 	switch raw[0] {
-	case '{', '[', 'n':
+	case '{', '[', 'n': // An object, a list or null is no scalar.
 	case '"':
 		*s = scalar(strings.TrimSpace(document.Lenient[string](raw)))
 	default:

@@ -1,5 +1,6 @@
 // Package awas defines the manifest and the headers of the AI Web Action Standard 1.x, for the site
-// that serves them and for the caller that reads them. It does no I/O.
+// that serves them and for the caller that reads them. It does no I/O. To call a site, use package
+// [github.com/didwba/didwba/client/awas].
 //
 // A site describes its HTTP endpoints as the actions of a [Manifest]. A server encodes that type as
 // JSON. A caller uses [ReadManifest], which also takes the spellings of other implementations.
@@ -20,7 +21,7 @@ const (
 const (
 	// VersionHeader holds [Version].
 	VersionHeader = "AWAS-Version"
-	// AgentHeader holds "true".
+	// AgentHeader holds "true", to say that an agent sends the request.
 	AgentHeader = "X-AI-Agent"
 	// AgentNameHeader holds the caller's name/version.
 	AgentNameHeader = "X-AI-Agent-Name"
@@ -78,6 +79,7 @@ type Manifest struct {
 
 // Authentication says which credentials a site asks for.
 type Authentication struct {
+	// Required says that every action needs credentials, except those in OptionalFor.
 	Required bool `json:"required"`
 	// Methods are the kinds of credentials that the site takes, such as "bearer" or "session".
 	Methods []string `json:"methods"`
@@ -90,8 +92,9 @@ type Authentication struct {
 // Security says what a request needs besides credentials.
 type Security struct {
 	// CSRFRequired says that each write needs a CSRF token, in the header CSRFTokenHeader.
-	CSRFRequired    bool     `json:"csrfRequired,omitempty"`
-	CSRFTokenHeader string   `json:"csrfTokenHeader,omitempty"`
+	CSRFRequired    bool   `json:"csrfRequired,omitempty"`
+	CSRFTokenHeader string `json:"csrfTokenHeader,omitempty"`
+	// RequiredHeaders names the headers that every request must have.
 	RequiredHeaders []string `json:"requiredHeaders,omitempty"`
 }
 
@@ -113,9 +116,4 @@ type Workflow struct {
 	Steps []string `json:"steps"`
 	// Conditionals are branches between the steps. The standard does not define their syntax.
 	Conditionals []json.RawMessage `json:"conditionals,omitempty"`
-}
-
-// A Refusal is the body of an error response.
-type Refusal struct {
-	Error string `json:"error"`
 }

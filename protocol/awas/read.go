@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/protocol/native"
 )
 
 // MaxActions bounds the actions and the workflows that [ReadManifest] reads.
@@ -114,7 +115,7 @@ func IsManifest(raw json.RawMessage) bool {
 	}](raw)
 
 	isAgentJSON := markers.MessageEndpoint != ""
-	isAgentNative := markers.Protocol == "agent-resource-web"
+	isAgentNative := markers.Protocol == native.ProtocolID
 	if isAgentJSON || isAgentNative {
 		return false
 	}
@@ -128,41 +129,41 @@ func IsManifest(raw json.RawMessage) bool {
 	return false
 }
 
-// ReadManifest reads all that it can of valid JSON, and leaves out each value of the wrong type. It
-// refuses only a document with no list of actions, and one of another major version.
+// ReadManifest reads a manifest, and leaves out each value of the wrong type. It refuses only a manifest of
+// another major version, and, with [ErrNoManifest], a document that has no list of actions.
 //
 // The actions are as the site wrote them: an id may be missing or repeated, and an endpoint relative.
 func ReadManifest(raw json.RawMessage) (*Manifest, error) {
-	written := readLoose[wireManifest](raw)
-	if written.Actions == nil {
+	wire := readLoose[wireManifest](raw)
+	if wire.Actions == nil {
 		return nil, fmt.Errorf("%w, since it has no list of actions", ErrNoManifest)
 	}
-	if !isVersion1(string(written.SpecVersion)) {
-		return nil, fmt.Errorf("it is of AWAS %.20s, and only 1.x is supported", written.SpecVersion)
+	if !isVersion1(string(wire.SpecVersion)) {
+		return nil, fmt.Errorf("it is of AWAS %.20s, and only 1.x is supported", wire.SpecVersion)
 	}
 
-	security := written.Security.object
+	security := wire.Security.object
 	manifest := &Manifest{
-		SpecVersion:      string(written.SpecVersion),
-		Version:          string(written.Version),
-		Name:             written.Name,
-		Description:      written.Description,
-		ConformanceLevel: string(written.ConformanceLevel),
-		BaseURL:          written.BaseURL,
-		Authentication:   written.Authentication.object.read(),
+		SpecVersion:      string(wire.SpecVersion),
+		Version:          string(wire.Version),
+		Name:             wire.Name,
+		Description:      wire.Description,
+		ConformanceLevel: string(wire.ConformanceLevel),
+		BaseURL:          wire.BaseURL,
+		Authentication:   wire.Authentication.object.read(),
 		Security: Security{
 			CSRFRequired:    security.CSRFRequired,
 			CSRFTokenHeader: security.CSRFTokenHeader,
 			RequiredHeaders: security.RequiredHeaders,
 		},
-		RateLimits: RateLimits(written.RateLimits.object),
-		Truncated:  len(written.Actions) > MaxActions,
+		RateLimits: RateLimits(wire.RateLimits.object),
+		Truncated:  len(wire.Actions) > MaxActions,
 	}
 
-	for _, item := range written.Actions[:min(len(written.Actions), MaxActions)] {
+	for _, item := range wire.Actions[:min(len(wire.Actions), MaxActions)] {
 		manifest.Actions = append(manifest.Actions, readLoose[wireAction](item).read())
 	}
-	for _, workflow := range written.Workflows[:min(len(written.Workflows), MaxActions)] {
+	for _, workflow := range wire.Workflows[:min(len(wire.Workflows), MaxActions)] {
 		manifest.Workflows = append(manifest.Workflows, workflow.read())
 	}
 
@@ -229,26 +230,26 @@ func (w wireAction) read() Action {
 	return action
 }
 
-// readSideEffect keeps an empty list, which says that there is no side effect, apart from a missing
-// one, which says nothing.
-func readSideEffect(written []scalar) SideEffect {
-	if written == nil {
+// readSideEffect returns nil only for a missing list. An empty list is a claim that there is no side effect.
+func readSideEffect(wire []scalar) SideEffect {
+	if wire == nil {
 		return nil
 	}
 
 	effects := SideEffect{}
-	for _, effect := range written {
+	for _, effect := range wire {
 		effects = append(effects, string(effect))
 	}
 	return effects
 }
 
 // readRate takes a string, or an object of "requests" and "window".
-func readRate(written loose[wireRate]) string {
-	if written.scalar != "" || written.object == (wireRate{}) {
-		return string(written.scalar)
+func readRate(wire loose[wireRate]) string {
+	isObject := wire.scalar == "" && wire.object != (wireRate{})
+	if !isObject {
+		return string(wire.scalar)
 	}
-	return string(written.object.Requests + "/" + written.object.Window)
+	return string(wire.object.Requests + "/" + wire.object.Window)
 }
 
 // readParameters takes a list of parameters or an object of them by name. Some sites put a whole JSON
