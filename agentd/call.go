@@ -35,8 +35,8 @@ func post[Reply any](ctx context.Context, c *Client, route string, message any) 
 	return call[Reply](ctx, c, http.MethodPost, route, message)
 }
 
-// tell is [post] for a route whose reply is empty.
-func tell(ctx context.Context, c *Client, route string, message any) error {
+// postNoReply is [post] for a route whose reply is empty.
+func postNoReply(ctx context.Context, c *Client, route string, message any) error {
 	_, err := post[api.Empty](ctx, c, route, message)
 	return err
 }

@@ -32,13 +32,13 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 
 // Stop ends the daemon, and returns once another could start in its place.
 func (c *Client) Stop(ctx context.Context) error {
-	return tell(ctx, c, "stop", api.Empty{})
+	return postNoReply(ctx, c, "stop", api.Empty{})
 }
 
 // Lock drops every key from the daemon's memory. The daemon then uses no key until
 // [Client.Unlock], even after a restart.
 func (c *Client) Lock(ctx context.Context) error {
-	return tell(ctx, c, "lock", api.Empty{})
+	return postNoReply(ctx, c, "lock", api.Empty{})
 }
 
 // Unlock undoes [Client.Lock]. A passphrase, if there is one, opens the file
@@ -48,7 +48,7 @@ func (c *Client) Unlock(ctx context.Context, passphrase string) error {
 		return err
 	}
 
-	return tell(ctx, c, "unlock", api.Unlock{Passphrase: passphrase})
+	return postNoReply(ctx, c, "unlock", api.Unlock{Passphrase: passphrase})
 }
 
 // OpenStore opens the file store, or makes it if it does not exist. It is the
@@ -61,7 +61,7 @@ func (c *Client) OpenStore(ctx context.Context, request OpenStoreRequest) error 
 		message.PassphraseBytes = []byte(request.Passphrase)
 	}
 
-	return tell(ctx, c, "unlock", message)
+	return postNoReply(ctx, c, "unlock", message)
 }
 
 // checkPassphrase refuses a passphrase whose bytes a JSON string would change.

@@ -87,7 +87,7 @@ func (c *Client) OwnGrant(ctx context.Context) (Grant, error) {
 
 // Revoke ends a grant and its open connections.
 func (c *Client) Revoke(ctx context.Context, id string) error {
-	return tell(ctx, c, "revoke", api.ID{ID: id})
+	return postNoReply(ctx, c, "revoke", api.ID{ID: id})
 }
 
 // Pending returns the requests that wait for approval, oldest first.

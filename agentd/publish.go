@@ -23,12 +23,12 @@ type Publication struct {
 // IsZero reports whether p names no place.
 func (p Publication) IsZero() bool { return p == Publication{} }
 
-// Editions is the set of documents that an identity should have published now.
-type Editions struct {
+// DocumentSet is the set of documents that an identity should have published now.
+type DocumentSet struct {
 	// Identity is as it was when the set was read.
 	Identity Identity `json:"identity"`
 	// Documents are in the order in which they must go live.
-	Documents []Edition `json:"documents"`
+	Documents []PublicDocument `json:"documents"`
 	// Earlier holds the [did.Document.Digest] of each version that Documents may replace.
 	Earlier []string `json:"earlier,omitempty"`
 	// Published is the proof's date of the latest version that is known to have been published.
@@ -44,8 +44,8 @@ type Editions struct {
 	Handle *did.HandleRecord `json:"handle,omitempty"`
 }
 
-// Edition is the document of one DID: the identity's own, a predecessor's or a successor's.
-type Edition struct {
+// PublicDocument is the document of one DID: the identity's own, a predecessor's or a successor's.
+type PublicDocument struct {
 	Document string `json:"document"`
 	// Live says that the DID's URL has been seen to serve Document.
 	Live bool `json:"live"`
@@ -73,7 +73,7 @@ type AdoptRequest struct {
 // An UploadRequest asks for the signature that a didwba host requires of an upload.
 type UploadRequest struct {
 	Identity string `json:"identity,omitempty"`
-	// DID picks one document of the identity's [Editions].
+	// DID picks one document of the identity's [DocumentSet].
 	DID did.DID `json:"did"`
 	// Key is the DID URL of a key of the identity, or of the recovery key.
 	Key string `json:"key"`
@@ -95,17 +95,17 @@ type ServiceRequest struct {
 
 // SetPublication records where the named identity is published.
 func (c *Client) SetPublication(ctx context.Context, name string, publication Publication) error {
-	return tell(ctx, c, forIdentity("publication", name), publication)
+	return postNoReply(ctx, c, forIdentity("publication", name), publication)
 }
 
-// Editions returns the documents that the named identity should have published.
-func (c *Client) Editions(ctx context.Context, name string) (Editions, error) {
-	return get[Editions](ctx, c, forIdentity("editions", name))
+// DocumentSet returns the documents that the named identity should have published.
+func (c *Client) DocumentSet(ctx context.Context, name string) (DocumentSet, error) {
+	return get[DocumentSet](ctx, c, forIdentity("editions", name))
 }
 
-// Seen records that a document of the named identity's [Editions] was served at its public URL.
+// Seen records that a document of the named identity's [DocumentSet] was served at its public URL.
 func (c *Client) Seen(ctx context.Context, name string, live *did.Document) error {
-	return tell(ctx, c, "seen", api.Seen{Identity: name, Digest: live.Digest()})
+	return postNoReply(ctx, c, "seen", api.Seen{Identity: name, Digest: live.Digest()})
 }
 
 // Adopt prepares a change to a document that was last published from elsewhere.

@@ -68,7 +68,7 @@ type Recovery struct {
 // resumes it instead. A request with Now resumes only a rotation that was started with Now
 // too, and whose keys have been in no backup.
 //
-// The caller then publishes the [Editions] and calls [Client.Advance], until the
+// The caller then publishes the [DocumentSet] and calls [Client.Advance], until the
 // identity has no Rotation.
 func (c *Client) Rotate(ctx context.Context, request RotateRequest) (Identity, error) {
 	return post[Identity](ctx, c, "rotate", request)

@@ -122,7 +122,7 @@ func (a *Action) trustReasons() []string {
 
 	// The endpoint's origin is in the reason above, so it is not given as an author too.
 	authors := slices.DeleteFunc(slices.Clone(a.Provenance), func(origin string) bool { return origin == elsewhere })
-	other := crossorigin.Other(authors, a.named)
+	other := crossorigin.FirstUntrusted(authors, a.named)
 	if other != "" {
 		reasons = append(reasons, fmt.Sprintf("its description comes from %s, not from %s", other, a.named))
 	}

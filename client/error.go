@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/httpstatus"
 )
 
 // maxErrorBody is how much of a failure's body is read.
@@ -56,7 +57,7 @@ func ErrorOf(resp *http.Response) *Error {
 	failure.RetryAfter, _ = strconv.Atoi(resp.Header.Get("Retry-After"))
 
 	switch {
-	case resp.StatusCode/100 == 3:
+	case httpstatus.IsRedirection(resp.StatusCode):
 		failure.Message = fmt.Sprintf("a redirect to %.200q, which was not followed", resp.Header.Get("Location"))
 	case isUsableJSON(body):
 		failure.readJSON(body)

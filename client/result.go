@@ -12,6 +12,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/httpstatus"
 	"github.com/didwba/didwba/internal/watchdog"
 )
 
@@ -52,7 +53,7 @@ type File struct {
 func ResultOf(resp *http.Response, onText func(string)) (*Result, error) {
 	defer resp.Body.Close()
 
-	if resp.StatusCode/100 != 2 {
+	if !httpstatus.IsSuccess(resp.StatusCode) {
 		return nil, ErrorOf(resp)
 	}
 

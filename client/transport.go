@@ -56,8 +56,8 @@ func (c Config) connections() (forDocuments, forCalls *http.Client) {
 	addresses := guard.Config{RootCAs: c.RootCAs, AllowPrivate: c.AllowPrivate}
 	trusted := c.TrustedTarget.origin
 
-	forDocuments = &http.Client{Transport: addresses.Around(trusted, noTimeout)}
-	forCalls = &http.Client{Transport: freshConnections{next: addresses.Around(trusted, noTimeout)}}
+	forDocuments = &http.Client{Transport: addresses.TransportExempting(trusted, noTimeout)}
+	forCalls = &http.Client{Transport: freshConnections{next: addresses.TransportExempting(trusted, noTimeout)}}
 
 	return forDocuments, forCalls
 }

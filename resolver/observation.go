@@ -79,7 +79,7 @@ func (o observation) dated() bool {
 }
 
 // datedAhead reports whether the proof is dated in the future. Such a date must not become the lower
-// bound for later documents, or one wrong clock would lock the owner out.
+// bound for later documents. Otherwise one wrong clock would lock the owner out.
 func (o observation) datedAhead() bool {
 	return o.created.After(o.at.Add(maxProofLead))
 }

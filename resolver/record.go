@@ -174,7 +174,7 @@ func (r record) withVersion(seen observation) record {
 }
 
 // withDeactivation makes a deactivation by the owner final. One that the host could have forged is not
-// final, or a brief break-in at the host would end the DID for good.
+// final. Otherwise a brief break-in at the host would end the DID for good.
 func (r record) withDeactivation(seen observation) record {
 	byOwner := seen.deactivationProved || !r.needsProof(seen.profile)
 	if !byOwner {

@@ -101,7 +101,7 @@ func (s localSigner) signatureHeaders(request Request, target wire.Target) (http
 
 	created := time.Now().Unix()
 	expires := created + signatureLifetime
-	params := wire.FormatParams(components, created, expires, request.Nonce, s.keyID)
+	params := wire.FormatSignatureParams(components, created, expires, request.Nonce, s.keyID)
 
 	message := wire.Message{
 		Method:    request.Method,

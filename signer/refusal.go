@@ -22,7 +22,7 @@ const (
 // puts its nonce under the scheme Bearer.
 func challengeNonce(header http.Header) string {
 	for _, challenge := range wire.Challenges(header) {
-		if !challenge.Is(wire.Scheme) && !challenge.Is(schemeBearer) {
+		if !challenge.Is(wire.AuthScheme) && !challenge.Is(schemeBearer) {
 			continue
 		}
 
@@ -40,7 +40,7 @@ func challengeNonce(header http.Header) string {
 // fault with the signature, nor to one that wants some other kind of credential.
 func asksForLegacy(response *http.Response) bool {
 	// A server that sends Accept-Signature understands signatures.
-	if response.Header.Get(wire.HeaderAccept) != "" {
+	if response.Header.Get(wire.HeaderAcceptSignature) != "" {
 		return false
 	}
 
@@ -50,7 +50,7 @@ func asksForLegacy(response *http.Response) bool {
 
 	challenges := wire.Challenges(response.Header)
 	for _, challenge := range challenges {
-		if !challenge.Is(wire.Scheme) {
+		if !challenge.Is(wire.AuthScheme) {
 			continue
 		}
 
@@ -71,7 +71,7 @@ func isFirstGenerationChallenge(challenge wire.Auth) bool {
 		return false
 	}
 
-	if strings.EqualFold(challenge.Params["method"], wire.Scheme) {
+	if strings.EqualFold(challenge.Params["method"], wire.AuthScheme) {
 		return true
 	}
 

@@ -9,7 +9,7 @@ import (
 )
 
 func issuing(value string) http.Header {
-	return http.Header{wire.HeaderAuthInfo: {wire.FormatParamList("access_token", value)}}
+	return http.Header{wire.HeaderAuthInfo: {wire.FormatAuthParams("access_token", value)}}
 }
 
 func TestDroppingATokenSparesANewerOne(t *testing.T) {

@@ -57,7 +57,7 @@ func (v *Verifier) readClaim(r *http.Request, claimed *claim) *Refusal {
 	}
 
 	authorization := r.Header.Get(wire.HeaderAuthorization)
-	if _, ok := wire.CutScheme(authorization, wire.Scheme); ok {
+	if _, ok := wire.CutScheme(authorization, wire.AuthScheme); ok {
 		return v.readLegacy(authorization, claimed)
 	}
 	if token, ok := wire.CutScheme(authorization, "Bearer"); ok {

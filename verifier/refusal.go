@@ -102,14 +102,14 @@ func (r *Refusal) setHeaders(header http.Header) {
 
 	switch r.Status {
 	case http.StatusUnauthorized:
-		params := wire.FormatParamList(
+		params := wire.FormatAuthParams(
 			"realm", r.realm,
 			"error", string(r.Code),
 			"error_description", r.Detail,
 			"nonce", r.nonce,
 		)
-		header[wire.HeaderChallenge] = []string{wire.Scheme + " " + params}
-		header[wire.HeaderAccept] = []string{wire.AcceptSignature}
+		header[wire.HeaderChallenge] = []string{wire.AuthScheme + " " + params}
+		header[wire.HeaderAcceptSignature] = []string{wire.AcceptSignature}
 	case http.StatusRequestTimeout:
 		// Otherwise net/http would wait for the rest of the body before it responds.
 		header.Set("Connection", "close")

@@ -101,7 +101,7 @@ func (g *rig) request(d draft) *http.Request {
 		if d.covers != nil {
 			covers = d.covers
 		}
-		params := wire.FormatParams(covers, created.Unix(), created.Unix()+3600, nonce, keyID)
+		params := wire.FormatSignatureParams(covers, created.Unix(), created.Unix()+3600, nonce, keyID)
 		if d.params != nil {
 			params = d.params(params)
 		}

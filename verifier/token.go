@@ -39,7 +39,7 @@ func (v *Verifier) IssueToken(header http.Header, verified *http.Request) {
 		return
 	}
 
-	params := wire.FormatParamList("access_token", token, "token_type", "Bearer")
+	params := wire.FormatAuthParams("access_token", token, "token_type", "Bearer")
 	seconds := int(v.config.TokenLifetime / time.Second)
 	header.Set(wire.HeaderAuthInfo, params+", expires_in="+strconv.Itoa(seconds))
 

@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/httpstatus"
 	"github.com/didwba/didwba/webagent/internal/compact"
 )
 
@@ -50,7 +51,7 @@ func (e *exchange) run(action *servedAction, arguments map[string]json.RawMessag
 		return nil, failed
 	}
 
-	if answer.status/100 != 2 {
+	if !httpstatus.IsSuccess(answer.status) {
 		return nil, relayedFailure(answer)
 	}
 
@@ -189,7 +190,7 @@ func relayedFailure(relayed *answer) *failure {
 	case relayed.status == http.StatusTooManyRequests:
 		failed.status = http.StatusTooManyRequests
 		failed.retryAfter = relayed.header["Retry-After"]
-	case relayed.status/100 == 4:
+	case httpstatus.IsClientError(relayed.status):
 		failed.status = http.StatusBadRequest
 	default:
 		failed.status = http.StatusBadGateway

@@ -18,34 +18,34 @@ import (
 // publishes them, reads them back, and reports what it has seen live.
 
 // documentsToPublish returns an identity's documents, in the order in which a didwba host takes them.
-func (r *identityRecord) documentsToPublish() []agentd.Edition {
+func (r *identityRecord) documentsToPublish() []agentd.PublicDocument {
 	var rotation rotationRecord // Its zero value stands for no rotation.
 	if r.Rotation != nil {
 		rotation = *r.Rotation
 	}
 
-	var documents []agentd.Edition
+	var documents []agentd.PublicDocument
 
 	// Awaited predecessors come first, since a successor can change only once its predecessor names it.
 	for _, predecessor := range r.Retired {
 		if predecessor.Awaited {
-			documents = append(documents, agentd.Edition{Document: predecessor.Document})
+			documents = append(documents, agentd.PublicDocument{Document: predecessor.Document})
 		}
 	}
 
 	// A recovery leaves the current document out, since the key that could upload it is lost.
 	isBeingRecovered := rotation.Recovered && rotation.Successor != nil
 	if !isBeingRecovered {
-		documents = append(documents, agentd.Edition{Document: r.Document, Live: r.Publication.Live})
+		documents = append(documents, agentd.PublicDocument{Document: r.Document, Live: r.Publication.Live})
 	}
 
 	if successor := rotation.Successor; successor != nil {
-		documents = append(documents, agentd.Edition{Document: successor.Document, Live: successor.Live})
+		documents = append(documents, agentd.PublicDocument{Document: successor.Document, Live: successor.Live})
 	}
 
 	for _, predecessor := range slices.Backward(r.Retired) {
 		if !predecessor.Awaited {
-			documents = append(documents, agentd.Edition{
+			documents = append(documents, agentd.PublicDocument{
 				Document: predecessor.Document,
 				Live:     predecessor.Live,
 				Past:     predecessor.DID != rotation.From,
@@ -54,7 +54,7 @@ func (r *identityRecord) documentsToPublish() []agentd.Edition {
 	}
 
 	for _, withdrawn := range r.Withdrawn {
-		documents = append(documents, agentd.Edition{
+		documents = append(documents, agentd.PublicDocument{
 			Document:  withdrawn.Document,
 			Live:      withdrawn.Live,
 			Past:      !withdrawn.Awaited,
@@ -121,16 +121,16 @@ func (r *identityRecord) confirmLive(doc *did.Document) {
 }
 
 // handleListDocuments returns what an identity should have published, and what that may replace.
-func (d *Daemon) handleListDocuments(call *apiCall, _ api.Empty) (agentd.Editions, error) {
+func (d *Daemon) handleListDocuments(call *apiCall, _ api.Empty) (agentd.DocumentSet, error) {
 	identity, err := d.beginEdit(call, call.identityName()) // The edit is only read, and never saved.
 	if err != nil {
-		return agentd.Editions{}, err
+		return agentd.DocumentSet{}, err
 	}
 
 	publication := identity.Publication
 	everPublished := publication.Live || publication.Seen != "" || !publication.Dated.IsZero()
 
-	reply := agentd.Editions{
+	reply := agentd.DocumentSet{
 		Identity:  identity.public(),
 		Documents: identity.documentsToPublish(),
 		Earlier:   identity.Earlier,
@@ -256,7 +256,7 @@ func (d *Daemon) handleSignUpload(call *apiCall, request agentd.UploadRequest) (
 	call.event.Detail = request.DID.String()
 
 	documents := identity.documentsToPublish()
-	i := slices.IndexFunc(documents, func(document agentd.Edition) bool {
+	i := slices.IndexFunc(documents, func(document agentd.PublicDocument) bool {
 		return did.Inspect([]byte(document.Document)).ID == request.DID.String()
 	})
 	if i < 0 {

@@ -15,7 +15,7 @@ func (r *rig) finishRotation() agentd.Identity {
 	identity := testenv.Must(r.Identity(ctx))
 	for identity.Rotation != nil {
 		wantSigns(r.t, r, identity.Document)
-		for _, document := range testenv.Must(r.Editions(ctx, "")).Documents {
+		for _, document := range testenv.Must(r.DocumentSet(ctx, "")).Documents {
 			testenv.Check(r.Seen(ctx, "", testenv.Must(did.ParseDocument([]byte(document.Document)))))
 		}
 		identity = testenv.Must(r.Advance(ctx, "", identity.Rotation.Step))

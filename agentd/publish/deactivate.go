@@ -101,7 +101,7 @@ func (p *Publisher) Remove(ctx context.Context, id did.DID) (agentd.Removed, err
 		remove = operation.daemon.Abandon // there is nothing to finish
 	}
 
-	removed, err := askDaemon(ctx, p, func(ctx context.Context) (agentd.Removed, error) {
+	removed, err := callDaemon(ctx, p, func(ctx context.Context) (agentd.Removed, error) {
 		return remove(ctx, id)
 	})
 	if agentd.CodeOf(err) == agentd.CodeConflict && notLive != nil {
@@ -130,7 +130,7 @@ func (op *operation) checkDeactivationLive(ctx context.Context) error {
 // findByDID finds the identity for a call that cannot be undone. A name would not do: the empty
 // name picks a default, and a name passes to a successor that the caller may never have seen.
 func (p *Publisher) findByDID(ctx context.Context, id did.DID) (agentd.Identity, error) {
-	identities, err := askDaemon(ctx, p, p.config.Daemon.List)
+	identities, err := callDaemon(ctx, p, p.config.Daemon.List)
 	if err != nil {
 		return agentd.Identity{}, err
 	}

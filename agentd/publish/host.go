@@ -127,7 +127,7 @@ func (h *hostStore) signUpload(
 		request.Recovery = h.op.recovery
 	}
 
-	signature, err := askDaemon(ctx, h.op.Publisher, func(ctx context.Context) ([]byte, error) {
+	signature, err := callDaemon(ctx, h.op.Publisher, func(ctx context.Context) ([]byte, error) {
 		return h.op.daemon.SignUpload(ctx, request)
 	})
 	if err != nil {

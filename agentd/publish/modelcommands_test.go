@@ -156,7 +156,7 @@ func (m *model) leakedBy(request agentd.RotateRequest, identity agentd.Identity)
 		return nil
 	}
 
-	local := localState{Editions: testenv.Must(m.Editions(m.t.Context(), "alice"))}
+	local := localState{DocumentSet: testenv.Must(m.DocumentSet(m.t.Context(), "alice"))}
 	for _, one := range testenv.Must(local.documents()) {
 		binding, _ := one.doc.BindingKey()
 		for _, method := range one.doc.Authentication() {

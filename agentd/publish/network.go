@@ -40,7 +40,7 @@ func (p *Publisher) newNetwork(id did.DID, target agentd.Publication) network {
 	targetOrigin, _ := wire.ParseOrigin(target.URL) // zero for a folder
 	trust := guard.Config{RootCAs: p.config.RootCAs, AllowPrivate: ownHost}
 
-	return network{resolve: resolve, transport: trust.Around(targetOrigin, time.Minute)}
+	return network{resolve: resolve, transport: trust.TransportExempting(targetOrigin, time.Minute)}
 }
 
 // fetchHeader returns the status and the header of a document's public URL, which a resolver does not show.

@@ -89,7 +89,7 @@ func (p *Publisher) newOperation(identity agentd.Identity) (*operation, error) {
 
 func (p *Publisher) findIdentity(ctx context.Context, name string) (agentd.Identity, error) {
 	if name == "" {
-		return askDaemon(ctx, p, p.config.Daemon.Identity)
+		return callDaemon(ctx, p, p.config.Daemon.Identity)
 	}
 
 	local, err := p.readLocal(ctx, name)
@@ -100,7 +100,7 @@ func (p *Publisher) findIdentity(ctx context.Context, name string) (agentd.Ident
 // lock keeps two operations from writing one identity's versions out of order. The lock is
 // a file beside the daemon's socket, and is shared by a DID and all of its successors.
 func (p *Publisher) lock(ctx context.Context, id did.DID) (unlock func(), _ error) {
-	status, err := askDaemon(ctx, p, p.config.Daemon.Status)
+	status, err := callDaemon(ctx, p, p.config.Daemon.Status)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (p *Publisher) lock(ctx context.Context, id did.DID) (unlock func(), _ erro
 
 // edit makes a call to the daemon that changes the identity.
 func (op *operation) edit(ctx context.Context, call func(context.Context) (agentd.Identity, error)) error {
-	identity, err := askDaemon(ctx, op.Publisher, call)
+	identity, err := callDaemon(ctx, op.Publisher, call)
 	if err != nil {
 		return err
 	}
@@ -138,14 +138,14 @@ func (op *operation) edit(ctx context.Context, call func(context.Context) (agent
 
 // A localState is what the daemon holds of an identity, and would have published.
 type localState struct {
-	agentd.Editions
+	agentd.DocumentSet
 	// current is the document of the identity's current DID.
 	current *did.Document
 }
 
 func (p *Publisher) readLocal(ctx context.Context, name string) (localState, error) {
-	held, err := askDaemon(ctx, p, func(ctx context.Context) (agentd.Editions, error) {
-		return p.config.Daemon.Editions(ctx, name)
+	held, err := callDaemon(ctx, p, func(ctx context.Context) (agentd.DocumentSet, error) {
+		return p.config.Daemon.DocumentSet(ctx, name)
 	})
 	if err != nil {
 		return localState{}, err
@@ -160,7 +160,7 @@ func (p *Publisher) readLocal(ctx context.Context, name string) (localState, err
 		return localState{}, fmt.Errorf("the stored document of %s: %w", name, err)
 	}
 
-	return localState{Editions: held, current: current}, nil
+	return localState{DocumentSet: held, current: current}, nil
 }
 
 // A localDocument is one DID's document that the daemon would have published.

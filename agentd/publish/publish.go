@@ -128,8 +128,8 @@ func (p *Publisher) callDaemon(ctx context.Context, call func(context.Context) e
 	return p.config.WrapDaemonCall(ctx, call)
 }
 
-// askDaemon is [Publisher.callDaemon] for a call with a result.
-func askDaemon[T any](ctx context.Context, p *Publisher, call func(context.Context) (T, error)) (T, error) {
+// callDaemon is [Publisher.callDaemon] for a call with a result.
+func callDaemon[T any](ctx context.Context, p *Publisher, call func(context.Context) (T, error)) (T, error) {
 	var result T
 
 	err := p.callDaemon(ctx, func(ctx context.Context) error {

@@ -26,7 +26,7 @@ type RecoverOptions struct {
 func (p *Publisher) Recover(ctx context.Context, key agentd.Recovery, options RecoverOptions) (RotateResult, error) {
 	request := agentd.RotateRequest{Binding: options.Binding, Now: options.Now, Recovery: &key, Store: options.Store}
 
-	id, err := askDaemon(ctx, p, func(ctx context.Context) (did.DID, error) {
+	id, err := callDaemon(ctx, p, func(ctx context.Context) (did.DID, error) {
 		return p.config.Daemon.RecoveryDID(ctx, key)
 	})
 	if err != nil {
@@ -52,7 +52,7 @@ func (p *Publisher) Recover(ctx context.Context, key agentd.Recovery, options Re
 func (p *Publisher) findRecovered(
 	ctx context.Context, id did.DID, request *agentd.RotateRequest,
 ) (agentd.Identity, error) {
-	identities, err := askDaemon(ctx, p, p.config.Daemon.List)
+	identities, err := callDaemon(ctx, p, p.config.Daemon.List)
 	if err != nil {
 		return agentd.Identity{}, err
 	}

@@ -166,7 +166,7 @@ func (op *operation) makeRecoveryKey(
 		return agentd.Recovery{}, &KeyFileError{Path: options.Path, Owner: owner}
 	}
 
-	return askDaemon(ctx, op.Publisher, func(ctx context.Context) (agentd.Recovery, error) {
+	return callDaemon(ctx, op.Publisher, func(ctx context.Context) (agentd.Recovery, error) {
 		return op.daemon.NewRecovery(ctx, op.identity.Name, passphrase)
 	})
 }
@@ -184,7 +184,7 @@ func (p *Publisher) RecoveryKeyOwner(ctx context.Context, path, passphrase strin
 		return did.DID{}, false
 	}
 
-	owner, err = askDaemon(ctx, p, func(ctx context.Context) (did.DID, error) {
+	owner, err = callDaemon(ctx, p, func(ctx context.Context) (did.DID, error) {
 		return p.config.Daemon.RecoveryDID(ctx, agentd.Recovery{File: file, Passphrase: passphrase})
 	})
 

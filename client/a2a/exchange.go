@@ -16,6 +16,7 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/httpstatus"
 	"github.com/didwba/didwba/internal/watchdog"
 	"github.com/didwba/didwba/protocol/a2a"
 )
@@ -174,7 +175,7 @@ func (c *Client) attempt(ctx context.Context, target endpoint, op operation, yie
 	}
 	defer resp.Body.Close()
 
-	if resp.StatusCode/100 != 2 {
+	if !httpstatus.IsSuccess(resp.StatusCode) {
 		return refusalOf(resp)
 	}
 

@@ -59,23 +59,23 @@ func challenge(site *Site) verdict {
 
 	for _, answer := range pages {
 		if hasChallenge(answer) {
-			return Pass.because("%s answers 401 with a %s challenge", answer.name, wire.Scheme)
+			return Pass.because("%s answers 401 with a %s challenge", answer.name, wire.AuthScheme)
 		}
 	}
 
 	switch {
 	case madeUp.status == http.StatusUnauthorized:
-		return Fail.because("%s answers 401 with no %s challenge", madeUp.name, wire.Scheme)
+		return Fail.because("%s answers 401 with no %s challenge", madeUp.name, wire.AuthScheme)
 	case len(site.declaringProtocols()) > 0 || madeUp.wasSkipped():
 		return NA.because("no public path asks for credentials, and an audit tries no action")
 	default:
 		return Fail.because("no path that was read, nor the made-up %s, answers with a %s challenge",
-			madeUp.name, wire.Scheme)
+			madeUp.name, wire.AuthScheme)
 	}
 }
 
 func hasChallenge(answer page) bool {
-	isDIDWba := func(offered wire.Auth) bool { return offered.Is(wire.Scheme) }
+	isDIDWba := func(offered wire.Auth) bool { return offered.Is(wire.AuthScheme) }
 
 	return answer.status == http.StatusUnauthorized && slices.ContainsFunc(wire.Challenges(answer.header), isDIDWba)
 }

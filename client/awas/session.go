@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/didwba/didwba/client"
+	"github.com/didwba/didwba/internal/httpstatus"
 	"github.com/didwba/didwba/internal/wire"
 	"github.com/didwba/didwba/protocol/awas"
 )
@@ -93,7 +94,7 @@ func (s *session) explain(err error, missingCSRFHeader string) error {
 	}
 
 	hasOtherCause := refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusTooManyRequests
-	if missingCSRFHeader == "" || refusal.Status/100 != 4 || hasOtherCause {
+	if missingCSRFHeader == "" || !httpstatus.IsClientError(refusal.Status) || hasOtherCause {
 		return err
 	}
 	return fmt.Errorf("%w; the site wants a CSRF token in the header %.60s, and its page gave none",

@@ -80,7 +80,7 @@ func OpenWith(ctx context.Context, discovery *client.Client, calls *http.Client,
 		}
 
 		// The user has not approved another origin, whether it served the manifest or only linked to it.
-		if crossorigin.Other(site.provenance, target.Origin()) != "" {
+		if crossorigin.FirstUntrusted(site.provenance, target.Origin()) != "" {
 			return nil, fmt.Errorf("%w: it points to %s; to trust that, name it as the target",
 				noManifest, site.manifestURL)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/didwba/didwba/client"
 	"github.com/didwba/didwba/internal/document"
+	"github.com/didwba/didwba/internal/httpstatus"
 	"github.com/didwba/didwba/internal/textfile"
 	"github.com/didwba/didwba/internal/watchdog"
 	nativeprotocol "github.com/didwba/didwba/protocol/native"
@@ -89,7 +90,7 @@ func (s *Site) send(ctx context.Context, outgoing request) (*http.Response, erro
 		return nil, err
 	}
 
-	if resp.StatusCode/100 != 2 {
+	if !httpstatus.IsSuccess(resp.StatusCode) {
 		defer resp.Body.Close()
 		return nil, client.ErrorOf(resp)
 	}

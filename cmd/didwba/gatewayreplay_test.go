@@ -20,7 +20,7 @@ import (
 func signWithLead(key did.Credential, lead time.Duration, nonce string) http.Header {
 	created := time.Now().Add(lead).Unix()
 	covered := []string{wire.Method, wire.TargetURI}
-	params := wire.FormatParams(covered, created, created+300, nonce, key.ID)
+	params := wire.FormatSignatureParams(covered, created, created+300, nonce, key.ID)
 
 	message := wire.Message{Method: http.MethodGet, Scheme: "https", Host: publicHost, URI: "/", Header: http.Header{}}
 	base := testenv.Must(message.AppendBase(nil, covered, params))

@@ -12,7 +12,8 @@ import (
 	"github.com/didwba/didwba/cmd/internal/terminal"
 )
 
-const settingsAndStatuses = `Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused, 4 unsupported site, 5 needs approval.
+const settingsAndStatuses = `Exit status: 0 done, 1 failed, 2 wrong usage, 3 refused, 4 unsupported site,
+5 needs approval.
 
 DIDWBA_HOME             the state folder
 DIDWBA_SOCK             the socket of a daemon that is started separately

@@ -15,7 +15,7 @@ func versionCommand(ui *terminal.UI) *cli.Command {
 		Name:        "version",
 		Usage:       "print the version",
 		Description: "Example: didwba version --json",
-		Flags:       []cli.Flag{cmdline.JsonFlag()},
+		Flags:       []cli.Flag{cmdline.JSONFlag()},
 		Action: func(c *cli.Context) error {
 			build := buildinfo.Current()
 			text := fmt.Sprintf("didwba %s %s %s", build, build.Go, build.Platform)

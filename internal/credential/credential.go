@@ -18,7 +18,7 @@ func ClaimsDID(header http.Header) bool {
 		return err != nil || strings.HasPrefix(signature.KeyID, "did:")
 	}
 
-	_, isLegacy := wire.CutScheme(header.Get(wire.HeaderAuthorization), wire.Scheme)
+	_, isLegacy := wire.CutScheme(header.Get(wire.HeaderAuthorization), wire.AuthScheme)
 
 	return isLegacy || CarriesToken(header)
 }

@@ -82,9 +82,9 @@ func Union(lists ...[]string) []string {
 	return union
 }
 
-// Other returns the first of origins that is not the trusted one, or "". A
+// FirstUntrusted returns the first of origins that is not the trusted one, or "". A
 // document speaks for an origin only if no other origin's link or redirect led to it.
-func Other(origins []string, trusted string) string {
+func FirstUntrusted(origins []string, trusted string) string {
 	for _, origin := range origins {
 		if origin != trusted {
 			return origin

@@ -1,7 +1,7 @@
 // Package guard makes HTTP connections to hosts that a stranger chose, and keeps those connections away
 // from loopback, private and other non-public addresses.
 //
-// [Config.Transport] guards every request. [Config.Around] exempts the one origin that the user typed.
+// [Config.Transport] guards every request. [Config.TransportExempting] exempts the one origin that the user typed.
 package guard
 
 import (
@@ -45,8 +45,8 @@ func (c Config) Transport() *http.Transport {
 	return c.transport(c.allowsPrivate)
 }
 
-// Open returns a transport with no guard and no proxy, for a host that the user chose.
-func (c Config) Open() *http.Transport {
+// Unguarded returns a transport with no guard and no proxy, for a host that the user chose.
+func (c Config) Unguarded() *http.Transport {
 	anyHost := func(string) bool { return true }
 
 	return c.transport(anyHost)

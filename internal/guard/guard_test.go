@@ -133,12 +133,12 @@ func TestAround(t *testing.T) {
 		"http://localhost" + port:          ErrBlocked,
 		"https://localhost" + otherPort:    ErrBlocked,
 	} {
-		if err := get(c.Around(typed, time.Minute), typed.String()+"/?to="+to); !errors.Is(err, want) {
+		if err := get(c.TransportExempting(typed, time.Minute), typed.String()+"/?to="+to); !errors.Is(err, want) {
 			t.Errorf("redirect to %s: %v, want %v", to, err, want)
 		}
 	}
 	var timeout net.Error
-	if err := get(c.Around(typed, 10*time.Millisecond), typed.String()+"/silent"); !errors.As(err, &timeout) || !timeout.Timeout() {
+	if err := get(c.TransportExempting(typed, 10*time.Millisecond), typed.String()+"/silent"); !errors.As(err, &timeout) || !timeout.Timeout() {
 		t.Errorf("a silent server: %v", err)
 	}
 }

@@ -101,9 +101,9 @@ func (a *account) entries() []entry {
 
 // find returns a copy of a DID's entry, or nil.
 func (a *account) find(id did.DID) *entry {
-	for _, served := range a.entries() {
-		if served.Document.ID() == id {
-			return &served
+	for _, stored := range a.entries() {
+		if stored.Document.ID() == id {
+			return &stored
 		}
 	}
 

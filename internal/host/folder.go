@@ -70,7 +70,7 @@ func digest(text string) string {
 
 // prepare makes the folder ready for writing, unless it is of a newer format. It returns the manifest.
 func (f folder) prepare() (manifest, error) {
-	served, err := f.readManifest()
+	hostList, err := f.readManifest()
 	if err != nil {
 		return manifest{}, err
 	}
@@ -81,19 +81,19 @@ func (f folder) prepare() (manifest, error) {
 		}
 	}
 
-	return served, nil
+	return hostList, nil
 }
 
 // readManifest returns an empty manifest until a server has run.
 func (f folder) readManifest() (manifest, error) {
-	var served manifest
+	var hostList manifest
 
-	err := readFile(f.manifestFile(), currentFormat, &served)
+	err := readFile(f.manifestFile(), currentFormat, &hostList)
 	if errors.Is(err, fs.ErrNotExist) {
 		return manifest{}, nil
 	}
 
-	return served, err
+	return hostList, err
 }
 
 // readAccounts fails on a damaged file, because to skip one would free its path and its handles.
@@ -123,7 +123,7 @@ func (f folder) readAccount(file string) (*account, error) {
 		return nil, err
 	}
 
-	lacksDocument := func(served entry) bool { return served.Document.Document == nil }
+	lacksDocument := func(stored entry) bool { return stored.Document.Document == nil }
 	if len(stored.Chain) == 0 || slices.ContainsFunc(stored.entries(), lacksDocument) {
 		return nil, damaged(file, errors.New("a document is missing"))
 	}

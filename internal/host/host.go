@@ -161,13 +161,13 @@ func (h *Host) load() error {
 		return err
 	}
 
-	served := manifest{fileHeader: fileHeader{Format: currentFormat}}
+	hostList := manifest{fileHeader: fileHeader{Format: currentFormat}}
 	for _, origin := range h.origins {
-		served.Hosts = append(served.Hosts, origin.Host)
+		hostList.Hosts = append(hostList.Hosts, origin.Host)
 	}
 
 	tidyErr := h.folder.removeTemporaryFiles()
-	writeErr := writeFile(h.folder.manifestFile(), served)
+	writeErr := writeFile(h.folder.manifestFile(), hostList)
 
 	return errors.Join(tidyErr, writeErr)
 }
@@ -205,8 +205,8 @@ func (h *Host) addToIndex(account *account) {
 		h.index.byURL[id.URL()] = nil
 	}
 
-	for _, served := range account.entries() {
-		h.index.byURL[served.Document.ID().URL()] = &served
+	for _, stored := range account.entries() {
+		h.index.byURL[stored.Document.ID().URL()] = &stored
 	}
 
 	for _, binding := range account.Handles {

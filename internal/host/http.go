@@ -214,7 +214,7 @@ func (h *Host) writeError(w http.ResponseWriter, r *http.Request, err error) {
 			"the host failed, and its log says why; try again later")
 
 	case refused.retryAfter > 0:
-		// This is not logged, or a flood would fill the log.
+		// This is not logged, since a flood would fill the log.
 		secondsRoundedUp := (refused.retryAfter + time.Second - 1) / time.Second
 		w.Header().Set("Retry-After", strconv.Itoa(int(secondsRoundedUp)))
 

@@ -47,15 +47,15 @@ func Invite(dir, path string, lifetime time.Duration) (Invitation, error) {
 
 	data := folder(dir)
 
-	served, err := data.prepare()
+	hostList, err := data.prepare()
 	if err != nil {
 		return Invitation{}, err
 	}
 
-	firstHost := served.firstHost()
+	firstHost := hostList.firstHost()
 	invited := made.withDefaultHost(firstHost)
 
-	if err := data.checkAvailable(invited, served); err != nil {
+	if err := data.checkAvailable(invited, hostList); err != nil {
 		return Invitation{}, err
 	}
 
@@ -74,10 +74,10 @@ func Invite(dir, path string, lifetime time.Duration) (Invitation, error) {
 }
 
 // checkAvailable refuses a path that is on a host which is not served, or that has an account.
-func (f folder) checkAvailable(path stablePath, served manifest) error {
-	if len(served.Hosts) > 0 && !slices.Contains(served.Hosts, path.Host) {
+func (f folder) checkAvailable(path stablePath, hostList manifest) error {
+	if len(hostList.Hosts) > 0 && !slices.Contains(hostList.Hosts, path.Host) {
 		return fmt.Errorf("this host serves %s, not %s; start it with that --origin first, "+
-			"or put / before a path that has a dot", strings.Join(served.Hosts, " and "), path.Host)
+			"or put / before a path that has a dot", strings.Join(hostList.Hosts, " and "), path.Host)
 	}
 
 	_, err := os.Stat(f.accountFile(path))

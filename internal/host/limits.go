@@ -17,9 +17,12 @@ const (
 
 // Limits on one stable path.
 const (
+	// maxChainLength bounds the DIDs that follow one another at the path.
 	maxChainLength = 64
-	maxAbandoned   = 16
-	maxHandles     = 8
+	// maxAbandoned bounds the remembered successors that never came into force.
+	maxAbandoned = 16
+	// maxHandles bounds the handles that the path has ever claimed.
+	maxHandles = 8
 )
 
 // Limits on the rate of uploads.
@@ -69,7 +72,7 @@ func (l *rateLimiter) count(key string, now time.Time) error {
 }
 
 // clientAddress returns the sender's address, or for IPv6 its /64. A proxy on this machine is
-// believed, or one flood through it would stop everybody's uploads.
+// believed. Otherwise one flood through it would stop everybody's uploads.
 func clientAddress(r *http.Request) string {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 	address := peer.Addr()

@@ -15,10 +15,15 @@ type Status string
 
 // The statuses.
 const (
-	Invited     Status = "invited"
-	Active      Status = "active"
-	Announced   Status = "announced"
-	Superseded  Status = "superseded"
+	// Invited is a path with an open invite, and no document yet.
+	Invited Status = "invited"
+	// Active is the DID in force.
+	Active Status = "active"
+	// Announced is a successor that its predecessor does not name yet.
+	Announced Status = "announced"
+	// Superseded is an earlier DID, which names its successor.
+	Superseded Status = "superseded"
+	// Deactivated is a DID that was retired with no successor.
 	Deactivated Status = "deactivated"
 )
 
@@ -41,7 +46,7 @@ func List(dir string) ([]Item, error) {
 
 	data := folder(dir)
 
-	served, err := data.readManifest()
+	hostList, err := data.readManifest()
 	if err != nil {
 		return nil, err
 	}
@@ -63,9 +68,10 @@ func List(dir string) ([]Item, error) {
 		delete(invites, account.Invite) // a crash may have left the file of a spent invite
 	}
 
-	for _, open := range invites {
-		if time.Now().Before(open.Expires) {
-			items = append(items, Item{Path: open.location(served.firstHost()), Status: Invited, Expires: open.Expires})
+	for _, invite := range invites {
+		if time.Now().Before(invite.Expires) {
+			path := invite.location(hostList.firstHost())
+			items = append(items, Item{Path: path, Status: Invited, Expires: invite.Expires})
 		}
 	}
 
@@ -78,14 +84,14 @@ func List(dir string) ([]Item, error) {
 func (a *account) items() []Item {
 	var items []Item
 
-	for _, served := range a.entries() {
-		id := served.Document.ID()
+	for _, stored := range a.entries() {
+		id := stored.Document.ID()
 		item := Item{
 			Path:    formatLocation(id.Host(), spelledPath(id)),
-			Status:  a.statusOf(served.Document.Document),
+			Status:  a.statusOf(stored.Document.Document),
 			DID:     id,
-			Version: served.Version,
-			Updated: served.Updated,
+			Version: stored.Version,
+			Updated: stored.Updated,
 		}
 
 		for _, binding := range a.Handles {

@@ -219,7 +219,7 @@ func dropsRecoveryKey(stored, next *did.Document) bool {
 }
 
 // predates reports whether the upload's proof is older than that of stored, as after the restore of
-// an old backup. A stored date that is far ahead does not count, or it would lock the owner out.
+// an old backup. A stored date that is far ahead does not count, since it would lock the owner out.
 func (u *upload) predates(stored *did.Document) bool {
 	sentVersion, sentIsDated := u.doc.Version()
 	storedVersion, storedIsDated := stored.Version()

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/didwba/didwba/internal/httpstatus"
 	"github.com/didwba/didwba/internal/textfile"
 )
 
@@ -119,7 +120,7 @@ func (p *probe) isRefusal() bool {
 // isFileFor reports whether the answer is the robots.txt or security.txt that belongs at filePath, or a redirect to
 // one. Anything else may be a protected page that the service gives for any path.
 func (p *probe) isFileFor(filePath string) bool {
-	isRedirect := p.status/100 == 3
+	isRedirect := httpstatus.IsRedirection(p.status)
 	if isRedirect {
 		target, err := url.Parse(p.header.Get("Location"))
 		return err == nil && strings.HasSuffix(target.Path, path.Ext(filePath))

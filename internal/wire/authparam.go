@@ -130,8 +130,8 @@ func CutScheme(header, scheme string) (rest string, ok bool) {
 	return strings.TrimSpace(rest), strings.EqualFold(name, scheme)
 }
 
-// FormatParamList writes alternating names and values as name="value", and leaves out empty values.
-func FormatParamList(pairs ...string) string {
+// FormatAuthParams writes alternating names and values as name="value", and leaves out empty values.
+func FormatAuthParams(pairs ...string) string {
 	out := make([]byte, 0, 512)
 
 	for i := 0; i+1 < len(pairs); i += 2 {

@@ -37,7 +37,7 @@ func TestOtherSchemesHideNoChallenge(t *testing.T) {
 	} {
 		var nonces []string
 		for _, c := range wire.Challenges(http.Header{wire.HeaderChallenge: lines}) {
-			if c.Is(wire.Scheme) {
+			if c.Is(wire.AuthScheme) {
 				nonces = append(nonces, c.Params["nonce"])
 			}
 		}
@@ -62,7 +62,7 @@ func FuzzAuthParams(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = wire.ParseAuth(text) // must return
-		header := "DIDWba " + wire.FormatParamList("empty", "", "a", text)
+		header := "DIDWba " + wire.FormatAuthParams("empty", "", "a", text)
 		if text == "" || len(header) > wire.MaxHeaderSize {
 			return
 		}

@@ -54,7 +54,7 @@ func SignLegacy(key *did.PrivateKey, keyID, nonce, hostname string, now time.Tim
 		return "", err
 	}
 
-	fields := FormatParamList(
+	fields := FormatAuthParams(
 		"v", "1.0",
 		"did", id,
 		"nonce", nonce,
@@ -63,7 +63,7 @@ func SignLegacy(key *did.PrivateKey, keyID, nonce, hostname string, now time.Tim
 		"signature", base64.RawURLEncoding.EncodeToString(signature),
 	)
 
-	return Scheme + " " + fields, nil
+	return AuthScheme + " " + fields, nil
 }
 
 // ParseLegacy reads an Authorization header of any version.
@@ -72,7 +72,7 @@ func ParseLegacy(header string) (*Legacy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(credentials) != 1 || !credentials[0].Is(Scheme) {
+	if len(credentials) != 1 || !credentials[0].Is(AuthScheme) {
 		return nil, errors.New(`want DIDWba followed by name="value" fields`)
 	}
 

@@ -42,10 +42,10 @@ func (s *Signature) Covers(component string) bool {
 	})
 }
 
-// FormatParams serialises a signature's components and parameters. The official SDKs rebuild this text
+// FormatSignatureParams serialises a signature's components and parameters. The official SDKs rebuild this text
 // from exactly these four parameters in this order, so a signature with any others would fail there.
 // nonce and keyID must be [Printable].
-func FormatParams(components []string, created, expires int64, nonce, keyID string) string {
+func FormatSignatureParams(components []string, created, expires int64, nonce, keyID string) string {
 	out := make([]byte, 0, 512)
 	out = appendAll(out, `("`, strings.Join(components, `" "`), `")`)
 

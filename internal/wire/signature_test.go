@@ -142,7 +142,7 @@ func FuzzFormatParams(f *testing.F) {
 			return
 		}
 		want := wire.Signature{Components: []string{wire.Method, wire.TargetURI}, KeyID: keyID, Nonce: nonce, Created: int64(created), Expires: 9, HasExpires: true, Value: []byte("v")}
-		want.Params = wire.FormatParams(want.Components, want.Created, want.Expires, nonce, keyID)
+		want.Params = wire.FormatSignatureParams(want.Components, want.Created, want.Expires, nonce, keyID)
 		h := http.Header{}
 		wire.SetSignature(h, want.Params, want.Value)
 		if got, err := wire.ParseSignature(h); err != nil || !reflect.DeepEqual(got, want) {

@@ -15,8 +15,8 @@ func ListFlag(name, usage string, env ...string) cli.Flag {
 	return &cli.StringSliceFlag{Name: name, Usage: usage, EnvVars: env}
 }
 
-// JsonFlag declares --json.
-func JsonFlag() cli.Flag {
+// JSONFlag declares --json.
+func JSONFlag() cli.Flag {
 	return SwitchFlag("json", "print the result as JSON")
 }
 

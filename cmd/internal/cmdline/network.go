@@ -14,8 +14,8 @@ import (
 	"github.com/didwba/didwba/resolver"
 )
 
-// CaFileFlag declares --ca-file, for a command that reaches only what the user typed.
-func CaFileFlag() cli.Flag {
+// CAFileFlag declares --ca-file, for a command that reaches only what the user typed.
+func CAFileFlag() cli.Flag {
 	return &cli.StringFlag{
 		Name:    "ca-file",
 		Usage:   "also trust the PEM certificates in `FILE`",
@@ -28,7 +28,7 @@ func NetworkFlags() []cli.Flag {
 	const usage = "let `HOST`, though named by someone else, have a non-public address"
 
 	return []cli.Flag{
-		CaFileFlag(),
+		CAFileFlag(),
 		ListFlag("allow-private", usage, "DIDWBA_ALLOW_PRIVATE"),
 	}
 }

@@ -14,8 +14,8 @@ func FlagText(c *cli.Context, name string) string {
 	return strings.TrimSpace(c.String(name))
 }
 
-// Setting returns an environment variable without the spaces that an env file may add.
-func Setting(name string) string {
+// Getenv returns an environment variable without the spaces that an env file may add.
+func Getenv(name string) string {
 	return strings.TrimSpace(os.Getenv(name))
 }
 
@@ -29,8 +29,8 @@ func RepeatedValues(c *cli.Context, name string) []string {
 	return *c.Generic(name).(*Repeated)
 }
 
-// ParseSpan reads a positive duration. Besides Go's units, it takes whole days, such as 30d.
-func ParseSpan(text string) (time.Duration, bool) {
+// ParseDuration reads a positive duration. Besides Go's units, it takes whole days, such as 30d.
+func ParseDuration(text string) (time.Duration, bool) {
 	text = strings.ToLower(text)
 
 	number, inDays := strings.CutSuffix(text, "d")

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Inert replaces a character that could move the cursor, start a line or reverse the
+// ReplaceControl replaces a character that could move the cursor, start a line or reverse the
 // direction of text. Use it with [strings.Map].
-func Inert(r rune) rune {
+func ReplaceControl(r rune) rune {
 	switch {
 	case r == '\r' || r == '\n' || r == '\t':
 		return ' '
@@ -30,7 +30,7 @@ func inertWriter(terminal io.Writer) io.Writer {
 			return r
 		}
 
-		return Inert(r)
+		return ReplaceControl(r)
 	}
 
 	return transform.NewWriter(terminal, runes.Map(keepLayout))

@@ -54,17 +54,17 @@ func (u *UI) Passphrase(ctx context.Context, subject string, isNew bool) (string
 		return u.choosePassphrase(ctx, subject)
 	}
 
-	return u.ReadHidden(ctx, "Passphrase for "+subject+": ")
+	return u.ReadPassphrase(ctx, "Passphrase for "+subject+": ")
 }
 
 // choosePassphrase asks twice, since a typing error would lock the user out.
 func (u *UI) choosePassphrase(ctx context.Context, subject string) (string, error) {
-	first, err := u.ReadHidden(ctx, "Choose a passphrase for "+subject+": ")
+	first, err := u.ReadPassphrase(ctx, "Choose a passphrase for "+subject+": ")
 	if err != nil {
 		return "", err
 	}
 
-	second, err := u.ReadHidden(ctx, "Type it again: ")
+	second, err := u.ReadPassphrase(ctx, "Type it again: ")
 	if err != nil {
 		return "", err
 	}
@@ -86,8 +86,8 @@ func readPassphraseFile(path string, isNew bool) (string, error) {
 	return textfile.ExistingSecret(path)
 }
 
-// ReadHidden asks for one passphrase without echo, and refuses an empty one.
-func (u *UI) ReadHidden(ctx context.Context, prompt string) (string, error) {
+// ReadPassphrase asks for one passphrase without echo, and refuses an empty one.
+func (u *UI) ReadPassphrase(ctx context.Context, prompt string) (string, error) {
 	typed, err := u.ReadSecret(ctx, prompt)
 	if err != nil {
 		return "", err

@@ -15,8 +15,8 @@ import (
 // ErrNoTerminal is the error of a prompt in a script or a service.
 var ErrNoTerminal = errors.New("there is no terminal to ask at")
 
-// OpenTerminal returns the user's terminal for reading, and a function that releases it.
-func OpenTerminal() (tty *os.File, release func(), err error) {
+// openTerminal returns the user's terminal for reading, and a function that releases it.
+func openTerminal() (tty *os.File, release func(), err error) {
 	if IsTerminal(os.Stdin) {
 		return os.Stdin, func() {}, nil
 	}
@@ -36,7 +36,7 @@ func OpenTerminal() (tty *os.File, release func(), err error) {
 
 // HasTerminal reports whether there is a person to ask.
 func HasTerminal() bool {
-	_, release, err := OpenTerminal()
+	_, release, err := openTerminal()
 	if err != nil {
 		return false
 	}
@@ -48,13 +48,13 @@ func HasTerminal() bool {
 
 // ReadLine shows a prompt at the terminal, and returns the answer without spaces around it.
 func (u *UI) ReadLine(ctx context.Context, prompt string) (string, error) {
-	tty, release, err := OpenTerminal()
+	tty, release, err := openTerminal()
 	if err != nil {
 		return "", err
 	}
 	defer release()
 
-	fmt.Fprint(u.Stderr, strings.Map(Inert, prompt))
+	fmt.Fprint(u.Stderr, strings.Map(ReplaceControl, prompt))
 
 	// The read cannot be interrupted, so it runs in a goroutine that may be left behind.
 	answer := make(chan string, 1)
@@ -73,7 +73,7 @@ func (u *UI) ReadLine(ctx context.Context, prompt string) (string, error) {
 
 // ReadSecret is like [UI.ReadLine], but does not echo the answer and keeps its spaces.
 func (u *UI) ReadSecret(ctx context.Context, prompt string) (string, error) {
-	tty, release, err := OpenTerminal()
+	tty, release, err := openTerminal()
 	if err != nil {
 		return "", err
 	}
@@ -86,7 +86,7 @@ func (u *UI) ReadSecret(ctx context.Context, prompt string) (string, error) {
 		return "", err
 	}
 
-	fmt.Fprint(u.Stderr, strings.Map(Inert, prompt))
+	fmt.Fprint(u.Stderr, strings.Map(ReplaceControl, prompt))
 	defer fmt.Fprintln(u.Stderr) // The user's Enter is not echoed either.
 
 	type answer struct {

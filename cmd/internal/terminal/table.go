@@ -25,7 +25,7 @@ type Table struct {
 func (t *Table) Add(cells ...string) {
 	shown := make([]string, len(cells))
 	for i, cell := range cells {
-		shown[i] = cmp.Or(strings.Map(Inert, cell), "-")
+		shown[i] = cmp.Or(strings.Map(ReplaceControl, cell), "-")
 	}
 
 	t.rows = append(t.rows, t.Indent+strings.Join(shown, "\t"))

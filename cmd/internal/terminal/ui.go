@@ -44,14 +44,14 @@ func IsTerminal(file *os.File) bool {
 
 // Notef writes one line for the user on standard error.
 func (u *UI) Notef(format string, args ...any) {
-	line := strings.Map(Inert, fmt.Sprintf(format, args...))
+	line := strings.Map(ReplaceControl, fmt.Sprintf(format, args...))
 
 	fmt.Fprintln(u.Stderr, "didwba:", line)
 }
 
 // Linef writes one line of a result. The arguments may hold a stranger's text.
 func (u *UI) Linef(format string, args ...any) {
-	line := strings.Map(Inert, fmt.Sprintf(format, args...))
+	line := strings.Map(ReplaceControl, fmt.Sprintf(format, args...))
 
 	fmt.Fprintln(u.Stdout, line)
 }

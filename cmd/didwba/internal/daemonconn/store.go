@@ -11,7 +11,7 @@ import (
 
 // StoreSetting returns the store that DIDWBA_STORE names for new keys. An empty name leaves the choice to the daemon.
 func StoreSetting() (agentd.StoreName, error) {
-	name := agentd.StoreName(strings.ToLower(cmdline.Setting("DIDWBA_STORE")))
+	name := agentd.StoreName(strings.ToLower(cmdline.Getenv("DIDWBA_STORE")))
 
 	switch name {
 	case "", agentd.StoreKeyring, agentd.StoreFile:

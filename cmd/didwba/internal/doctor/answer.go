@@ -101,7 +101,7 @@ func (a answer) refused() bool {
 
 func (a answer) hasDIDWbaChallenge() bool {
 	return slices.ContainsFunc(wire.Challenges(a.header), func(challenge wire.Auth) bool {
-		return challenge.Is(wire.Scheme)
+		return challenge.Is(wire.AuthScheme)
 	})
 }
 

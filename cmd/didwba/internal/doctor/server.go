@@ -44,7 +44,7 @@ func (c *checkup) checkServer(ctx context.Context, target wire.Target) verdict {
 		return skipped("nothing can be signed")
 	}
 
-	plain := c.Network.Around(target.Origin, serverTimeout)
+	plain := c.Network.TransportExempting(target.Origin, serverTimeout)
 	signing := &signer.Transport{Signer: noLegacySigner{Signer: c.Daemon}, Base: plain, Resolver: c.newResolver()}
 
 	signed, err := c.get(ctx, signing, target)

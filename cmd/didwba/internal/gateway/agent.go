@@ -40,13 +40,7 @@ func (p *proxy) newAgent(rules *policy.Policy) (*webagent.Agent, error) {
 		actions[i].Access = webagent.CheckedByAction
 	}
 
-	// After a reload, the new agent takes over the results and the bounds on memory of the current one.
-	create := webagent.New
-	if current := p.agent.Load(); current != nil {
-		create = current.Reconfigured
-	}
-
-	agent, err := create(config, actions...)
+	agent, err := p.replacementAgent(config, actions)
 	if err != nil {
 		return nil, fmt.Errorf("describing the service: %w", err)
 	}
@@ -54,6 +48,17 @@ func (p *proxy) newAgent(rules *policy.Policy) (*webagent.Agent, error) {
 	p.useSignedDescriptions(agent)
 
 	return agent, nil
+}
+
+// replacementAgent makes an agent. After a reload, it takes over the results and the bounds on memory of the current
+// one.
+func (p *proxy) replacementAgent(config webagent.Config, actions []webagent.Action) (*webagent.Agent, error) {
+	current := p.agent.Load()
+	if current == nil {
+		return webagent.New(config, actions...)
+	}
+
+	return current.Reconfigured(config, actions...)
 }
 
 // useSignedDescriptions gives an agent the signed copies, if there are any, and warns of those that do not fit.

@@ -18,8 +18,8 @@ import (
 // An exchange is one request and its response.
 type exchange struct {
 	*Proxy
-	w http.ResponseWriter
-	r *http.Request
+	writer  http.ResponseWriter
+	request *http.Request
 
 	// target is the path and query at the origin. It is set only once it is known not to
 	// hold the secret, so it is safe to log.
@@ -30,7 +30,7 @@ type exchange struct {
 
 // serve forwards the request, or returns the reason why it does not.
 func (e *exchange) serve() *verifier.Refusal {
-	target, refusal := e.admit(e.r)
+	target, refusal := e.admit(e.request)
 	if refusal != nil {
 		return refusal
 	}
@@ -57,11 +57,11 @@ func (e *exchange) serve() *verifier.Refusal {
 
 // readBody returns the whole body, unless it is too large or holds the secret.
 func (e *exchange) readBody() ([]byte, *verifier.Refusal) {
-	if e.r.ContentLength > e.config.MaxBody {
+	if e.request.ContentLength > e.config.MaxBody {
 		return nil, bodyTooLarge(e.config.MaxBody)
 	}
 
-	body, err := io.ReadAll(http.MaxBytesReader(e.w, e.r.Body, e.config.MaxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(e.writer, e.request.Body, e.config.MaxBody))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, bodyTooLarge(e.config.MaxBody)
 	}
@@ -80,7 +80,7 @@ func (e *exchange) readBody() ([]byte, *verifier.Refusal) {
 func (e *exchange) forward(destination *url.URL, body []byte) {
 	// A service may also send a token in a trailer. ReverseProxy puts trailers in this map
 	// after the body, and net/http sends them when the handler returns.
-	defer dropTokens(e.w.Header())
+	defer dropTokens(e.writer.Header())
 
 	reverseProxy := &httputil.ReverseProxy{
 		Transport:  e.transport,
@@ -104,7 +104,7 @@ func (e *exchange) forward(destination *url.URL, body []byte) {
 			e.editResponseHeaders(response)
 
 			// If the service sent no Content-Type, this keeps net/http from guessing one.
-			e.w.Header()["Content-Type"] = nil
+			e.writer.Header()["Content-Type"] = nil
 
 			return nil
 		},
@@ -114,14 +114,14 @@ func (e *exchange) forward(destination *url.URL, body []byte) {
 		},
 	}
 
-	reverseProxy.ServeHTTP(tokenFilter{ResponseWriter: e.w}, e.r)
+	reverseProxy.ServeHTTP(tokenFilter{ResponseWriter: e.writer}, e.request)
 }
 
 func (e *exchange) writeRefusal(refusal *verifier.Refusal) {
 	e.status = refusal.Status
 	e.refusal = refusal
 
-	refusal.Write(e.w)
+	refusal.Write(e.writer)
 }
 
 // log writes the request's one log line, which has neither the secret nor the query.
@@ -131,7 +131,7 @@ func (e *exchange) log(start time.Time) {
 	if e.target != "" {
 		path, _, _ := strings.Cut(e.target, "?")
 		path, _, _ = strings.Cut(path, "#")
-		attrs = append(attrs, slog.String("method", truncate(e.r.Method)), slog.String("path", truncate(path)))
+		attrs = append(attrs, slog.String("method", truncate(e.request.Method)), slog.String("path", truncate(path)))
 	}
 
 	if e.refusal != nil {
@@ -140,7 +140,7 @@ func (e *exchange) log(start time.Time) {
 	}
 
 	attrs = append(attrs, slog.Duration("took", time.Since(start)))
-	e.config.Logger.LogAttrs(e.r.Context(), slog.LevelInfo, "request", attrs...)
+	e.config.Logger.LogAttrs(e.request.Context(), slog.LevelInfo, "request", attrs...)
 }
 
 // truncate limits the length of a value in the log.

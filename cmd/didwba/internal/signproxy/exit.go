@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/didwba/didwba/internal/httpstatus"
 )
 
 // exitPath serves a redirect of the proxy's own, at a URL that does not hold the secret.
@@ -15,18 +17,18 @@ const exitPath = "/exit"
 
 // externalLocation returns the Location header for a location at another origin.
 func (e *exchange) externalLocation(location string) string {
-	sendsReferer := strings.HasPrefix(e.r.UserAgent(), "Go-http-client/")
-	isRedirect := e.status/100 == 3
+	sendsReferer := strings.HasPrefix(e.request.UserAgent(), "Go-http-client/")
+	isRedirect := httpstatus.IsRedirection(e.status)
 
 	if e.secret == "" || !sendsReferer || !isRedirect {
 		return location
 	}
 
-	return "http://" + e.r.Host + exitPath + "?to=" + url.QueryEscape(location)
+	return "http://" + e.request.Host + exitPath + "?to=" + url.QueryEscape(location)
 }
 
 func (e *exchange) isExit() bool {
-	return e.secret != "" && e.r.URL.Path == exitPath && checkLocalProgram(e.r) == nil
+	return e.secret != "" && e.request.URL.Path == exitPath && checkLocalProgram(e.request) == nil
 }
 
 // serveExit redirects with a status that changes neither method nor body, since the client
@@ -34,6 +36,6 @@ func (e *exchange) isExit() bool {
 func (e *exchange) serveExit() {
 	e.status = http.StatusTemporaryRedirect
 
-	e.w.Header().Set("Location", e.r.URL.Query().Get("to"))
-	e.w.WriteHeader(e.status)
+	e.writer.Header().Set("Location", e.request.URL.Query().Get("to"))
+	e.writer.WriteHeader(e.status)
 }

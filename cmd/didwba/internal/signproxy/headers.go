@@ -37,7 +37,7 @@ func (e *exchange) editRequestHeaders(header http.Header) {
 
 	maps.DeleteFunc(header, func(name string, _ []string) bool { return changesRoute(name) })
 
-	if strings.EqualFold(header.Get("Origin"), "http://"+e.r.Host) {
+	if strings.EqualFold(header.Get("Origin"), "http://"+e.request.Host) {
 		header.Set("Origin", e.config.Origin.String())
 	}
 
@@ -83,7 +83,7 @@ func (e *exchange) rewriteLocation(location string) string {
 	}
 
 	// The base URL is spelt with the host that this client uses.
-	host := cmp.Or(e.r.Host, "localhost")
+	host := cmp.Or(e.request.Host, "localhost")
 	rewritten := e.BaseURL(host) + next.RequestURI()
 	if next.Fragment != "" {
 		rewritten += "#" + next.EscapedFragment()

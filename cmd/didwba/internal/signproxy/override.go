@@ -13,12 +13,12 @@ import (
 // checkMethodField applies the grant's limits to a _method field. Many frameworks act on that
 // field in place of the request's own method, and the daemon sees only the latter.
 func (e *exchange) checkMethodField(body []byte) *verifier.Refusal {
-	asked := override.InQuery(e.target) | methodsInBody(e.r.Header, body)
+	asked := override.InQuery(e.target) | methodsInBody(e.request.Header, body)
 	if asked == 0 || e.config.Grant == nil {
 		return nil
 	}
 
-	grant, err := e.config.Grant(e.r.Context())
+	grant, err := e.config.Grant(e.request.Context())
 	if agentd.CodeOf(err) == agentd.CodeNotFound {
 		return nil // This is the owner's socket, which has no limits.
 	}
@@ -28,7 +28,7 @@ func (e *exchange) checkMethodField(body []byte) *verifier.Refusal {
 
 	for method := range asked.Methods() {
 		notGranted := len(grant.Methods) > 0 && !slices.Contains(grant.Methods, method)
-		avoidsApproval := grant.Approve == agentd.ApproveWrites && onlyReads(e.r.Method) && !onlyReads(method)
+		avoidsApproval := grant.Approve == agentd.ApproveWrites && onlyReads(e.request.Method) && !onlyReads(method)
 
 		if notGranted || avoidsApproval {
 			const format = "the service may find a _method field that asks for %s, which this grant does not allow here"

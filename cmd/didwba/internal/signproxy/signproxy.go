@@ -80,7 +80,7 @@ func (p *Proxy) BaseURL(host string) string {
 
 // ServeHTTP implements [http.Handler].
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	current := &exchange{Proxy: p, w: w, r: r}
+	current := &exchange{Proxy: p, writer: w, request: r}
 
 	// The log line is deferred, because ReverseProxy panics when a response breaks off.
 	defer current.log(time.Now())

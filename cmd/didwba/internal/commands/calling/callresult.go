@@ -42,7 +42,7 @@ func unprintedText(result *client.Result, streamed string) string {
 
 	switch {
 	case result.State == client.Pending:
-		text += strings.Map(terminal.Inert, result.ID) + "\n"
+		text += strings.Map(terminal.ReplaceControl, result.ID) + "\n"
 	case result.Data != nil:
 		text += string(result.Data) + "\n"
 	}
@@ -81,7 +81,7 @@ func (g *group) saveFiles(c *cli.Context, files []client.File) error {
 // safeFileName lets a site choose no more than a plain, visible name. Any other file is named by its number.
 func safeFileName(offered string, number int) string {
 	name := filepath.Base(strings.ReplaceAll(offered, `\`, "/"))
-	name = strings.Map(terminal.Inert, name)
+	name = strings.Map(terminal.ReplaceControl, name)
 
 	if !filepath.IsLocal(name) || strings.HasPrefix(name, ".") {
 		return fmt.Sprintf("file-%d", number)

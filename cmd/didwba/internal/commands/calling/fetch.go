@@ -35,7 +35,7 @@ func fetchCommand(g *group) *cli.Command {
 			DefaultText: "a minute for the answer to start",
 		},
 		cmdline.IdentityFlag(),
-		cmdline.JsonFlag(),
+		cmdline.JSONFlag(),
 	}
 
 	return &cli.Command{
@@ -95,7 +95,7 @@ func (g *group) fetch(c *cli.Context, options *curl.Options) error {
 
 	client := &http.Client{Transport: &signer.Transport{
 		Signer:   session,
-		Base:     trust.Around(typed.Address.Origin, headerTimeout),
+		Base:     trust.TransportExempting(typed.Address.Origin, headerTimeout),
 		Mode:     mode,
 		OnLegacy: g.noteLegacy,
 		Resolver: cmdline.NewResolver(trust),

@@ -31,8 +31,8 @@ func formCommand(g *group) *cli.Command {
 func formFlags(own ...cli.Flag) []cli.Flag {
 	return slices.Concat(own, []cli.Flag{
 		&cli.StringFlag{Name: "session-file", Usage: "keep the site's cookies in `FILE`"},
-		cmdline.CaFileFlag(),
-		cmdline.JsonFlag(),
+		cmdline.CAFileFlag(),
+		cmdline.JSONFlag(),
 	})
 }
 
@@ -59,7 +59,7 @@ func (g *group) withBridge(run func(*cli.Context, *form.Bridge) error) cli.Actio
 		// The transport adds no token and no signature. It needs no guard against private addresses, because
 		// the bridge stays on the origin that the user typed.
 		bridge, err := form.New(form.Config{
-			HTTP:         &http.Client{Transport: network.Open()},
+			HTTP:         &http.Client{Transport: network.Unguarded()},
 			SessionFile:  cmdline.FlagText(c, "session-file"),
 			ApprovalFile: cmdline.FlagText(c, "approval-file"),
 			Lifetime:     c.Duration("expires"),

@@ -215,7 +215,7 @@ func (g *group) askByNumber(ctx context.Context, question string, labels []strin
 	const maxTries = 3
 
 	for i, label := range labels {
-		fmt.Fprintf(g.Stderr, "  %d) %s\n", i+1, strings.Map(terminal.Inert, label))
+		fmt.Fprintf(g.Stderr, "  %d) %s\n", i+1, strings.Map(terminal.ReplaceControl, label))
 	}
 
 	for range maxTries {

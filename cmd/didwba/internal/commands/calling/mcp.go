@@ -120,7 +120,7 @@ func anyCovers(prefixes []scope.Prefix, url string) bool {
 // usesGrant reports whether DIDWBA_SOCK is a grant's socket. It asks the daemon each time,
 // since the socket's path may pass from one daemon to another.
 func (g *group) usesGrant(ctx context.Context, c *cli.Context) (bool, error) {
-	if cmdline.Setting("DIDWBA_SOCK") == "" {
+	if cmdline.Getenv("DIDWBA_SOCK") == "" {
 		return false, nil
 	}
 
@@ -130,7 +130,7 @@ func (g *group) usesGrant(ctx context.Context, c *cli.Context) (bool, error) {
 	}
 	defer daemon.Client.Close()
 
-	_, err = daemonconn.Ask(ctx, daemon, daemon.Client.OwnGrant)
+	_, err = daemonconn.Call(ctx, daemon, daemon.Client.OwnGrant)
 	if agentd.CodeOf(err) == agentd.CodeNotFound {
 		return false, nil
 	}

@@ -31,7 +31,7 @@ func proxyCommand(g *group) *cli.Command {
 		&cli.StringFlag{Name: "max-body", Value: "10MiB", Usage: "refuse a request's body above `SIZE`"},
 		&cli.DurationFlag{Name: "timeout", Value: 5 * time.Minute, Usage: "wait `DURATION` for a response to start"},
 		cmdline.IdentityFlag(),
-		cmdline.JsonFlag(),
+		cmdline.JSONFlag(),
 	}
 
 	return &cli.Command{
@@ -134,7 +134,7 @@ func proxyConfig(c *cli.Context) (signproxy.Config, error) {
 	return signproxy.Config{
 		Origin:   origin,
 		Mode:     mode,
-		Base:     toService.Around(origin, c.Duration("timeout")),
+		Base:     toService.TransportExempting(origin, c.Duration("timeout")),
 		Resolver: cmdline.NewResolver(trust),
 		MaxBody:  maxBody,
 		OnSocket: c.IsSet("socket"),

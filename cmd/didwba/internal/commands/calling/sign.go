@@ -29,7 +29,7 @@ func signCommand(g *group) *cli.Command {
 			&cli.StringFlag{Name: "auth", Value: "signature", Usage: "the `KIND` of header: signature or legacy"},
 			&cli.StringFlag{Name: "nonce", Usage: "sign the `NONCE` of a server's challenge"},
 			cmdline.IdentityFlag(),
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		),
 		Action: func(c *cli.Context) error { return g.sign(c, &options) },
 	}

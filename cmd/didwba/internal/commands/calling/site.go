@@ -46,7 +46,7 @@ func clientFlags() []cli.Flag {
 func siteFlags() []cli.Flag {
 	tokenFile := &cli.StringFlag{Name: "token-file", Usage: "send the bearer token in `FILE` to the target's origin"}
 
-	return slices.Concat(clientFlags(), cmdline.Grouped("Connecting", tokenFile), []cli.Flag{cmdline.JsonFlag()})
+	return slices.Concat(clientFlags(), cmdline.Grouped("Connecting", tokenFile), []cli.Flag{cmdline.JSONFlag()})
 }
 
 func protocolFlag() cli.Flag {
@@ -126,7 +126,7 @@ func chosenProtocols(c *cli.Context) ([]client.Protocol, error) {
 // readCredentials reads DIDWBA_CREDENTIALS, and then --credentials, whose headers replace the former's.
 func readCredentials(c *cli.Context) (client.Credentials, error) {
 	var credentials client.Credentials
-	if err := credentials.Read([]byte(cmdline.Setting("DIDWBA_CREDENTIALS"))); err != nil {
+	if err := credentials.Read([]byte(cmdline.Getenv("DIDWBA_CREDENTIALS"))); err != nil {
 		return client.Credentials{}, fmt.Errorf("DIDWBA_CREDENTIALS: %w", err)
 	}
 

@@ -58,7 +58,7 @@ func (o *optionalIdentity) session(ctx context.Context) (*daemonconn.Session, er
 	}
 
 	isNamed := cmdline.FlagText(o.command, "identity") != ""
-	if !isNamed && cmdline.Setting("DIDWBA_SOCK") == "" && !homeHasState() {
+	if !isNamed && cmdline.Getenv("DIDWBA_SOCK") == "" && !homeHasState() {
 		return nil, nil
 	}
 
@@ -81,7 +81,7 @@ func (o *optionalIdentity) connect(ctx context.Context) (*daemonconn.Session, er
 		return nil, err
 	}
 
-	if _, err := daemonconn.Ask(ctx, daemon, daemon.Client.Identity); err != nil {
+	if _, err := daemonconn.Call(ctx, daemon, daemon.Client.Identity); err != nil {
 		return nil, err
 	}
 

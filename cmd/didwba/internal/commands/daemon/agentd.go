@@ -62,7 +62,7 @@ func processCommands(g *group) []*cli.Command {
 		Name:        "status",
 		Usage:       "describe the daemon; fails if it is not running",
 		Description: "Example: didwba agentd status --json",
-		Flags:       []cli.Flag{cmdline.JsonFlag()},
+		Flags:       []cli.Flag{cmdline.JSONFlag()},
 		Action:      g.showStatus,
 	}}
 }
@@ -111,9 +111,9 @@ func daemonConfig(c *cli.Context) (daemon.Config, error) {
 
 	return daemon.Config{
 		Home:         home,
-		Socket:       cmdline.Setting("DIDWBA_SOCK"),
+		Socket:       cmdline.Getenv("DIDWBA_SOCK"),
 		DefaultStore: store,
-		File:         keystore.FileConfig{PassphraseFile: cmdline.Setting("DIDWBA_PASSPHRASE_FILE")},
+		File:         keystore.FileConfig{PassphraseFile: cmdline.Getenv("DIDWBA_PASSPHRASE_FILE")},
 		IdleLock:     idleLock,
 		Version:      buildinfo.Current().String(),
 	}, nil

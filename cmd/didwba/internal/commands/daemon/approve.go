@@ -19,7 +19,7 @@ func approvalCommands(g *group) []*cli.Command {
 		Name:        "pending",
 		Usage:       "list the requests that wait for your approval",
 		Description: "Example: didwba agentd pending",
-		Flags:       []cli.Flag{cmdline.JsonFlag()},
+		Flags:       []cli.Flag{cmdline.JSONFlag()},
 		Action:      g.listPending,
 	}, {
 		Name:        "approve",
@@ -37,7 +37,7 @@ func approvalCommands(g *group) []*cli.Command {
 }
 
 func (g *group) listPending(c *cli.Context) error {
-	pending, err := daemonconn.AskOnce(g.UI, c, (*agentd.Client).Pending)
+	pending, err := daemonconn.CallOnce(g.UI, c, (*agentd.Client).Pending)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (g *group) approve(c *cli.Context) error {
 
 	// Even a single request is shown, and approved by its ID. Otherwise the agent
 	// could swap it for another after the owner had looked.
-	pending, err := daemonconn.AskOnce(g.UI, c, (*agentd.Client).Pending)
+	pending, err := daemonconn.CallOnce(g.UI, c, (*agentd.Client).Pending)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (g *group) answer(c *cli.Context, id string, approved bool) error {
 		return client.Deny(ctx, id)
 	}
 
-	request, err := daemonconn.AskOnce(g.UI, c, send)
+	request, err := daemonconn.CallOnce(g.UI, c, send)
 	if err != nil {
 		return err
 	}

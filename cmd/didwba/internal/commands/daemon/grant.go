@@ -44,14 +44,14 @@ func grantCommands(g *group) []*cli.Command {
 			},
 			cmdline.SwitchFlag("legacy", "also sign the legacy header, which is good for a whole host"),
 			cmdline.IdentityFlag(),
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		},
 		Action: g.grant,
 	}, {
 		Name:        "grants",
 		Usage:       "list the grants in force",
 		Description: "Example: didwba agentd grants",
-		Flags:       []cli.Flag{cmdline.JsonFlag()},
+		Flags:       []cli.Flag{cmdline.JSONFlag()},
 		Action:      g.listGrants,
 	}, {
 		Name:        "revoke",
@@ -68,7 +68,7 @@ func (g *group) grant(c *cli.Context) error {
 		return err
 	}
 
-	grant, err := daemonconn.AskOnce(g.UI, c, func(client *agentd.Client, ctx context.Context) (agentd.Grant, error) {
+	grant, err := daemonconn.CallOnce(g.UI, c, func(client *agentd.Client, ctx context.Context) (agentd.Grant, error) {
 		return client.Grant(ctx, terms)
 	})
 
@@ -167,7 +167,7 @@ func grantExpiry(c *cli.Context) (time.Time, error) {
 		return time.Time{}, nil
 	}
 
-	lifetime, ok := cmdline.ParseSpan(text)
+	lifetime, ok := cmdline.ParseDuration(text)
 	if !ok {
 		return time.Time{}, cmdline.UsageErrorf(c, "--expires is %q: want a duration such as 90m or 7d, or never", text)
 	}
@@ -192,7 +192,7 @@ func closedFolderAbove(path string) string {
 }
 
 func (g *group) listGrants(c *cli.Context) error {
-	grants, err := daemonconn.AskOnce(g.UI, c, (*agentd.Client).Grants)
+	grants, err := daemonconn.CallOnce(g.UI, c, (*agentd.Client).Grants)
 	if err != nil {
 		return err
 	}
@@ -240,7 +240,7 @@ func notesText(grant agentd.Grant) string {
 }
 
 func (g *group) revoke(c *cli.Context) error {
-	err := daemonconn.Tell(g.UI, c, func(client *agentd.Client, ctx context.Context) error {
+	err := daemonconn.CallOnceNoResult(g.UI, c, func(client *agentd.Client, ctx context.Context) error {
 		return client.Revoke(ctx, c.Args().First())
 	})
 	if err != nil {

@@ -30,7 +30,7 @@ func installCommand(g *group) *cli.Command {
 		Flags: []cli.Flag{
 			cmdline.SwitchFlag("print", "show the file, and write nothing"),
 			cmdline.SwitchFlag("force", "replace a file with other content"),
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		},
 		Action: g.install,
 	}
@@ -136,7 +136,7 @@ func serviceEnvironment(home string) (map[string]string, error) {
 	env := map[string]string{"DIDWBA_HOME": home}
 
 	for _, name := range []string{"DIDWBA_SOCK", "DIDWBA_PASSPHRASE_FILE"} {
-		path := cmdline.Setting(name)
+		path := cmdline.Getenv(name)
 		if path == "" {
 			continue
 		}
@@ -149,7 +149,7 @@ func serviceEnvironment(home string) (map[string]string, error) {
 		env[name] = absolute
 	}
 
-	if limit := cmdline.Setting("DIDWBA_IDLE_LOCK"); limit != "" {
+	if limit := cmdline.Getenv("DIDWBA_IDLE_LOCK"); limit != "" {
 		env["DIDWBA_IDLE_LOCK"] = limit
 	}
 

@@ -26,7 +26,7 @@ func lockCommands(g *group) []*cli.Command {
 }
 
 func (g *group) lock(c *cli.Context) error {
-	if err := daemonconn.Tell(g.UI, c, (*agentd.Client).Lock); err != nil {
+	if err := daemonconn.CallOnceNoResult(g.UI, c, (*agentd.Client).Lock); err != nil {
 		return err
 	}
 
@@ -52,7 +52,7 @@ func (g *group) unlock(c *cli.Context) error {
 }
 
 func unlockDaemon(ctx context.Context, session *daemonconn.Session) error {
-	identities, err := daemonconn.Ask(ctx, session, session.Client.List)
+	identities, err := daemonconn.Call(ctx, session, session.Client.List)
 	if err != nil {
 		return err
 	}
@@ -62,13 +62,13 @@ func unlockDaemon(ctx context.Context, session *daemonconn.Session) error {
 	})
 
 	// The command's passphrase file is sent even if the daemon has its own, so that a wrong one is reported.
-	if usesFileStore && cmdline.Setting("DIDWBA_PASSPHRASE_FILE") != "" {
+	if usesFileStore && cmdline.Getenv("DIDWBA_PASSPHRASE_FILE") != "" {
 		err := session.OpenStore(ctx, false)
 		return daemonconn.Explain(err)
 	}
 
 	// If the daemon answers that it needs a passphrase, Ask prompts for it.
-	_, err = daemonconn.Ask(ctx, session, func(ctx context.Context) (struct{}, error) {
+	_, err = daemonconn.Call(ctx, session, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, session.Client.Unlock(ctx, "")
 	})
 

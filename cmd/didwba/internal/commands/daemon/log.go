@@ -34,7 +34,7 @@ func logCommand(g *group) *cli.Command {
 			&cli.StringFlag{Name: "since", Usage: "only from `WHEN`: 2h, 7d or an RFC 3339 time"},
 			&cli.IntFlag{Name: "last", Usage: "only the last `N` past events", DefaultText: "all"},
 			cmdline.SwitchFlag("refused", "only what was refused or failed"),
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		},
 		Action: g.showLog,
 	}
@@ -62,7 +62,7 @@ func (g *group) showLog(c *cli.Context) error {
 	}
 
 	// This starts the daemon if need be, which reading the log does not.
-	if _, err := daemonconn.Ask(c.Context, session, session.Client.Status); err != nil {
+	if _, err := daemonconn.Call(c.Context, session, session.Client.Status); err != nil {
 		return err
 	}
 
@@ -89,7 +89,7 @@ func logStart(c *cli.Context) (time.Time, error) {
 	}
 
 	text := cmdline.FlagText(c, "since")
-	if ago, ok := cmdline.ParseSpan(text); ok {
+	if ago, ok := cmdline.ParseDuration(text); ok {
 		return time.Now().Add(-ago), nil
 	}
 

@@ -30,7 +30,7 @@ func backupCommand(g *group) *cli.Command {
 			&cli.StringFlag{Name: "identity", Usage: "only the identity with this `NAME` or DID", DefaultText: "all"},
 			cmdline.SwitchFlag("force", "replace FILE if it exists"),
 			cmdline.PassphraseFlag("the backup's"),
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		},
 		Action: g.backup,
 	}
@@ -63,7 +63,7 @@ func (g *group) backup(c *cli.Context) error {
 
 	request := agentd.BackupRequest{Identity: cmdline.FlagText(c, "identity"), Passphrase: passphrase}
 
-	backup, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) (agentd.Backup, error) {
+	backup, err := daemonconn.Call(c.Context, session, func(ctx context.Context) (agentd.Backup, error) {
 		return session.Client.Backup(ctx, request)
 	})
 	if err != nil {
@@ -116,7 +116,7 @@ func restoreCommand(g *group) *cli.Command {
 		Description: "It deletes no key and never goes back to an older document. With DIDWBA_STORE set,\n" +
 			"identities that are here already move to that store.\n\n" +
 			"Example: DIDWBA_STORE=file didwba restore identities.age",
-		Flags:  []cli.Flag{cmdline.PassphraseFlag("the backup's"), cmdline.JsonFlag()},
+		Flags:  []cli.Flag{cmdline.PassphraseFlag("the backup's"), cmdline.JSONFlag()},
 		Action: g.restore,
 	}
 }
@@ -144,7 +144,7 @@ func (g *group) restore(c *cli.Context) error {
 
 	request := agentd.RestoreRequest{File: file, Passphrase: passphrase, Store: store}
 
-	restored, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) ([]agentd.Restored, error) {
+	restored, err := daemonconn.Call(c.Context, session, func(ctx context.Context) ([]agentd.Restored, error) {
 		return session.Client.Restore(ctx, request)
 	})
 	if err != nil {

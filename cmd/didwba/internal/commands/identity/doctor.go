@@ -34,7 +34,7 @@ func doctorCommand(g *group) *cli.Command {
 				DefaultText: "the system's",
 			},
 			cmdline.IdentityFlag(),
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		),
 		Action: g.doctor,
 	}
@@ -80,7 +80,7 @@ func (g *group) newDoctor(c *cli.Context) (doctor.Doctor, error) {
 
 	checker := doctor.Doctor{Network: trust, DNSServer: dnsServer}
 
-	if cmdline.Setting("DIDWBA_SOCK") == "" {
+	if cmdline.Getenv("DIDWBA_SOCK") == "" {
 		checker.StartDaemon = launch.Daemon
 	}
 
@@ -123,7 +123,7 @@ func (g *group) printStep(c *cli.Context, step doctor.Step) {
 		text += "; fix: " + step.Fix
 	}
 
-	fmt.Fprintf(g.Stdout, "%-4s  %-12s  %s\n", step.Status, step.Name, strings.Map(terminal.Inert, text))
+	fmt.Fprintf(g.Stdout, "%-4s  %-12s  %s\n", step.Status, step.Name, strings.Map(terminal.ReplaceControl, text))
 }
 
 // runCheckup runs the checkup that the argument asks for.

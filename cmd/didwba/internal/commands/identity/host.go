@@ -144,14 +144,14 @@ func hostInviteCommand(g *group) *cli.Command {
 		Flags: []cli.Flag{
 			dataFlag(),
 			&cli.StringFlag{Name: "expires", Value: "7d", Usage: "it is good for `DURATION`"},
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		},
 		Action: g.hostInvite,
 	}
 }
 
 func (g *group) hostInvite(c *cli.Context) error {
-	lifetime, ok := cmdline.ParseSpan(cmdline.FlagText(c, "expires"))
+	lifetime, ok := cmdline.ParseDuration(cmdline.FlagText(c, "expires"))
 	if !ok {
 		return cmdline.UsageErrorf(c, "--expires is %q: want a duration such as 12h or 7d", c.String("expires"))
 	}
@@ -181,7 +181,7 @@ func hostListCommand(g *group) *cli.Command {
 		Name:        "list",
 		Usage:       "list the hosted documents and the open invites",
 		Description: "Example: didwba host list --json",
-		Flags:       []cli.Flag{dataFlag(), cmdline.JsonFlag()},
+		Flags:       []cli.Flag{dataFlag(), cmdline.JSONFlag()},
 		Action:      g.hostList,
 	}
 }

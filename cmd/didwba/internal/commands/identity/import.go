@@ -18,7 +18,7 @@ func importCommand(g *group) *cli.Command {
 		ArgsUsage: "DIR",
 		Description: "DIR holds did.json and its PEM keys. The files are only read.\n\n" +
 			"Example: didwba import ./did_keys/user_1 --name alice",
-		Flags:  []cli.Flag{cmdline.NameFlag(), cmdline.JsonFlag()},
+		Flags:  []cli.Flag{cmdline.NameFlag(), cmdline.JSONFlag()},
 		Action: g.importFolder,
 	}
 }
@@ -41,7 +41,7 @@ func (g *group) importFolder(c *cli.Context) error {
 
 	request := agentd.ImportRequest{Dir: dir, Name: c.String("name"), Store: store}
 
-	imported, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) (agentd.Imported, error) {
+	imported, err := daemonconn.Call(c.Context, session, func(ctx context.Context) (agentd.Imported, error) {
 		return session.Client.Import(ctx, request)
 	})
 	if err != nil {

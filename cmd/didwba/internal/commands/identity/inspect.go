@@ -18,7 +18,7 @@ func inspectCommand(g *group) *cli.Command {
 		Description: "The result is always JSON. It fails if the document is invalid, or if its\n" +
 			"problems leave no usable key. FILE may be - for stdin.\n\n" +
 			"Example: didwba inspect did.json",
-		Flags:  []cli.Flag{cmdline.JsonFlag()},
+		Flags:  []cli.Flag{cmdline.JSONFlag()},
 		Action: g.inspect,
 	}
 }

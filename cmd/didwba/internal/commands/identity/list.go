@@ -14,7 +14,7 @@ func listCommand(g *group) *cli.Command {
 		Name:        "list",
 		Usage:       "list the identities",
 		Description: "Example: didwba list --json",
-		Flags:       []cli.Flag{cmdline.JsonFlag()},
+		Flags:       []cli.Flag{cmdline.JSONFlag()},
 		Action:      g.list,
 	}
 }
@@ -25,7 +25,7 @@ func (g *group) list(c *cli.Context) error {
 		return err
 	}
 
-	identities, err := daemonconn.Ask(c.Context, session, session.Client.List)
+	identities, err := daemonconn.Call(c.Context, session, session.Client.List)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func newCommand(g *group) *cli.Command {
 			&cli.StringFlag{Name: "profile", Value: "e1", Usage: "the `KIND` of DID: e1, k1, plain or web"},
 			cmdline.SwitchFlag("w3c-proof",
 				"write the proof for W3C libraries; the official SDKs, as of 0.9.2, refuse that form"),
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		},
 		Action: g.create,
 	}
@@ -55,7 +55,7 @@ func (g *group) create(c *cli.Context) error {
 		Store:    store,
 	}
 
-	identity, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) (agentd.Identity, error) {
+	identity, err := daemonconn.Call(c.Context, session, func(ctx context.Context) (agentd.Identity, error) {
 		return session.Client.Create(ctx, request)
 	})
 	if agentd.CodeOf(err) == agentd.CodeBadRequest {

@@ -43,7 +43,7 @@ func publishingFlags(defaultWait time.Duration) []cli.Flag {
 	}
 	grouped := cmdline.Grouped("Publishing (the place is remembered)", slices.Concat(own, cmdline.NetworkFlags())...)
 
-	return append(grouped, cmdline.IdentityFlag(), cmdline.JsonFlag())
+	return append(grouped, cmdline.IdentityFlag(), cmdline.JSONFlag())
 }
 
 // chosenPublisher returns the identity that the command line picks, and a publisher for its daemon.
@@ -83,7 +83,7 @@ func (g *group) newPublisher(c *cli.Context, session *daemonconn.Session) (*publ
 			return g.readInvite(c, id)
 		},
 		WrapDaemonCall: func(ctx context.Context, call func(context.Context) error) error {
-			_, err := daemonconn.Ask(ctx, session, func(ctx context.Context) (struct{}, error) {
+			_, err := daemonconn.Call(ctx, session, func(ctx context.Context) (struct{}, error) {
 				return struct{}{}, call(ctx)
 			})
 
@@ -130,7 +130,7 @@ func (g *group) readInvite(c *cli.Context, id did.DID) (string, error) {
 		return strings.Join(textfile.Lines(text), ""), nil
 	}
 
-	invite := cmdline.Setting("DIDWBA_INVITE")
+	invite := cmdline.Getenv("DIDWBA_INVITE")
 	if invite != "" {
 		return invite, nil
 	}
@@ -139,7 +139,7 @@ func (g *group) readInvite(c *cli.Context, id did.DID) (string, error) {
 		return "", nil // the host says what is missing
 	}
 
-	return g.ReadHidden(c.Context, "Invite for "+id.Stable().String()+": ")
+	return g.ReadPassphrase(c.Context, "Invite for "+id.Stable().String()+": ")
 }
 
 func (g *group) printNotice(notice publish.Notice) {

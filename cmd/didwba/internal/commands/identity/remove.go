@@ -62,7 +62,7 @@ func (g *group) removeIdentity(
 	c *cli.Context, session *daemonconn.Session, identity agentd.Identity,
 ) (agentd.Removed, error) {
 	if c.Bool("abandon") {
-		return daemonconn.Ask(c.Context, session, func(ctx context.Context) (agentd.Removed, error) {
+		return daemonconn.Call(c.Context, session, func(ctx context.Context) (agentd.Removed, error) {
 			return session.Client.Abandon(ctx, identity.DID)
 		})
 	}

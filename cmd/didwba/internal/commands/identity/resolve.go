@@ -31,7 +31,7 @@ func resolveCommand(g *group) *cli.Command {
 				Value: new(cmdline.Repeated),
 				Usage: "take recovery keys from `FILE`, a copy of the document from when it was active",
 			},
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		),
 		Action: g.resolve,
 	}

@@ -15,7 +15,7 @@ func showCommand(g *group) *cli.Command {
 		Usage:       "print an identity's did.json",
 		ArgsUsage:   "[NAME]",
 		Description: "Example: didwba show alice > did.json",
-		Flags:       []cli.Flag{cmdline.IdentityFlag(), cmdline.JsonFlag()},
+		Flags:       []cli.Flag{cmdline.IdentityFlag(), cmdline.JSONFlag()},
 		Action:      g.show,
 	}
 }

@@ -30,7 +30,7 @@ func describeCommand(g *group) *cli.Command {
 			&cli.StringFlag{Name: "policy", Usage: "leave out what the gateway's policy `FILE` reserves"},
 			cmdline.ListFlag("allow", "the gateway's own --allow `PATTERN`, which may make its lowest level"),
 			&cli.StringFlag{Name: "identity", Usage: "sign as the identity with this `NAME` or DID"},
-			cmdline.JsonFlag()),
+			cmdline.JSONFlag()),
 		Action: g.describe,
 	}
 }
@@ -130,14 +130,14 @@ func (g *group) signDescriptions(c *cli.Context, files map[string][]byte, host s
 		return err
 	}
 
-	description, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) ([]byte, error) {
+	description, err := daemonconn.Call(c.Context, session, func(ctx context.Context) ([]byte, error) {
 		return session.Client.SignDescription(ctx, files[webroot.DescriptionPath], host)
 	})
 	if err != nil {
 		return err
 	}
 
-	card, err := daemonconn.Ask(c.Context, session, func(ctx context.Context) ([]byte, error) {
+	card, err := daemonconn.Call(c.Context, session, func(ctx context.Context) ([]byte, error) {
 		return session.Client.SignCard(ctx, files[webroot.CardPath])
 	})
 	if err != nil {

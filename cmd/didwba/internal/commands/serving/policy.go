@@ -68,7 +68,7 @@ func policyCommand(g *group) *cli.Command {
 		Flags: append(ruleFlags(),
 			&cli.StringFlag{Name: "did", Usage: "the caller's `DID`", DefaultText: "an unsigned request"},
 			&cli.StringFlag{Name: "request", Usage: "the request, as `'METHOD PATH'`", DefaultText: "GET /"},
-			cmdline.JsonFlag()),
+			cmdline.JSONFlag()),
 		Action: g.policy,
 	}
 }

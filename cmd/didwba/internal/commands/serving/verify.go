@@ -34,7 +34,7 @@ func verifyCommand(g *group) *cli.Command {
 		Flags: append(options.Flags(),
 			&cli.StringFlag{Name: "document", Usage: "the `FILE` that the caller's DID resolves to (required)"},
 			&cli.StringFlag{Name: "at", Usage: "judge as of `TIME`, such as 2026-01-31T12:00:00Z", DefaultText: "now"},
-			cmdline.JsonFlag(),
+			cmdline.JSONFlag(),
 		),
 		Action: func(c *cli.Context) error { return g.verify(c, &options) },
 	}

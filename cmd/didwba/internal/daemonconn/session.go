@@ -1,7 +1,7 @@
 // Package daemonconn is how commands use the daemon. It starts the daemon and asks for
 // the file store's passphrase when a call needs that, and adds advice to the daemon's errors.
 //
-// A command with a single call uses [AskOnce]. Any other calls [Open], and then [Ask] for each call.
+// A command with a single call uses [CallOnce]. Any other calls [Open], and then [Call] for each call.
 package daemonconn
 
 import (
@@ -45,13 +45,13 @@ func Open(ui *terminal.UI, c *cli.Context) (*Session, error) {
 	return &Session{UI: ui, Client: client}, nil
 }
 
-// Ask makes a call to the daemon. If the daemon is not running, or needs the
-// file store's passphrase, Ask sees to that and makes the call again.
-func Ask[T any](ctx context.Context, session *Session, call func(context.Context) (T, error)) (T, error) {
+// Call makes a call to the daemon. If the daemon is not running, or needs the
+// file store's passphrase, Call sees to that and makes the call again.
+func Call[T any](ctx context.Context, session *Session, call func(context.Context) (T, error)) (T, error) {
 	result, err := call(ctx)
 
 	if errors.Is(err, agentd.ErrNotRunning) {
-		if cmdline.Setting("DIDWBA_SOCK") != "" {
+		if cmdline.Getenv("DIDWBA_SOCK") != "" {
 			return result, terminal.WithHint(err,
 				"DIDWBA_SOCK is set, so none is started for you; run 'didwba agentd start'")
 		}
@@ -73,22 +73,22 @@ func Ask[T any](ctx context.Context, session *Session, call func(context.Context
 	return result, Explain(err)
 }
 
-// AskOnce is [Open] and [Ask], for a command that makes a single call.
-func AskOnce[T any](ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) (T, error)) (T, error) {
+// CallOnce is [Open] and [Call], for a command that makes a single call.
+func CallOnce[T any](ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) (T, error)) (T, error) {
 	session, err := Open(ui, c)
 	if err != nil {
 		var none T
 		return none, err
 	}
 
-	return Ask(c.Context, session, func(ctx context.Context) (T, error) {
+	return Call(c.Context, session, func(ctx context.Context) (T, error) {
 		return call(session.Client, ctx)
 	})
 }
 
-// Tell is [AskOnce] for a call with no result.
-func Tell(ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) error) error {
-	_, err := AskOnce(ui, c, func(client *agentd.Client, ctx context.Context) (struct{}, error) {
+// CallOnceNoResult is [CallOnce] for a call with no result.
+func CallOnceNoResult(ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) error) error {
+	_, err := CallOnce(ui, c, func(client *agentd.Client, ctx context.Context) (struct{}, error) {
 		return struct{}{}, call(client, ctx)
 	})
 
@@ -114,7 +114,7 @@ func ChosenIdentity(ui *terminal.UI, c *cli.Context) (*Session, agentd.Identity,
 		return nil, agentd.Identity{}, err
 	}
 
-	identity, err := Ask(c.Context, session, session.Client.Identity)
+	identity, err := Call(c.Context, session, session.Client.Identity)
 
 	return session, identity, err
 }
@@ -124,7 +124,7 @@ func (s *Session) Sign(ctx context.Context, request signer.Request) (signer.Sign
 	notice := time.AfterFunc(approvalNoticeDelay, func() { s.noteWaitForApproval(ctx) })
 	defer notice.Stop()
 
-	return Ask(ctx, s, func(ctx context.Context) (signer.Signed, error) {
+	return Call(ctx, s, func(ctx context.Context) (signer.Signed, error) {
 		return s.Client.Sign(ctx, request)
 	})
 }
@@ -170,7 +170,7 @@ func (s *Session) OpenStore(ctx context.Context, isNew bool) error {
 
 	err = s.Client.OpenStore(ctx, agentd.OpenStoreRequest{Passphrase: passphrase, Unlock: s.EndsLock})
 
-	path := cmdline.Setting("DIDWBA_PASSPHRASE_FILE")
+	path := cmdline.Getenv("DIDWBA_PASSPHRASE_FILE")
 	if path != "" && agentd.CodeOf(err) == agentd.CodeWrongPassphrase {
 		return terminal.WithHint(err, "it was read from %s, which DIDWBA_PASSPHRASE_FILE names", path)
 	}

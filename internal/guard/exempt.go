@@ -8,13 +8,13 @@ import (
 	"github.com/didwba/didwba/internal/wire"
 )
 
-// Around returns a transport for a URL that the user typed. The typed origin may be private, and is
+// TransportExempting returns a transport for a URL that the user typed. The typed origin may be private, and is
 // reached through any proxy that the environment names.
 //
 // Every other request came from a stranger, and is guarded. So is a request that another origin has led
 // back to the typed one. A response must start within timeout, unless timeout is zero.
-func (c Config) Around(typed wire.Origin, timeout time.Duration) http.RoundTripper {
-	open := c.Open()
+func (c Config) TransportExempting(typed wire.Origin, timeout time.Duration) http.RoundTripper {
+	open := c.Unguarded()
 	open.Proxy = http.ProxyFromEnvironment
 	open.ResponseHeaderTimeout = timeout
 
