@@ -36,7 +36,7 @@ func (e *exchange) respondToA2A() response {
 		return rpcError(request.ID, a2a.CodeVersionNotSupported, "this agent speaks versions 1.0 and 0.3")
 	}
 
-	if request.Method != dialect.Name(a2a.SendMessage) {
+	if request.Method != dialect.MethodName(a2a.SendMessage) {
 		return unsupportedMethod(request.ID, dialect, request.Method)
 	}
 
@@ -134,14 +134,15 @@ func (e *exchange) runForPart(action *servedAction, arguments map[string]json.Ra
 
 func unsupportedMethod(id json.RawMessage, dialect a2a.Dialect, method string) response {
 	switch method {
-	case dialect.Name(a2a.GetTask), dialect.Name(a2a.CancelTask):
+	case dialect.MethodName(a2a.GetTask), dialect.MethodName(a2a.CancelTask):
 		return rpcError(id, a2a.CodeTaskNotFound, "this agent answers at once, and keeps no tasks")
-	case dialect.Name(a2a.StreamMessage), dialect.Name(a2a.SubscribeToTask), dialect.Name(a2a.ListTasks):
+	case dialect.MethodName(a2a.StreamMessage), dialect.MethodName(a2a.SubscribeToTask),
+		dialect.MethodName(a2a.ListTasks):
 		return rpcError(id, a2a.CodeUnsupportedOperation, "this agent neither streams nor keeps tasks")
-	case dialect.Name(a2a.SetPush), dialect.Name(a2a.GetPush),
-		dialect.Name(a2a.ListPushes), dialect.Name(a2a.DeletePush):
+	case dialect.MethodName(a2a.SetPush), dialect.MethodName(a2a.GetPush),
+		dialect.MethodName(a2a.ListPushes), dialect.MethodName(a2a.DeletePush):
 		return rpcError(id, a2a.CodePushNotSupported, "this agent sends no push notifications")
-	case dialect.Name(a2a.GetExtendedCard):
+	case dialect.MethodName(a2a.GetExtendedCard):
 		return rpcError(id, a2a.CodeNoExtendedCard, "this agent has no extended card")
 	default:
 		message := fmt.Sprintf("there is no such method in version %s, which the A2A-Version header selects",

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/didwba/didwba/internal/document"
 	"github.com/didwba/didwba/internal/fairstore"
-	"github.com/didwba/didwba/protocol/a2a"
 	"github.com/didwba/didwba/protocol/agentjson"
 	"github.com/didwba/didwba/webagent/internal/compact"
 )
@@ -108,7 +108,7 @@ func inboxResponse(answer *answer) agentjson.Response {
 	case data != nil && data[0] == '{':
 		return agentjson.Response{Data: data}
 	case data != nil:
-		return agentjson.Response{Data: a2a.Wrap("result", data)}
+		return agentjson.Response{Data: document.Object{{Name: "result", Value: data}}.JSON()}
 	case answer.isText():
 		return agentjson.Response{Body: agentjson.NullString(text), Data: json.RawMessage("{}")}
 	default:

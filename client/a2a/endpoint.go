@@ -55,7 +55,7 @@ func newEndpoint(offered a2a.Interface) (endpoint, bool) {
 
 // newRequest writes an operation in the endpoint's version and binding.
 func (e endpoint) newRequest(ctx context.Context, op operation) (*http.Request, error) {
-	if e.dialect.Name(op.Method) == "" {
+	if e.dialect.MethodName(op.Method) == "" {
 		return nil, fmt.Errorf("%w: A2A %s has no %s", errors.ErrUnsupported, e.Version, op.Method)
 	}
 
@@ -86,7 +86,7 @@ func (e endpoint) newRequest(ctx context.Context, op operation) (*http.Request, 
 }
 
 func (e endpoint) newRPCRequest(ctx context.Context, op operation, params json.RawMessage) (*http.Request, error) {
-	envelope := jsonrpc.NewRequest(uuid.New(), e.dialect.Name(op.Method), params)
+	envelope := jsonrpc.NewRequest(uuid.New(), e.dialect.MethodName(op.Method), params)
 	body, err := json.Marshal(envelope)
 	if err != nil {
 		return nil, err

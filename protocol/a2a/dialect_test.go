@@ -22,7 +22,7 @@ func TestDialects(t *testing.T) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 		written := testenv.Must(d.WriteTask(task))
-		for _, raw := range []json.RawMessage{written, Wrap("task", written), []byte(strings.ReplaceAll(string(written), "+w==", "-w"))} {
+		for _, raw := range []json.RawMessage{written, wrap("task", written), []byte(strings.ReplaceAll(string(written), "+w==", "-w"))} {
 			if e, err := d.ReadEvent(raw); err != nil || !reflect.DeepEqual(e.Task, &task) {
 				t.Errorf("%s was read as %+v, %v", raw, e.Task, err)
 			}

@@ -9,7 +9,7 @@
 // # Calling
 //
 // Give the agent's card to [ReadCard], and choose one of its interfaces. Write a [Request] with
-// [Dialect.WriteParams]. Send it under its [Dialect.Name] over JSON-RPC, or to its [Dialect.Route] over
+// [Dialect.WriteParams]. Send it under its [Dialect.MethodName] over JSON-RPC, or to its [Dialect.Route] over
 // HTTP+JSON. Check the response with [FindError], and then read the result with the function that the
 // [Method] names.
 //

@@ -48,8 +48,8 @@ func (m Method) Streams() bool {
 	return m == StreamMessage || m == SubscribeToTask
 }
 
-// Name returns a method's JSON-RPC name, or "" if the dialect lacks the method.
-func (d Dialect) Name(method Method) string {
+// MethodName returns a method's JSON-RPC name, or "" if the dialect lacks the method.
+func (d Dialect) MethodName(method Method) string {
 	if d == V1 {
 		return string(method)
 	}

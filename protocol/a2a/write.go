@@ -22,13 +22,13 @@ func (d Dialect) WriteReply(message Message) (json.RawMessage, error) {
 	if d == V03 {
 		return text, nil
 	}
-	return Wrap("message", text), nil
+	return wrap("message", text), nil
 }
 
 // withObjectData wraps the data of a part in an object, unless the data is an object already.
 func withObjectData(part Part) Part {
 	if len(part.Data) > 0 && part.Data[0] != '{' {
-		part.Data = Wrap("result", part.Data)
+		part.Data = wrap("result", part.Data)
 	}
 	return part
 }
@@ -72,8 +72,8 @@ func (d Dialect) writeState(state State) string {
 
 const canceledInV03REST = "cancelled" //nolint:misspell // the spelling of that version's proto file
 
-// Wrap returns a JSON object with one member.
-func Wrap(name string, value json.RawMessage) json.RawMessage {
+// wrap returns a JSON object with one member.
+func wrap(name string, value json.RawMessage) json.RawMessage {
 	object := document.Object{{Name: name, Value: value}}
 	return object.JSON()
 }
@@ -126,7 +126,7 @@ func (d Dialect) writePart(part Part) wirePart {
 	case part.File != nil:
 		return d.writeFile(*part.File)
 	case part.Data != nil && d == V03REST:
-		return wirePart{Data: Wrap("data", part.Data)}
+		return wirePart{Data: wrap("data", part.Data)}
 	case part.Data != nil:
 		return wirePart{Kind: d.kind("data"), Data: part.Data}
 	default:

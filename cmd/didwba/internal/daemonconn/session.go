@@ -74,7 +74,9 @@ func Call[T any](ctx context.Context, session *Session, call func(context.Contex
 }
 
 // CallOnce is [Open] and [Call], for a command that makes a single call.
-func CallOnce[T any](ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) (T, error)) (T, error) {
+func CallOnce[T any](
+	ui *terminal.UI, c *cli.Context, call func(*agentd.Client, context.Context) (T, error),
+) (T, error) {
 	session, err := Open(ui, c)
 	if err != nil {
 		var none T
