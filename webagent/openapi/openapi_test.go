@@ -50,7 +50,7 @@ paths:
 		`{"limit":5,"other":1}`: "there is no argument",
 	} {
 		answer := httptest.NewRecorder()
-		agent.ServeHTTP(answer, httptest.NewRequest("POST", description.ActionsPrefix+"odd", strings.NewReader(arguments)))
+		agent.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, description.ActionsPrefix+"odd", strings.NewReader(arguments)))
 		checkWords(t, answer.Body.Bytes(), []string{want}, nil)
 	}
 
