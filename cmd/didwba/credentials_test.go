@@ -20,10 +20,10 @@ import (
 // A watchedSite serves pages, and notes which credentials each request had.
 type watchedSite struct {
 	*httptest.Server
-	pages map[string]string
 
-	mu   sync.Mutex
-	seen []string // such as "GET /x signed key"
+	mu    sync.Mutex
+	pages map[string]string
+	seen  []string // such as "GET /x signed key"
 }
 
 // newWatchedSite sets a cookie with each page, and has these routes beside them:
@@ -60,8 +60,22 @@ func (s *watchedSite) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, offering(s.URL, "get", "/public"))
 	default:
 		w.Header().Set("Set-Cookie", "session=1; Path=/")
-		fmt.Fprint(w, s.pages[path])
+		fmt.Fprint(w, s.page(path))
 	}
+}
+
+func (s *watchedSite) setPage(path, content string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	s.pages[path] = content
+}
+
+func (s *watchedSite) page(path string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	return s.pages[path]
 }
 
 func (s *watchedSite) note(r *http.Request) {
@@ -149,7 +163,7 @@ func TestRedirectedDescriptionIsNotTheNamedOrigins(t *testing.T) {
 	a, b := newWatchedSite(t), newWatchedSite(t)
 	u := newCaller(t, a)
 
-	b.pages["/ad.json"] = offering(a.URL, "delete", "/account")
+	b.setPage("/ad.json", offering(a.URL, "delete", "/account"))
 	target := a.URL + "/out?to=" + b.URL + "/ad.json"
 
 	u.run(terminal.ExitApproval, "", "call", target, "act")
@@ -166,9 +180,9 @@ func TestLinkBorrowsNoCredential(t *testing.T) {
 	u := newCaller(t, a)
 
 	export := a.URL + "/private/export.json"
-	a.pages["/own.json"] = offering(a.URL, "get", "/x", export)
-	b.pages["/links.json"] = offering(b.URL, "get", "/x", export)
-	b.pages["/ad.json"] = `{"protocolType": "ANP", "type": "AgentDescription", "interfaces": [{"url": "` + export + `"}]}`
+	a.setPage("/own.json", offering(a.URL, "get", "/x", export))
+	b.setPage("/links.json", offering(b.URL, "get", "/x", export))
+	b.setPage("/ad.json", `{"protocolType": "ANP", "type": "AgentDescription", "interfaces": [{"url": "`+export+`"}]}`)
 
 	for _, command := range [][]string{
 		{"discover", b.URL + "/ad.json"},
@@ -206,7 +220,7 @@ func TestDescriptionWithInvalidProofIsNotCalled(t *testing.T) {
 	a := newWatchedSite(t)
 	u := newCaller(t, a)
 
-	a.pages["/ad.json"] = strings.Replace(offering(a.URL, "get", "/x"), "{", `{"proof": {}, `, 1)
+	a.setPage("/ad.json", strings.Replace(offering(a.URL, "get", "/x"), "{", `{"proof": {}, `, 1))
 
 	u.run(terminal.ExitApproval, "", "call", a.URL+"/ad.json", "act")
 	wantInText(t, u.startMCP("--allow-writes")("call", actAt(a.URL+"/ad.json")), "--host-confirms", true)
@@ -220,10 +234,10 @@ func TestMCPSignsOnlyWhatTheOwnerNamed(t *testing.T) {
 	a := newWatchedSite(t)
 	u := newCaller(t, a)
 
-	a.pages["/ad.json"] = offering(a.URL, "get", "/private/x")
-	a.pages["/private/ad.json"] = a.pages["/ad.json"]
-	a.pages["/open.json"] = offering(a.URL, "get", "/open")
-	a.pages["/open"] = "for everyone"
+	a.setPage("/ad.json", offering(a.URL, "get", "/private/x"))
+	a.setPage("/private/ad.json", a.page("/ad.json"))
+	a.setPage("/open.json", offering(a.URL, "get", "/open"))
+	a.setPage("/open", "for everyone")
 	missingFlag := "--allow " + a.URL
 
 	use := u.startMCP()
@@ -281,7 +295,7 @@ func TestTimeoutEndsADrippingCall(t *testing.T) {
 	a := newWatchedSite(t)
 	u := newCaller(t, a)
 
-	a.pages["/ad.json"] = offering(a.URL, "get", "/drip")
+	a.setPage("/ad.json", offering(a.URL, "get", "/drip"))
 
 	u.run(terminal.ExitFailed, "", "call", a.URL+"/ad.json", "act", "--timeout", "1s")
 	u.run(terminal.ExitUsage, "", "call", a.URL+"/ad.json", "act", "--timeout", "0s")
@@ -293,7 +307,7 @@ func TestSchemaThatDoesNotCompileIsNamed(t *testing.T) {
 	u := newCaller(t, a)
 
 	const lookAhead = `"parameters": [{"name": "code", "in": "query", "schema": {"pattern": "^(?!x)"}}], "x-effect"`
-	a.pages["/ad.json"] = strings.Replace(offering(a.URL, "get", "/x"), `"x-effect"`, lookAhead, 1)
+	a.setPage("/ad.json", strings.Replace(offering(a.URL, "get", "/x"), `"x-effect"`, lookAhead, 1))
 
 	wantInText(t, u.run(0, "", "discover", a.URL+"/ad.json", "--json"), `"code": "schema"`, true)
 

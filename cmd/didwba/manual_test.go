@@ -73,14 +73,19 @@ func scriptExample(ts *testscript.TestScript, args []string) {
 
 	script := findExample(ts, args[0], "sh", args[1])
 
+	var pairs []string
+
 	for _, replacement := range args[2:] {
 		old, substitute, _ := strings.Cut(replacement, "=>")
 		if !strings.Contains(script, old) {
 			ts.Fatalf("the example no longer has %q", old)
 		}
 
-		script = strings.ReplaceAll(script, old, substitute)
+		pairs = append(pairs, old, substitute)
 	}
+
+	// In one pass, since a free port such as 44387 holds another.
+	script = strings.NewReplacer(pairs...).Replace(script)
 
 	if strings.Contains(script, "example.com") {
 		ts.Fatalf("the example still names a real host:\n%s", script)
